@@ -1,0 +1,150 @@
+"""Content that makes the API refuse the next request, judged only on what resume sends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from .. import salvage, splice
+from ..formats.claude_code import ClaudeCode
+from ..formats.claude_code.reader import oversized_images
+from ..loss import Analysis
+from ..model import COMMAND, NOTICE, PROMPT, REPLY, RESULT, Entry, Fault, Fix, Flaw, Place, new_id
+from ..transcript import CONTENT, Transcript, dig, string
+from ..words import error_if
+
+_PROBLEMS = {
+    "empty-text": "this message has empty text",
+    "unsigned-thinking": "this thinking block has no signature",
+    "oversized-image": "this image is over 5 MB",
+}
+
+
+def refused_blocks(analysis: Analysis) -> Iterator[Fault]:
+    transcript = analysis.transcript
+    grouped: dict[tuple[Entry, str], list[Flaw]] = {}
+    for flaw in transcript.flaws:
+        if flaw.name in _PROBLEMS:
+            grouped.setdefault((flaw.row, flaw.name), []).append(flaw)
+    if not grouped:
+        return
+    flawed = {row for row, _ in grouped}
+    senders = [(loss, flawed.intersection(loss.resumed.rows)) for loss in analysis.once_readable]
+    for (row, name), flaws in grouped.items():
+        if sending := [loss for loss, sent in senders if row in sent]:
+            refusing = [loss for loss in sending if transcript.refuses(loss.resumed.client, flaws[0])]
+            effect = f"{analysis.label(refusing)} sends it, and the API refuses" if refusing else "resume copes with it"
+            fix = _without(transcript, row, name, [flaw.block for flaw in flaws if flaw.block is not None])
+            yield Fault(name, error_if(refusing), row.line, f"{_PROBLEMS[name]}; {effect}", fix)
+
+
+def _without(transcript: Transcript, row: Entry, name: str, indexes: list[int]) -> Fix:
+    content = transcript.content(row)
+    if name == "oversized-image":
+        note = {"type": "text", "text": "[An image over the size limit was removed here.]"}
+        paths = [
+            (at,) if inner is None else (at, "content", inner)
+            for at in indexes
+            for inner in oversized_images(content[at])
+        ]
+        return Fix(
+            False,
+            [transcript.set_field(row, (*CONTENT, *path), note, "replace the image with a note") for path in paths],
+        )
+    if name == "empty-text" and row.kind is PROMPT and len(indexes) == len(content):
+        return Fix(False, [transcript.set_field(row, CONTENT, "[empty message]", "write a placeholder for the text")])
+    is_empty = name == "empty-text"
+    return _drop_blocks(transcript, row, is_empty, lambda block: block in [content[at] for at in indexes])
+
+
+def _drop_blocks(transcript: Transcript, row: Entry, safe: bool, unwanted: Callable[[object], bool]) -> Fix:
+    """Blocks are picked when the edit runs, so that several such edits of one row compose."""
+    if all(map(unwanted, transcript.content(row))):
+        return Fix(safe, removes=[row])
+
+    def change(raw: bytes) -> bytes:
+        blocks = dig(salvage.record_in(raw), *CONTENT) or []
+        return splice.remove(raw, CONTENT, {index for index, block in enumerate(blocks) if unwanted(block)})
+
+    return Fix(safe, [row.edit("remove the block", change)], drops=[] if safe else [row])
+
+
+def split_server_calls(analysis: Analysis) -> Iterator[Fault]:
+    transcript = analysis.transcript
+    if not (calls := {flaw.row: flaw.block for flaw in transcript.flaws if flaw.name == "server-call"}):
+        return
+    rows = analysis.once_readable[-1].resumed.rows
+    for index, row in enumerate(rows):
+        if row not in calls:
+            continue
+        id, intruder = dig(transcript.content(row)[calls[row]], "id"), None
+        for later in rows[index : index + 50]:
+            if later.kind in (PROMPT, NOTICE, COMMAND) and not later.reply:
+                intruder = intruder or later
+            elif later.kind is REPLY and any(dig(block, "tool_use_id") == id for block in transcript.content(later)):
+                if intruder:
+                    message = (
+                        f"this row lies between a server tool call (line {row.line}) and its result (line {later.line}), "
+                        "which the API refuses; no edit is known to cure it"
+                    )
+                    yield Fault("split-server-call", "error", intruder.line, message, None, [Place(row, "the call")])
+                break
+
+
+def tool_pairs(analysis: Analysis) -> Iterator[Fault]:
+    transcript, history = analysis.transcript, analysis.history
+    calls = [tool for row in history.rows if row.kind is REPLY for tool in row.tools]
+    answers = [tool for row in history.rows if row.kind is RESULT for tool in row.tools]
+    called, answered = set(calls), set(answers)
+    if isinstance(transcript, ClaudeCode) and len(called) < len(calls):
+        yield from _repeated_calls(transcript, analysis)
+    if not analysis.messages or transcript.stand_ins:  # an unreadable row may be the other half
+        return
+    paired = called & answered
+    odd = [row for row in history.chain if row.tools and not paired.issuperset(row.tools)]
+    first = min(history.rows[:2], key=lambda row: row.start).start
+    # A call in the last turn may simply not have finished.
+    last_turn = next((row.start for row in reversed(history.rows) if row.kind is PROMPT or _is_answer(row)), 0)
+    for row in odd:
+        if first <= row.start and (row.kind is RESULT or row.start < last_turn):
+            what = "result has no call" if row.kind is RESULT else "call has no result"
+            unwanted = partial(_names_one_of, set(row.tools) - paired)
+            fix = _drop_blocks(transcript, row, False, unwanted) if isinstance(transcript, ClaudeCode) else None
+            yield Fault("unpaired-tool-call", "warning", row.line, f"this tool {what}; resume copes with it", fix)
+
+
+def _is_answer(row: Entry) -> bool:
+    return row.kind is REPLY and not row.tools
+
+
+def _names_one_of(tools: set[str], block: object) -> bool:
+    return string(dig(block, "id") or dig(block, "tool_use_id")) in tools
+
+
+def _repeated_calls(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
+    sent = {row for loss in analysis.once_readable for row in analysis.counted(loss.resumed.rows)}
+    first_use: dict[str, Entry] = {}
+    repeats: list[tuple[str, list[Entry]]] = []  # the id, and the call and results that reuse it
+    latest: dict[str, list[Entry]] = {}
+    for row in analysis.history.rows:
+        for tool in dict.fromkeys(row.tools):
+            if row.kind is REPLY and (first_use.setdefault(tool, row) is not row):
+                latest[tool] = [row]
+                repeats.append((tool, latest[tool]))
+            elif row.kind is RESULT and tool in latest:
+                latest[tool].append(row)
+    for tool, rows in repeats:
+        if rows[0] in sent and first_use[tool] in sent:
+            fresh = "toolu_" + new_id(tool, rows[0].id).replace("-", "")[:24]
+            edits = [
+                transcript.set_field(row, (*CONTENT, index, key), fresh, "give the tool call a new id")
+                for row in rows
+                for index, block in enumerate(transcript.content(row))
+                for key in ("id", "tool_use_id")
+                if block.get(key) == tool
+            ]
+            message = f"this call reuses the tool id of line {first_use[tool].line}; the API refuses it, or resume drops its result"
+            fix = Fix(True, edits, drops=rows if len(rows) == 1 else [])
+            yield Fault(
+                "repeated-tool-id", "error", rows[0].line, message, fix, [Place(first_use[tool], "its first use")]
+            )

@@ -1,0 +1,33 @@
+"""Run the checks over a transcript."""
+
+from __future__ import annotations
+
+from .checks import LAYERS
+from .loss import Analysis
+from .model import Fault
+from .words import cut_off
+
+
+def diagnose(analysis: Analysis) -> list[list[Fault]]:
+    """The faults of each layer, earliest layer first."""
+    if encoding := analysis.transcript.encoding:
+        message = f"the file is saved as {encoding}, which the client cannot read; save it as UTF-8 and scan again"
+        return [[Fault("not-utf8", "error", 1, message)]]
+    layers = {name: [fault for check in checks for fault in check(analysis)] for name, checks in LAYERS.items()}
+    if unexplained := _unexplained(analysis, layers):
+        layers["graph"].append(unexplained)
+    return list(layers.values())
+
+
+def _unexplained(analysis: Analysis, layers: dict[str, list[Fault]]) -> Fault | None:
+    """Loss is reported even when no rule knows its cause."""
+    blamed = {name for name, faults in layers.items() if any(fault.severity == "error" for fault in faults)}
+    if "graph" in blamed or not (analysis.worst.lost or analysis.lost_by_links):
+        return None
+    if blamed - {"content"} and (not analysis.lost_by_links or any(map(analysis.is_explained, analysis.history.mends))):
+        return None
+    losses = analysis.by_links if analysis.lost_by_links else analysis.as_written
+    losing = [loss for loss in losses if loss.lost]
+    line = min(row.line for row in losing[0].lost)
+    message = f"on {analysis.label(losing)}, {cut_off(len(losing[0].lost))}, from this line on, for no known cause"
+    return Fault("unexplained-loss", "error", line, message)

@@ -1,0 +1,235 @@
+"""Claude Code: `~/.claude/projects/<project>/<session id>.jsonl`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from ... import salvage, splice
+from ...model import (
+    ASIDE,
+    COMMAND,
+    ERROR,
+    FRESH,
+    HIDDEN,
+    NOTICE,
+    PROMPT,
+    SENT,
+    UNREADABLE,
+    Client,
+    Edit,
+    Entry,
+    Flaw,
+    Record,
+    Resumed,
+    moment,
+    timestamp,
+)
+from ...salvage import Damage, Row
+from ...source import Source
+from ...transcript import Transcript, dig, spending, string, total
+from . import reader
+from .clients import AGENT, CLIENTS, GENERATIONS, REFORMATTED, UNKNOWN, generation_of, index_of, release
+from .resume import Kept, Loader, Pointer, Sender, Session
+
+_METADATA = {
+    "summary": "leafUuid",
+    "file-history-snapshot": "messageId",
+    **dict.fromkeys(
+        ("last-prompt", "custom-title", "ai-title", "queue-operation", "permission-mode", "mode", "agent-name"),
+        "sessionId",
+    ),
+    "cost-state": "modelUsage",
+}
+_SHRINKS_IMAGES = release("2.1.126")
+_LAST_MOMENT = 253_370_764_800  # the year 9999
+
+
+class ClaudeCode(Transcript):
+    format = "claude-code"
+    agent = AGENT
+    id_key = "uuid"
+    parent_key = "parentUuid"
+    rewinds_only_to_prompts = True
+
+    def __init__(self, path: str, source: Source, rows: Iterable[Row], damage: list[Damage]) -> None:
+        super().__init__(path, source, damage)
+        self.writer = ""  # the version that wrote the last row
+        self.pointer: Pointer | None = None
+        self.rows_before_pointer = 0
+        self.kept: Kept | None = None
+        self.titles: dict[str, str] = {}
+        self.tokens = self.cost = 0.0
+        self._send = Sender()
+        reader.read(self, rows)
+        if self.pointer and any(not row.flags & ASIDE for row in self.entries[self.rows_before_pointer :]):
+            self.pointer = self.pointer._replace(explicit=False)
+        if release(self.writer) > release(GENERATIONS[-1].first):  # a later release knows the types that it writes
+            for row in [row for row in self.entries if row.flags & UNKNOWN]:
+                row.flags &= ~UNKNOWN
+
+    @staticmethod
+    def claims(record: Record) -> bool:
+        type_ = string(record.get("type"))
+        if type_ in reader.CHAINED:
+            return "uuid" in record and "parentUuid" in record
+        if isinstance(record.get("messages"), list) and "session_total_usage" not in record:
+            is_session = not record["messages"] or "session_id" in record
+            return is_session and any(reader.session_record_spending(record))
+        return _METADATA.get(type_, "") in record
+
+    def clients(self, version: str | None) -> list[Client]:
+        if version:
+            return [Client(AGENT, version, version)]
+        return CLIENTS[index_of(self.writer) :]
+
+    def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
+        session = Session(self.source.size, self.pointer, self.compactions, self.kept, not self.writer)
+        loader = Loader(session, rows, self._send)
+        if not as_written or not (self.damage or self.violations):
+            return [loader.resume(client) for client in clients]
+        null = next((damage for damage in self.damage if damage.detail == "null"), None)
+        unusable = any(violation.row and not violation.row.flags & HIDDEN for violation in self.violations)
+        answers = []
+        for client in clients:
+            generation = generation_of(client)
+            if not generation.heals_records and (unusable or (null and generation.uses_pointer)):
+                answers.append(Resumed(client, failure="fails to load the file"))
+            elif null and not generation.uses_pointer:
+                before_null = [row for row in rows if row.start < null.start]
+                answers.append(Loader(session, before_null, self._send).resume(client))
+            else:
+                answers.append(loader.resume(client))
+        return answers
+
+    def context(self, chain: list[Entry], rows: list[Entry]) -> list[Entry]:
+        return self._send(chain, rows, by_call=True)
+
+    def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
+        if self.pointer and self.pointer.explicit:
+            if rewound := next((row for row in rows if row.id == self.pointer.id), None):
+                return rewound, True
+        by_user_or_model = (
+            row for row in reversed(rows) if row.kind in (*SENT, ERROR, UNREADABLE) or row.flags & FRESH
+        )
+        return next(by_user_or_model, None), False
+
+    def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
+        return self.kept.links(self._surviving_kept(self.kept, by_id), by_id) if self.kept else {}
+
+    def _surviving_kept(self, kept: Kept, by_id: Mapping[str, Entry]) -> list[str]:
+        if (ids := kept.ids(by_id)) is not None:
+            return ids
+        if kept.listed is not None:
+            return [id for id in kept.listed if id in by_id]
+        if not (head := by_id.get(kept.head)):
+            return []
+        # A segment runs to the compaction, so with its tail or a link gone, what is left follows from its head.
+        end = self.compactions[-1].row.start
+        run = [head.id]
+        for row in by_id.values():
+            follows = row.parent == run[-1] or row.parent not in by_id
+            if follows and head.start < row.start < end and run[-1] != kept.tail:
+                run.append(row.id)
+        return run
+
+    def trim_kept(self, by_id: Mapping[str, Entry]) -> Edit | None:
+        """An edit that limits the last compaction to rows that exist; None if it names no others."""
+        kept = self.kept
+        if not kept or (kept.ids(by_id) is not None and (not kept.head or kept.ids(by_id, use_list=False))):
+            return None
+        ids, boundary = self._surviving_kept(kept, by_id), self.compactions[-1].row
+        listed = dig(self.record(boundary), "compactMetadata", "preservedMessages")
+        segment, messages = ("compactMetadata", "preservedSegment"), ("compactMetadata", "preservedMessages")
+
+        def trim(raw: bytes) -> bytes:
+            if not ids:
+                return splice.remove(raw, ("compactMetadata",), {"preservedSegment", "preservedMessages"})
+            raw = splice.set_value(
+                splice.set_value(raw, (*segment, "headUuid"), ids[0]), (*segment, "tailUuid"), ids[-1]
+            )
+            for key in ("uuids", "allUuids"):
+                if isinstance(named := dig(listed, key), list):
+                    raw = splice.remove(
+                        raw, (*messages, key), {at for at, id in enumerate(named) if string(id) not in by_id}
+                    )
+            return raw
+
+        return boundary.edit(f"keep only the {len(ids)} preserved rows that exist", trim)
+
+    def refuses(self, client: Client, flaw: Flaw) -> bool:
+        generation = generation_of(client)
+        if flaw.name == "lone-surrogate":
+            raw = self.raw(flaw.row)
+            found = splice.locate(raw, ("message", "content"))
+            content = raw[found.value_start : found.end] if found else b""
+            return not generation.uses_pointer and salvage.without_lone_surrogates(content) != content
+        if flaw.name == "oversized-image":
+            return max(release(client.first), release(self.writer) if client in CLIENTS else ()) < _SHRINKS_IMAGES
+        if flaw.name == "unsigned-thinking":  # other providers' models sign nothing, and need no signature
+            return "claude" in (string(dig(self.record(flaw.row), "message", "model")) or "claude")
+        if flaw.name == "empty-text":
+            if flaw.row.kind is NOTICE and self.record(flaw.row).get("type") == "assistant":
+                beside_more = flaw.row.reply in self._spoken_replies
+                return beside_more and generation.uses_pointer and not generation.heals_records
+            return not generation.heals_records
+        return True
+
+    @cached_property
+    def _spoken_replies(self) -> set[str | None]:
+        return {row.reply for row in self.entries if row.reply and row.kind is not NOTICE}
+
+    def spent(self) -> str:
+        records = {row.reply or row.id: self.record(row) for row in self.entries if row.kind is NOTICE}
+        usages = [dig(record, "message", "usage") for record in records.values()]
+        replied = sum(total(usage, *reader.INPUT_TOKENS, "output_tokens") for usage in usages)
+        return spending(max(self.tokens, replied), self.cost)
+
+    def text(self, row: Entry) -> str:
+        return super().text(row) or (string(self.record(row).get("content")) if row.kind is COMMAND else "")
+
+    def input_tokens(self, row: Entry) -> float:
+        return total(dig(self.record(row), "message", "usage"), *reader.INPUT_TOKENS)
+
+    def describe(self) -> tuple[str, str]:
+        title = next(filter(None, map(self.titles.get, ("custom-title", "ai-title", "summary"))), "")
+        return title, self._last_field("cwd")
+
+    def _last_field(self, key: str) -> str:
+        return next(filter(None, (string(self.record(row).get(key)) for row in self.entries[:-20:-1])), "")
+
+    def reformatted(self, rows: Iterable[Entry]) -> list[Edit]:
+        """Edits that make those lines begin as the client's fast reader for large files expects."""
+
+        def as_written(row: Entry) -> Edit:
+            def change(raw: bytes) -> bytes:
+                parent = splice.locate(raw, (self.parent_key,))
+                first = b'{"parentUuid":' + (raw[parent.value_start : parent.end] if parent else b"null") + b","
+                rest = splice.without_spaces(splice.remove(raw, (), {self.parent_key}))
+                return first + rest[1:] + raw[len(raw.rstrip()) :]
+
+            return row.edit("put `parentUuid` first and take out the spaces", change)
+
+        return [as_written(row) for row in rows if row.flags & REFORMATTED]
+
+    def retip(self, tip: Entry) -> list[Edit]:
+        """The oldest clients go by time, large files by the last line, and the newest clients by the pointer."""
+        raw, notes = self.raw(tip), ["point resume at it"]
+        others = [row for row in self.entries if row.id != tip.id and not row.flags & ASIDE]
+        newest = max((seconds for row in others if (seconds := moment(row.time)) is not None), default=0.0)
+        if (moment(tip.time) or 0) <= newest:
+            raw = splice.set_value(raw, ("timestamp",), timestamp(min(max(newest, 0), _LAST_MOMENT) + 0.001))
+            notes.insert(0, "date it newest")
+        prompt = next((row for row in reversed(others) if row.kind is PROMPT and row.start < tip.start), tip)
+        pointer = {
+            "type": "last-prompt",
+            "lastPrompt": self.text(tip if tip.kind is PROMPT else prompt)[:200],
+            "leafUuid": tip.id,
+            "sessionId": self._last_field("sessionId"),
+        }
+        note = f"move to the end of the file, {' and '.join(notes)}"
+        return [tip.edit("", lambda _: b""), self.append(tip.line, note, raw, splice.encode(pointer))]
+
+    def resume_command(self, path: str) -> list[str]:
+        return ["claude", "--resume", os.path.splitext(os.path.basename(path))[0]]

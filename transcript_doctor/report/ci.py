@@ -1,0 +1,93 @@
+"""Reports for CI: SARIF 2.1.0 and GitHub's workflow commands. Neither quotes any conversation."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from .. import catalog
+from ..model import Record
+from ..results import FileReport, Finding, Report
+from .escape import plain, readable, relative
+
+
+def _standing(report: Report) -> Iterator[tuple[FileReport, Finding, str, str]]:
+    """Each finding that holds for the file on disk, with its level and its message."""
+    for file in report.files:
+        for finding in file.repair.remaining if file.repair and file.repair.written == file.path else file.findings:
+            where = "" if file.session is None else f"session {plain(file.session)}, seq {finding.seq}: "
+            more = f" (and {finding.occurrences - 1:,} more like it)" if finding.occurrences > 1 else ""
+            fix = f" [{finding.fix} fix]" if finding.fix else ""
+            yield file, finding, "error" if report.strict else finding.severity, where + finding.message + more + fix
+
+
+def github(report: Report) -> Iterator[str]:
+    for file, finding, level, message in _standing(report):
+        line = "" if file.session is not None else f",line={finding.line}"
+        yield f"::{level} file={_property(file.path)}{line},title={finding.rule}::{_data(message)}"
+    for path, message in report.failures:
+        yield f"::error file={_property(path)},title=transcript-doctor::{_data(message)}"
+
+
+def _data(text: str) -> str:
+    return plain(readable(text).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def _property(path: str) -> str:
+    return _data(relative(path)).replace(":", "%3A").replace(",", "%2C")
+
+
+def sarif(report: Report, version: str) -> Record:
+    ids = catalog.rule_ids()
+    results = [
+        {
+            "ruleId": finding.rule,
+            "ruleIndex": ids.index(finding.rule),
+            "level": level,
+            "message": _message(message),
+            "locations": [_location(file, finding.line)],
+            "relatedLocations": [
+                {"id": number, **_location(file, place.line), "message": _message(place.label)}
+                for number, place in enumerate(finding.related)
+            ],
+        }
+        for file, finding, level, message in _standing(report)
+    ]
+    notifications = [
+        {"level": "error", "message": _message(message), "locations": [{"physicalLocation": _artifact(path)}]}
+        for path, message in report.failures
+    ]
+    run = {
+        "tool": {"driver": {"name": "transcript-doctor", "version": version, "rules": [_rule(id) for id in ids]}},
+        "invocations": [{"executionSuccessful": not report.failures, "toolExecutionNotifications": notifications}],
+        "results": results,
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _rule(id: str) -> Record:
+    rule = catalog.rule(id)
+    return {
+        "id": id,
+        "shortDescription": {"text": rule.summary},
+        "help": {"text": rule.page, "markdown": rule.page},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _message(text: str) -> Record:
+    """In SARIF, brackets make links and braces make placeholders."""
+    escapes = {"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}
+    return {"text": readable(text).translate(str.maketrans(escapes))}
+
+
+def _artifact(path: str) -> Record:
+    name = relative(path)
+    return {"artifactLocation": {"uri": Path(name).as_uri() if os.path.isabs(name) else quote(os.fsencode(name))}}
+
+
+def _location(file: FileReport, line: int) -> Record:
+    region = {} if file.session is not None else {"region": {"startLine": line}}
+    return {"physicalLocation": {**_artifact(file.path), **region}}

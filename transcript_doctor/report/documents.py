@@ -1,0 +1,86 @@
+"""The JSON forms of a report and of a listing. The schema is rules/schemas/report.json."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import orjson
+
+from ..model import Record
+from ..results import FileReport, Finding, Report
+from ..scanning import preview
+from .escape import readable
+
+if TYPE_CHECKING:
+    from ..listing import Listing
+
+MAX_EDITS = 1000
+
+
+def dump(document: Record) -> bytes:
+    # A `#` can only be inside a string, where this spelling means the same but is no workflow command.
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).replace(b"##[", b"#\\u0023[")
+
+
+def report_document(report: Report) -> Record:
+    found = [finding for file in report.files for finding in file.findings]
+    damaged = sum(report.fails(file.findings) for file in report.files)
+    summary = {
+        "transcripts": len(report.files),
+        "healthy": len(report.files) - damaged,
+        "damaged": damaged,
+        "repaired": sum(bool(file.repair and file.repair.written and file.repair.steps) for file in report.files),
+        "skipped": report.skipped,
+        "failed": len(report.failures),
+        "errors": sum(finding.occurrences for finding in found if finding.severity == "error"),
+        "warnings": sum(finding.occurrences for finding in found if finding.severity == "warning"),
+    }
+    failures = [{"path": readable(path), "message": readable(message)} for path, message in report.failures]
+    return {"version": 1, "summary": summary, "files": [_file(file) for file in report.files], "failures": failures}
+
+
+def _file(file: FileReport) -> Record:
+    document: Record = {"path": readable(file.path), "format": file.format}
+    if file.session is not None:
+        document["session"] = file.session
+    document["messages"] = {"intended": file.intended, "resumed": file.resumed}
+    document["findings"] = [_finding(finding) for finding in file.findings]
+    if repair := file.repair:
+        document["repair"] = {
+            "written": repair.written and readable(repair.written),
+            "backup": repair.backup and readable(repair.backup),
+            "messages": {"intended": repair.intended, "resumed": repair.resumed},
+            "edits": [step._asdict() for step in repair.steps[:MAX_EDITS]],
+            "remaining": [_finding(finding) for finding in repair.remaining],
+            "notes": [readable(note) for note in repair.notes],
+        }
+    return document
+
+
+def _finding(finding: Finding) -> Record:
+    document = finding._asdict()
+    document["related"] = [{"line": place.line, "id": place.id, "label": place.label} for place in finding.related]
+    if finding.seq is None:
+        del document["seq"]
+    return document
+
+
+def listing_document(listing: Listing) -> Record:
+    transcript, client = listing.analysis.transcript, listing.loss.resumed.client
+    entries = [
+        {
+            "line": row.line,
+            "id": row.id,
+            "parent": row.parent,
+            "kind": row.kind,
+            "preview": preview(transcript, row),
+            "status": listing.status(row),
+        }
+        for row in transcript.entries
+    ]
+    return {
+        "version": 1,
+        "path": readable(transcript.path),
+        "client": client.first or transcript.format,
+        "entries": entries,
+    }

@@ -1,0 +1,95 @@
+"""Lines for a terminal. Nothing printed here is ever read as markup."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from functools import cached_property
+from time import monotonic
+from typing import TYPE_CHECKING, TypeVar
+
+from .escape import plain
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Part = str | tuple[str, str]  # text, or text and a style
+T = TypeVar("T")
+
+_PIPE_WIDTH = 120
+_QUIET_SECONDS = 0.5  # a run that is over sooner shows no progress bar
+
+
+class Terminal:
+    @cached_property
+    def console(self) -> Console:
+        # Importing rich costs more than scanning a small file, so a healthy run does without it.
+        from rich.console import Console
+
+        return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+
+    @cached_property
+    def width(self) -> int:
+        return max(40, self.console.width) if sys.stdout.isatty() else _PIPE_WIDTH
+
+    def line(self, *parts: Part) -> None:
+        """Never wrapped, so that a path or a command can be copied."""
+        if all(isinstance(part, str) for part in parts) or not sys.stdout.isatty():
+            print("".join(part if isinstance(part, str) else part[0] for part in parts))
+        else:
+            from rich.text import Text
+
+            self.console.print(Text.assemble(*parts), soft_wrap=True)
+
+    def paragraph(self, lead: list[Part], text: str, indent: int) -> None:
+        """Our own words after a lead, wrapped with a hanging indent."""
+        used = _length(lead)
+        lines = textwrap.wrap(
+            text,
+            self.width,
+            initial_indent=" " * used,
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        self.line(*lead, lines[0][used:] if lines else "")
+        for line in lines[1:]:
+            self.line(line.replace(" ::", " : :", 1) if line.lstrip().startswith("::") else line)
+
+    def quotation(self, lead: list[Part], text: str) -> None:
+        """Their words after a lead, cut to what is left of the line."""
+        from rich.cells import cell_len, set_cell_size
+
+        room, text = max(self.width - _length(lead) - 2, 12), plain(text)
+        self.line(
+            *lead, '"' + (text if cell_len(text) <= room else set_cell_size(text, room - 3).rstrip() + "...") + '"'
+        )
+
+
+def _length(parts: list[Part]) -> int:
+    return sum(len(part if isinstance(part, str) else part[0]) for part in parts)
+
+
+def with_progress(items: Iterator[T], total: int) -> Iterator[T]:
+    """Show a bar on stderr, if that is a terminal and the run turns out to be long."""
+    started, done = monotonic(), 0
+    for item in items:
+        yield item
+        done += 1
+        if done < total and monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
+            break
+    else:
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # No refresh thread: it would take the signals that a write holds back.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as progress:
+        task, drawn = progress.add_task("Reading transcripts", total=total, completed=done), 0.0
+        for item in items:
+            progress.advance(task)
+            if monotonic() - drawn > 0.1:
+                progress.refresh()
+                drawn = monotonic()
+            yield item

@@ -1,0 +1,91 @@
+"""Spread files over processes. The results are the same, and in the same order, for any number of them."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from .results import Outcome
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
+
+Work = Callable[[str], Outcome]
+
+_BATCH = 32
+_BYTES_PER_JOB = 16 << 20  # about the work that starting a process costs
+_FILE_OVERHEAD = 64 << 10  # opening a file costs about as much as reading this
+
+
+def worthwhile_jobs(paths: list[str]) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    most, work = min(cores, len(paths)), 0
+    for path in paths if most > 1 else ():
+        with suppress(OSError):
+            work += os.path.getsize(path) + _FILE_OVERHEAD
+        if work >= most * _BYTES_PER_JOB:
+            break
+    return max(1, min(most, work // _BYTES_PER_JOB))
+
+
+def run(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
+    """Outcomes as they finish."""
+    if jobs <= 1 or len(paths) <= 1:
+        return map(work, paths)
+    return _in_processes(work, paths, min(jobs, len(paths)))
+
+
+def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
+    # The standard pools hang, or fail every pending task, when one worker dies.
+    from multiprocessing import Pipe, Process
+    from multiprocessing.connection import wait
+
+    size = max(1, min(_BATCH, len(paths) // (4 * jobs)))
+    batches = [paths[start : start + size] for start in range(0, len(paths), size)][::-1]
+    busy: dict[Connection, list[str]] = {}
+    processes: list[BaseProcess] = []
+
+    def assign(connection: Connection) -> None:
+        busy[connection] = batches.pop()
+        with suppress(OSError):  # a dead worker is noticed when its answer is due
+            connection.send(busy[connection])
+
+    try:
+        while batches or busy:
+            while batches and len(busy) < jobs:
+                ours, theirs = Pipe()
+                processes.append(Process(target=_serve, args=(work, theirs, ours), daemon=True))
+                processes[-1].start()
+                theirs.close()
+                assign(ours)
+            ready = wait(list(busy))
+            for connection in [each for each in busy if each in ready]:
+                batch = busy.pop(connection)
+                try:
+                    outcomes: list[Outcome] = connection.recv()
+                except (EOFError, OSError):
+                    if len(batch) > 1:  # try each again by itself, so that only the culprit fails
+                        batches += [[path] for path in batch]
+                    else:
+                        yield Outcome(batch[0], failure="the process that was reading it died, perhaps out of memory")
+                    continue
+                if batches:
+                    assign(connection)
+                yield from outcomes
+    finally:
+        for process in processes:
+            process.kill()
+            process.join()
+
+
+def _serve(work: Work, connection: Connection, parents_end: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    parents_end.close()  # or we would never see the parent go
+    with suppress(EOFError, OSError):
+        while True:
+            connection.send([work(path) for path in connection.recv()])
