@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
@@ -28,7 +29,6 @@ class Graph:
         self.kept_links = transcript.kept_links(self.by_id)
 
     def _settle_repeated_ids(self) -> None:
-        written = self.by_id.keys()
         self.by_id = {}
         renamed: dict[str | None, str] = {}
         for row in self.rows:
@@ -38,7 +38,7 @@ class Graph:
                 renamed[row.id] = new_id(row.id, row.time, len(self.reused))
                 self.reused.append(row)
                 first = None
-            if first and (first.parent == parent or not self._supersedes(row, first, first.parent in written)):
+            if first and (first.parent == parent or not self._supersedes(row, first)):
                 self.repeats[row] = first
                 continue
             if first:
@@ -51,15 +51,10 @@ class Graph:
         self.repeats = {surplus: self.by_id[counted.id] for surplus, counted in self.repeats.items()}
         self.rows = sorted(self.by_id.values(), key=by_position)
 
-    def _supersedes(self, later: Entry, first: Entry, first_has_parent: bool) -> bool:
-        """Whether a copy under another parent corrects the first, or carries it over a compaction."""
-        parent = self.by_id.get(later.parent or "")
-        if not parent:
-            return False
-        if first.parent and not first_has_parent:
-            return True
-        boundary = self.boundary_before(later)
-        return boundary is not None and first.start < boundary.start <= parent.start
+    def _supersedes(self, later: Entry, first: Entry) -> bool:
+        """Whether a copy under another parent carries the row over a compaction."""
+        parent, boundary = self.by_id.get(later.parent or ""), self.boundary_before(later)
+        return bool(parent and boundary and first.start < boundary.start <= parent.start)
 
     def same_content(self, one: Entry, other: Entry) -> bool:
         transcript = self.transcript
@@ -109,12 +104,13 @@ class Graph:
                 return [next_row, *children]
         return children
 
-    def subtree(self, root: Entry) -> list[Entry]:
-        """The row and its descendants, in file order."""
-        rows, seen = [root], {root}
-        for row in rows:
-            for child in self.children(row.id):
-                if child not in seen:
-                    seen.add(child)
-                    rows.append(child)
-        return sorted(rows, key=by_position)
+
+def subtree(root: Entry, children: Callable[[Entry], Iterable[Entry]]) -> list[Entry]:
+    """The row and its descendants, in file order."""
+    rows, seen = [root], {root}
+    for row in rows:
+        for child in children(row):
+            if child not in seen:
+                seen.add(child)
+                rows.append(child)
+    return sorted(rows, key=by_position)

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from .graph import Graph, by_position
+from .graph import Graph, by_position, subtree
 from .model import (
     BOUNDARY,
     COMMAND,
@@ -23,6 +23,7 @@ from .model import (
     SENT,
     SUMMARY,
     THINKING,
+    UNREADABLE,
     Entry,
 )
 
@@ -58,10 +59,10 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
-    below = graph.subtree(row)
-    messages = [other for other in below if other.kind in MESSAGES and other is not row]
-    in_a_cycle = any(other.id == graph.parent_id(row) for other in below)
-    return row if in_a_cycle or not messages else messages[-1]
+    """The last message below the row. A call's result counts even if it was written first."""
+    below = subtree(row, lambda parent: [child for child in graph.children(parent.id) if child.start > parent.start])
+    end = next((other for other in reversed(below) if other.kind in MESSAGES), row)
+    return _first(graph.children(end.id), {RESULT}) or end
 
 
 class _Walk:
@@ -74,12 +75,14 @@ class _Walk:
         self.mends: dict[Entry, Mend] = {}
         self.doubt: Mend | None = None
         self.retries = self._find_retries() if self.strict_forks else {}
+        self.failed_sends = {send for row, sends in self.retries.items() if row is sends[-1] for send in sends[:-1]}
         self._unexamined: dict[str | None, list[Entry]] = {}
 
     def run(self, row: Entry | None) -> None:
         path, seen, by_id = self.path, self.seen, self.graph.by_id
         suspects = {*self.graph.jumps, *(retry.parent for retry in self.retries)}
         suspects.update(self.graph.by_id[id].parent for id in self.graph.kept_links)
+        suspects.update(row.id for row in (self._orphans if self.strict_forks else ()))
         while row:
             path.append(row)
             seen.add(row)
@@ -163,7 +166,7 @@ class _Walk:
         opening = _first(self._ahead(), MESSAGES)
         if opening and opening.kind is not PROMPT and row.kind is not COMMAND:
             return self._follow(Mend("null", row, parent, self._continues(row) is not False))
-        if not self.strict_forks or not _first(self._behind(row), {REPLY}):
+        if not self.strict_forks or not _first(self._behind(row), {REPLY, SUMMARY}):
             return None
         # A rewind to the very first prompt leaves the same shape.
         if self._continues(row) and not (opening and self._repeats_first_prompt(opening)):
@@ -180,11 +183,11 @@ class _Walk:
         before, after = _first(self._behind(row), MESSAGES), _first(self._ahead(), MESSAGES)
         if before and after and after.kind is not PROMPT and (before.kind is not REPLY or before.tools):
             return True  # the break is inside a turn
-        replies = _first(self._behind(row), {REPLY}), _first(self._ahead(), {REPLY})
-        if not (replies[0] and replies[1]):
+        earlier, later = _first(self._behind(row), {REPLY, SUMMARY}), _first(self._ahead(), {REPLY})
+        if not (earlier and later):
             return None
-        earlier, later = (self.transcript.input_tokens(reply) for reply in replies if reply)
-        return not later or later >= earlier
+        tokens = self.transcript.input_tokens(later)
+        return not tokens or tokens >= self.transcript.input_tokens(earlier)
 
     def _break_cycle(self) -> Entry | None:
         """Every cycle has a link that points down the file. That link is the fault."""
@@ -254,13 +257,13 @@ class _Walk:
     def _stranded_branch(self, row: Entry, parent_id: str, parent: Entry | None) -> Entry | None:
         """Splice in a branch that forks off here by accident, and return its end."""
         if parent_id not in self._unexamined:
-            self._unexamined[parent_id] = sorted(self.graph.children(parent_id), key=by_position)
+            self._unexamined[parent_id] = sorted(self.graph.children(parent_id) + self._orphans.get(parent, []), key=by_position)
         siblings = self._unexamined[parent_id]
         while siblings:
             sibling = siblings.pop()
             if sibling in self.seen or self._was_summarised(sibling):
                 continue
-            branch = self.graph.subtree(sibling)
+            branch = subtree(sibling, self._unwalked_children)
             if (said := self._lost_in(branch, row, parent)) and said[-1] not in self.seen:
                 self._leave_exchange(parent)
                 if self.path:
@@ -270,6 +273,20 @@ class _Walk:
                 return said[-1]
         return None
 
+    def _unwalked_children(self, row: Entry) -> list[Entry]:
+        return [child for child in self.graph.children(row.id) + self._orphans.get(row, []) if child not in self.seen]
+
+    @cached_property
+    def _orphans(self) -> dict[Entry | None, list[Entry]]:
+        """Rows with a broken link, by the row before them: a stranded branch may have a break of its own."""
+        graph = self.graph
+        dangling = [rows[0] for id, rows in graph.jumps.items() if id and id not in graph.by_id and not rows[0].flags & FRESH]
+        orphans: dict[Entry | None, list[Entry]] = {}
+        for row in dangling + [root for root in graph.children(None) if root.kind in (REPLY, RESULT)]:
+            if index := bisect_left(self._linkable, row.start, key=by_position):
+                orphans.setdefault(self._linkable[index - 1], []).append(row)
+        return orphans
+
     def _was_summarised(self, row: Entry) -> bool:
         """A child of a kept row that the compaction did not keep."""
         return row.parent in self.graph.kept_links and row.start < self.transcript.compactions[-1].row.start
@@ -278,6 +295,7 @@ class _Walk:
         """The messages of a side branch, unless it was discarded or the client loads them anyway."""
         answered = {tool for other in branch if other.kind is RESULT for tool in other.tools}
         spoken = [other for other in branch if other.kind in (PROMPT, COMMAND) or _says_something(other, answered)]
+        spoken = [other for other in spoken if other not in self.failed_sends]
         if not spoken:
             return []
         if spoken[0].kind is REPLY:
@@ -289,11 +307,15 @@ class _Walk:
         if not said:
             return []
         if any(other.kind is RESULT and other.start < spoken[0].start for other in branch):
-            return said
+            ahead = _first(self._ahead(), MESSAGES)
+            return said if spoken[0].kind is REPLY or not ahead or said[-1].start < ahead.start else []
+        forks_late = row.flags & LATE and row.start > said[-1].start
         if spoken[0].kind is not REPLY:  # a rewind, unless late bookkeeping made the fork
-            return said if row.flags & LATE and row.start > said[-1].start else []
+            return said if forks_late else []
+        if forks_late and not row.flags & FAILED:
+            return said
         # Of two answers to one request, the side one is an attempt that the client gave up.
-        ahead = _first(self._ahead(), SENT)
+        ahead = _first(self._ahead(), SENT | {UNREADABLE})
         is_one_reply = all(other.kind is REPLY and other.reply == said[0].reply for other in said)
         return [] if is_one_reply and ahead and (ahead.kind is REPLY or ahead.reply) else said
 

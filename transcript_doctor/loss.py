@@ -45,9 +45,10 @@ class Analysis:
     @cached_property
     def by_links(self) -> list[Loss]:
         """What they would lose if, too, no id were repeated: the loss that the graph alone is to blame for."""
-        return (
-            self.once_readable if self.graph.rows is self.transcript.entries else self._losses(self.graph.rows, False)
-        )
+        if not (self.worst.lost or self.worst.resumed.failure):
+            return self.as_written
+        is_unique = self.graph.rows is self.transcript.entries
+        return self.once_readable if is_unique else self._losses(self.graph.rows, False)
 
     @cached_property
     def lost_by_links(self) -> frozenset[Entry]:

@@ -3,53 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal, NamedTuple
 
 from ..loss import Analysis, Loss
 from ..model import ATTACHMENT, MESSAGES, PROGRESS, SYSTEM, Entry, Fault, Fix, Place
 from ..words import cut_off
 
-_BOOKKEEPING = (PROGRESS, SYSTEM, ATTACHMENT)
+
+class Lure(NamedTuple):
+    """What draws a client away from the end of the conversation."""
+
+    kind: Literal["stray", "rival", "misjudged"]
+    row: Entry | None = None  # the root of the stray bookkeeping, or the last message of the rival branch
 
 
 def wrong_tips(analysis: Analysis) -> Iterator[Fault]:
-    astray: dict[Entry | None, list[tuple[Loss, list[Entry], int]]] = {}
+    misled: dict[Lure, list[tuple[Loss, int]]] = {}
+    chain = analysis.history.chain
     for loss in analysis.by_links:
         if loss.lost and not (loss.resumed.failure or loss.resumed.misread):
             branch, fork = _off_the_chain(analysis, loss.resumed.tip)
-            if any(row in loss.lost for row in analysis.history.chain[fork + 1 :]):
-                is_stray = branch and all(row.kind in _BOOKKEEPING for row in branch)
-                is_rival = any(row.kind in MESSAGES for row in set(branch).difference(analysis.messages))
-                # Clients led astray by one branch have one fault, and so do all that merely misjudge the tip.
-                key = branch[-1] if is_stray or (is_rival and not analysis.chosen) else None
-                astray.setdefault(key, []).append((loss, branch, fork))
-    for root, misled in astray.items():
-        tip, (loss, branch, _) = analysis.history.chain[-1], misled[0]
-        who = analysis.label([loss for loss, *_ in misled])
-        effect = cut_off(max(_lost_after(analysis, loss, fork) for loss, _, fork in misled))
-        real = Place(tip, "the end of the conversation")
-        if root is None:
-            start = f"resumes from line {loss.resumed.tip.line}" if loss.resumed.tip else "finds no row to resume from"
-            message = f"{who} {start}, not from line {tip.line} where the conversation ends; {effect}"
-            line = (loss.resumed.tip or tip).line
-            yield Fault("wrong-tip", "error", line, message, Fix(True, analysis.transcript.retip(tip)), [real])
-        elif any(row.kind in MESSAGES for row in branch):
-            rival = next(row for row in branch if row.kind in MESSAGES)
-            message = (
-                f"two branches compete: {who} resumes the one that ends here, not the one written last "
-                f"(line {tip.line}); choose with --tip"
-            )
-            choices = [Place(tip, "written last"), Place(rival, f"resumed by {who}")]
-            yield Fault("competing-tips", "error", rival.line, message, None, choices)
-        else:
-            kind = branch[0].kind
-            message = (
-                f"{who} resumes from a late {kind} row (line {branch[0].line}), not from line {tip.line} "
-                f"where the conversation ends; {effect}"
-            )
-            fix = Fix(True, [analysis.transcript.relink(root, tip)])
-            yield Fault(
-                "progress-tip" if kind is PROGRESS else "late-system-row", "error", root.line, message, fix, [real]
-            )
+            if not loss.lost.isdisjoint(chain[fork + 1 :]):
+                lost = len(loss.lost.difference(chain[: max(fork, 0)]))
+                misled.setdefault(_lure(analysis, branch), []).append((loss, lost))
+    for lure, costs in misled.items():
+        yield _fault(analysis, lure, [loss for loss, _ in costs], max(lost for _, lost in costs))
 
 
 def _off_the_chain(analysis: Analysis, row: Entry | None) -> tuple[list[Entry], int]:
@@ -61,5 +40,32 @@ def _off_the_chain(analysis: Analysis, row: Entry | None) -> tuple[list[Entry], 
     return list(branch), analysis.chain_index.get(row, -1) if row else -1
 
 
-def _lost_after(analysis: Analysis, loss: Loss, fork: int) -> int:
-    return len(loss.lost.difference(analysis.history.chain[: max(fork, 0)]))
+def _lure(analysis: Analysis, branch: list[Entry]) -> Lure:
+    bookkeeping = list(takewhile(lambda row: row.kind in (PROGRESS, SYSTEM, ATTACHMENT), branch))
+    intended = set(analysis.history.rows)
+    rival = next((row for row in branch if row.kind in MESSAGES and row not in intended), None)
+    if rival and analysis.chosen:
+        return Lure("misjudged")
+    # On a discarded branch, only the bookkeeping that was written after the conversation's end is astray.
+    if stray := [row for row in bookkeeping if not rival or row.start > analysis.history.chain[-1].start]:
+        return Lure("stray", stray[-1])
+    return Lure("rival", rival) if rival else Lure("misjudged")
+
+
+def _fault(analysis: Analysis, lure: Lure, losses: list[Loss], lost: int) -> Fault:
+    end, tip, who = analysis.history.chain[-1], losses[0].resumed.tip, analysis.label(losses)
+    instead = f"not from line {end.line} where the conversation ends; {cut_off(lost)}"
+    real = [Place(end, "the end of the conversation")]
+    if lure.kind == "rival" and lure.row:
+        message = (
+            f"two branches compete: {who} resumes the one that ends here, not the one written last "
+            f"(line {end.line}); choose with --tip"
+        )
+        choices = [Place(end, "written last"), Place(lure.row, f"resumed by {who}")]
+        return Fault("competing-tips", "error", lure.row.line, message, None, choices)
+    if lure.kind == "stray" and lure.row and tip:
+        rule = "progress-tip" if tip.kind is PROGRESS else "late-system-row"
+        message = f"{who} resumes from a late {tip.kind} row (line {tip.line}), {instead}"
+        return Fault(rule, "error", lure.row.line, message, Fix(True, [analysis.transcript.relink(lure.row, end)]), real)
+    message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
+    return Fault("wrong-tip", "error", (tip or end).line, message, Fix(True, analysis.transcript.retip(end)), real)
