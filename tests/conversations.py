@@ -47,7 +47,9 @@ class Chat:
         self.tokens += 100
         message = {"id": "msg_" + self.new_id()[:8], "role": "assistant", "model": "claude-sonnet-4-6"}
         usage = {"input_tokens": self.tokens, "output_tokens": 10}
-        return [self.add("assistant", message={**message, "content": [block], "usage": usage}, **fields) for block in blocks]
+        return [
+            self.add("assistant", message={**message, "content": [block], "usage": usage}, **fields) for block in blocks
+        ]
 
     def say(self, text):
         return self.reply({"type": "text", "text": text})[0]
@@ -59,7 +61,12 @@ class Chat:
         return self.reply({"type": "text", "text": "API Error: 529 Overloaded"}, isApiErrorMessage=True)[0]
 
     def call(self, id=None):
-        return {"type": "tool_use", "id": id or "toolu_" + self.new_id()[:8], "name": "Bash", "input": {"command": "ls"}}
+        return {
+            "type": "tool_use",
+            "id": id or "toolu_" + self.new_id()[:8],
+            "name": "Bash",
+            "input": {"command": "ls"},
+        }
 
     def result(self, call_row, text):
         block = {"type": "tool_result", "tool_use_id": call_row["message"]["content"][0]["id"], "content": text}
@@ -76,7 +83,9 @@ class Chat:
         if self.version in VERSIONS[2:] and chance() < 0.3:
             self.add("attachment", attachment={"type": "date_change", "newDate": "2026-03-22"})
         for _ in range(self.random.choice([0, 0, 1, 2])):
-            thinking = [{"type": "thinking", "thinking": self.marker("K"), "signature": "c2ln"}] if chance() < 0.4 else []
+            thinking = (
+                [{"type": "thinking", "thinking": self.marker("K"), "signature": "c2ln"}] if chance() < 0.4 else []
+            )
             calls = [self.call() for _ in range(self.random.choice([1, 1, 2, 3]))]
             rows = self.reply(*thinking, {"type": "text", "text": self.marker("P")}, *calls)[-len(calls) :]
             if self.version == VERSIONS[0] and chance() < 0.4:
@@ -103,7 +112,9 @@ class Chat:
     def compact(self):
         self.dead.update(self.live)
         self.live, self.rewind_points, self.tokens = [], [], 500
-        self.add("system", None, subtype="compact_boundary", logicalParentUuid=self.tip, compactMetadata={"trigger": "auto"})
+        self.add(
+            "system", None, subtype="compact_boundary", logicalParentUuid=self.tip, compactMetadata={"trigger": "auto"}
+        )
         self.user(self.marker("S"), isCompactSummary=True)
         self.turn()
 
@@ -146,7 +157,11 @@ def healthy(random):
     chat = Chat(random, random.choice(VERSIONS))
     chat.turn()
     for _ in range(random.randint(1, 7)):
-        random.choice([chat.turn] * 5 + [chat.rewind] * 2 + [chat.compact, chat.compact_and_keep, chat.failed_turn, chat.slash_command])()
+        random.choice(
+            [chat.turn] * 5
+            + [chat.rewind] * 2
+            + [chat.compact, chat.compact_and_keep, chat.failed_turn, chat.slash_command]
+        )()
     return chat
 
 

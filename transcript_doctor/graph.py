@@ -76,6 +76,14 @@ class Graph:
         index = bisect_left(compactions, row.start, key=lambda compaction: compaction.row.start)
         return compactions[index - 1].row if index else None
 
+    @cached_property
+    def kept_tail(self) -> dict[Entry | None, Entry]:
+        """The last row that the compaction keeps, by the row that the kept ones are threaded under."""
+        kept = [
+            self.by_id[id] for id in self.kept_links if self.by_id[id].start < self.transcript.compactions[-1].row.start
+        ]
+        return {self.by_id[self.kept_links[kept[0].id]]: kept[-1]} if kept else {}
+
     def parent_id(self, row: Entry) -> str | None:
         return self.kept_links.get(row.id, row.parent)
 

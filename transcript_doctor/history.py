@@ -59,10 +59,19 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
-    """The last message below the row. A call's result counts even if it was written first."""
-    below = subtree(row, lambda parent: [child for child in graph.children(parent.id) if child.start > parent.start])
-    end = next((other for other in reversed(below) if other.kind in MESSAGES), row)
-    return _first(graph.children(end.id), {RESULT}) or end
+    """The last message below the row, which may have been written before it."""
+
+    def later_children(parent: Entry) -> list[Entry]:
+        # A child that is earlier both in the file and in time is one end of a cycle.
+        children = graph.children(parent.id)
+        return [
+            child
+            for child in children
+            if child.start > parent.start or child.time > parent.time or child.kind is RESULT
+        ]
+
+    below = [other for other in subtree(row, later_children) if other.kind in MESSAGES and other is not row]
+    return below[-1] if below and all(other.id != row.parent for other in below) else row
 
 
 class _Walk:
@@ -110,7 +119,7 @@ class _Walk:
 
     def _follow(self, mend: Mend) -> Entry | None:
         self.mends[mend.row] = mend
-        return mend.parent
+        return self.graph.kept_tail.get(mend.parent, mend.parent)
 
     def _back_up_to(self, length: int) -> None:
         self.seen.difference_update(self.path[length:])
@@ -257,7 +266,9 @@ class _Walk:
     def _stranded_branch(self, row: Entry, parent_id: str, parent: Entry | None) -> Entry | None:
         """Splice in a branch that forks off here by accident, and return its end."""
         if parent_id not in self._unexamined:
-            self._unexamined[parent_id] = sorted(self.graph.children(parent_id) + self._orphans.get(parent, []), key=by_position)
+            self._unexamined[parent_id] = sorted(
+                self.graph.children(parent_id) + self._orphans.get(parent, []), key=by_position
+            )
         siblings = self._unexamined[parent_id]
         while siblings:
             sibling = siblings.pop()
@@ -280,7 +291,9 @@ class _Walk:
     def _orphans(self) -> dict[Entry | None, list[Entry]]:
         """Rows with a broken link, by the row before them: a stranded branch may have a break of its own."""
         graph = self.graph
-        dangling = [rows[0] for id, rows in graph.jumps.items() if id and id not in graph.by_id and not rows[0].flags & FRESH]
+        dangling = [
+            rows[0] for id, rows in graph.jumps.items() if id and id not in graph.by_id and not rows[0].flags & FRESH
+        ]
         orphans: dict[Entry | None, list[Entry]] = {}
         for row in dangling + [root for root in graph.children(None) if root.kind in (REPLY, RESULT)]:
             if index := bisect_left(self._linkable, row.start, key=by_position):
@@ -289,7 +302,8 @@ class _Walk:
 
     def _was_summarised(self, row: Entry) -> bool:
         """A child of a kept row that the compaction did not keep."""
-        return row.parent in self.graph.kept_links and row.start < self.transcript.compactions[-1].row.start
+        kept = self.graph.kept_links
+        return row.parent in kept and row.id not in kept and row.start < self.transcript.compactions[-1].row.start
 
     def _lost_in(self, branch: list[Entry], row: Entry, parent: Entry | None) -> list[Entry]:
         """The messages of a side branch, unless it was discarded or the client loads them anyway."""

@@ -102,6 +102,8 @@ class Transcript:
         return self.set_field(row, (self.parent_key,), parent and parent.id, note)
 
     def set_field(self, row: Entry, path: splice.JsonPath, value: object, note: str) -> Edit:
+        if row in self.stand_ins:  # nothing can be set in bytes that do not parse
+            return row.edit("", bytes)
         return row.edit(note, lambda raw: splice.set_value(raw, path, value))
 
     def append(self, line: int, note: str, *records: bytes) -> Edit:

@@ -13,9 +13,9 @@ from ..transcript import Transcript
 from ..words import count, cut_off, error_if
 
 _PROBLEMS = {
-    salvage.GLUED: "records share this line with other bytes, so the client skips them all",
-    salvage.SPLIT: "a record is broken across lines or holds raw control characters, so the client skips it",
-    salvage.NUL: "NUL bytes, as a crash leaves them, make the client skip this line",
+    salvage.GLUED: "records share this line with other bytes, so the client skips some or all of them",
+    salvage.SPLIT: "a record is broken across lines or holds raw control characters, so clients may skip it",
+    salvage.NUL: "this line has NUL bytes, as a crash leaves them, so clients may skip it",
     salvage.TORN: "this line holds a fragment of a record whose rest is not in the file and cannot be recovered",
     salvage.MALFORMED: "this record has a JSON syntax error; correct it by hand to keep its text",
     salvage.NON_OBJECT: "this line is JSON but not a record",

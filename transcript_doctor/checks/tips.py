@@ -66,6 +66,9 @@ def _fault(analysis: Analysis, lure: Lure, losses: list[Loss], lost: int) -> Fau
     if lure.kind == "stray" and lure.row and tip:
         rule = "progress-tip" if tip.kind is PROGRESS else "late-system-row"
         message = f"{who} resumes from a late {tip.kind} row (line {tip.line}), {instead}"
-        return Fault(rule, "error", lure.row.line, message, Fix(True, [analysis.transcript.relink(lure.row, end)]), real)
+        return Fault(
+            rule, "error", lure.row.line, message, Fix(True, [analysis.transcript.relink(lure.row, end)]), real
+        )
     message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
-    return Fault("wrong-tip", "error", (tip or end).line, message, Fix(True, analysis.transcript.retip(end)), real)
+    fix = None if end in analysis.transcript.stand_ins else Fix(True, analysis.transcript.retip(end))
+    return Fault("wrong-tip", "error", (tip or end).line, message, fix, real)

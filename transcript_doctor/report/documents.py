@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 import orjson
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
     from ..listing import Listing
 
 MAX_EDITS = 1000
+# Valid as they are in JSON, but a terminal or a CI log would act on them. They occur only inside strings.
+_OBEYED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#\[)")
 
 
 def dump(document: Record) -> bytes:
-    # A `#` can only be inside a string, where this spelling means the same but is no workflow command.
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).replace(b"##[", b"#\\u0023[")
+    text = orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    return _OBEYED.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 def report_document(report: Report) -> Record:

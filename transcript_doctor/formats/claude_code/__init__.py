@@ -31,7 +31,7 @@ from ...source import Source
 from ...transcript import Transcript, dig, spending, string, total
 from . import reader
 from .clients import AGENT, CLIENTS, GENERATIONS, REFORMATTED, UNKNOWN, generation_of, index_of, release
-from .resume import Kept, Loader, Pointer, Sender, Session
+from .resume import LARGE, Kept, Loader, Pointer, Sender, Session
 
 _METADATA = {
     "summary": "leafUuid",
@@ -86,22 +86,30 @@ class ClaudeCode(Transcript):
 
     def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
         session = Session(self.source.size, self.pointer, self.compactions, self.kept, not self.writer)
-        loader = Loader(session, rows, self._send)
         if not as_written or not (self.damage or self.violations):
+            loader = Loader(session, rows, self._send)
             return [loader.resume(client) for client in clients]
+        return [self._resume_damaged(session, rows, client) for client in clients]
+
+    def _resume_damaged(self, session: Session, rows: list[Entry], client: Client) -> Resumed:
+        generation, is_large = generation_of(client), self.source.size > LARGE
         null = next((damage for damage in self.damage if damage.detail == "null"), None)
         unusable = any(violation.row and not violation.row.flags & HIDDEN for violation in self.violations)
-        answers = []
-        for client in clients:
-            generation = generation_of(client)
-            if not generation.heals_records and (unusable or (null and generation.uses_pointer)):
-                answers.append(Resumed(client, failure="fails to load the file"))
-            elif null and not generation.uses_pointer:
-                before_null = [row for row in rows if row.start < null.start]
-                answers.append(Loader(session, before_null, self._send).resume(client))
-            else:
-                answers.append(loader.resume(client))
-        return answers
+        if not generation.heals_records and (unusable or (null and generation.uses_pointer and not is_large)):
+            return Resumed(client, failure="fails to load the file")
+        if not generation.uses_pointer:
+            return Loader(session, [row for row in rows if not null or row.start < null.start], self._send).resume(
+                client
+            )
+        # These parse a record that begins a line, whatever follows it; in a large file, also one after NUL bytes.
+        parsed = set()
+        for damage in self.damage:
+            if damage.records and damage.records[0][0] == damage.start and (generation.heals_records or not is_large):
+                parsed.add(damage.start)
+            elif is_large and damage.kind == salvage.NUL and len(damage.records) == 1:
+                parsed.add(damage.records[0][0])
+        rows = [row for row in self.entries if not row.flags & HIDDEN or row.start in parsed]
+        return Loader(session, rows, self._send).resume(client)
 
     def context(self, chain: list[Entry], rows: list[Entry]) -> list[Entry]:
         return self._send(chain, rows, by_call=True)
@@ -116,7 +124,14 @@ class ClaudeCode(Transcript):
         return next(by_user_or_model, None), False
 
     def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
-        return self.kept.links(self._surviving_kept(self.kept, by_id), by_id) if self.kept else {}
+        if not self.kept:
+            return {}
+        return self.kept._replace(anchor=self._surviving_anchor(self.kept, by_id)).links(
+            self._surviving_kept(self.kept, by_id), by_id
+        )
+
+    def _surviving_anchor(self, kept: Kept, by_id: Mapping[str, Entry]) -> str:
+        return kept.anchor if kept.anchor in by_id else self.compactions[-1].row.id
 
     def _surviving_kept(self, kept: Kept, by_id: Mapping[str, Entry]) -> list[str]:
         if (ids := kept.ids(by_id)) is not None:
@@ -137,7 +152,7 @@ class ClaudeCode(Transcript):
     def trim_kept(self, by_id: Mapping[str, Entry]) -> Edit | None:
         """An edit that limits the last compaction to rows that exist; None if it names no others."""
         kept = self.kept
-        if not kept or (kept.ids(by_id) is not None and (not kept.head or kept.ids(by_id, use_list=False))):
+        if not kept or (kept.anchor in by_id and kept.ids(by_id) is not None):
             return None
         ids, boundary = self._surviving_kept(kept, by_id), self.compactions[-1].row
         listed = dig(self.record(boundary), "compactMetadata", "preservedMessages")
@@ -149,6 +164,8 @@ class ClaudeCode(Transcript):
             raw = splice.set_value(
                 splice.set_value(raw, (*segment, "headUuid"), ids[0]), (*segment, "tailUuid"), ids[-1]
             )
+            for notation in (segment, messages):
+                raw = splice.set_value(raw, (*notation, "anchorUuid"), self._surviving_anchor(kept, by_id))
             for key in ("uuids", "allUuids"):
                 if isinstance(named := dig(listed, key), list):
                     raw = splice.remove(

@@ -177,7 +177,9 @@ class Loader:
 
         if not generation.uses_pointer:
             return eligible(self._newest_first)
-        last, pointer = eligible(reversed(self.rows)), self.session.pointer
+        # The newest generation is not misled by an old row that is repeated at the end.
+        last = eligible(reversed(by_id.values()) if generation.heals_records else reversed(self.rows))
+        pointer = self.session.pointer
         pointed = eligible([by_id[pointer.id]]) if pointer and pointer.id in by_id else None
         if not (pointer and pointed and last) or pointed is last:
             return last

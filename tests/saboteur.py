@@ -1,0 +1,45 @@
+"""`saboteur.py ACTION N ARGS...` runs the command, and at its Nth I/O call fails, interrupts or kills it."""
+
+import errno
+import io
+import os
+import signal
+import sys
+
+from transcript_doctor import repairing, source, store  # noqa: F401  (so that imports are not counted)
+from transcript_doctor.cli import main
+
+action, steps_left = sys.argv[1], int(sys.argv[2])
+
+
+def step():
+    global steps_left
+    steps_left -= 1
+    if steps_left == -1:
+        os.write(2, b"sabotaged\n")
+        if action == "fail":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        os.kill(os.getpid(), signal.SIGINT if action == "interrupt" else signal.SIGKILL)
+
+
+def sabotage(function):
+    def call(*args, **kwargs):
+        step()
+        return function(*args, **kwargs)
+
+    return call
+
+
+class File(io.FileIO):
+    read = sabotage(io.FileIO.read)
+
+    def write(self, data):
+        written = super().write(data[: len(data) // 2])
+        step()
+        return written + super().write(data[len(data) // 2 :])
+
+
+for name in ("open", "fstat", "listdir", "link", "replace", "fsync", "chmod", "chown", "utime"):
+    setattr(os, name, sabotage(getattr(os, name)))
+source.open = store.open = lambda file, mode, buffering=0, opener=None: File(file, mode, opener=opener)
+main(sys.argv[3:])
