@@ -14,7 +14,7 @@ import orjson
 
 Row = dict[str, Any]
 
-_WORDS = 'the cart total is wrong def return self import for in if else "quoted" {braces} path/to/file.py\n'.split(" ")
+_WORDS = ['the', 'cart', 'total', 'is', 'wrong', 'def', 'return', 'self', 'import', 'for', 'in', 'if', 'else', '"quoted"', '{braces}', 'path/to/file.py\n']
 _ACCENTED = [*_WORDS, "café", "会话", "→", "🙂"]
 
 
@@ -82,7 +82,7 @@ class Writer:
         if self.version < "2.1.85" and chance() < 0.5:
             yield self.progress()
         for call, parent in calls.items():
-            output = self.text(800, 1.8)
+            output = self.text(900, 1.8)
             message = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call, "content": output}]}
             yield self.row("user", parent, message=message, toolUseResult={"stdout": output, "stderr": ""})
 
@@ -105,12 +105,11 @@ def healthy(path: Path, size: int, seed: int = 0, broken: bool = False) -> None:
     with path.open("wb") as file:
         file.writelines(lines([first := writer.prompt("Fix the checkout flow"), writer.answer("Which step fails?")]))
         while file.tell() < size:
-            for line in lines(writer.turn()):
-                if file.tell() < size or file.tell() + len(line) < size * 1.2:
-                    file.write(line)
-                else:  # a small file ends with whatever fits
-                    size = 0
-                    break
+            tip, turn = writer.tip, b"".join(lines(writer.turn()))
+            if file.tell() + len(turn) <= size * 1.05:
+                file.write(turn)
+            else:  # too long for a small file
+                writer.tip = tip
         if broken:
             writer.tip = first["uuid"]
             file.writelines(lines([writer.progress()]))

@@ -83,13 +83,13 @@ class Bench:
         (folder := self.folder / "many").mkdir()
         paths = [folder / f"{seed}.jsonl" for seed in range(2000)]
         for seed, path in enumerate(paths):
-            generate.healthy(path, 75_000, seed)
+            generate.healthy(path, 78_000, seed)
         self.compare("scan 2,000 files of 80 KB, against the loop", [*DOCTOR, "scan", folder], [*LOOP, *paths], "wall")
 
     def small(self) -> None:
         imports = [sys.executable, "-c", "import click, orjson"]
         self.compare(
-            "scan a small file, against two imports", [*DOCTOR, "scan", self.file("s.jsonl", 75_000)], imports, "wall"
+            "scan a small file, against two imports", [*DOCTOR, "scan", self.file("s.jsonl", 78_000)], imports, "wall"
         )
 
     def shapes(self) -> None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
 
+from .chains import Index
 from .model import ASIDE, Entry, new_id
 from .transcript import Transcript
 
@@ -19,7 +20,8 @@ class Graph:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self.rows = transcript.entries
-        self.by_id = {row.id: row for row in self.rows}
+        self.written = self.index = Index(self.rows)
+        self.by_id = self.index.by_id
         self.repeats: dict[Entry, Entry] = {}  # a surplus copy, and the copy that counts
         self.reused: list[Entry] = []  # different rows that took an id already in use
         self.mended: dict[Entry, Entry] = {}  # rows as written, and as they are once reused ids are replaced
@@ -27,6 +29,7 @@ class Graph:
             self._settle_repeated_ids()
         self.main = [row for row in self.rows if not row.flags & ASIDE]
         self.kept_links = transcript.kept_links(self.by_id)
+        self.threaded = Index(self.rows, self.kept_links) if self.kept_links else self.index
 
     def _settle_repeated_ids(self) -> None:
         self.by_id = {}
@@ -50,6 +53,7 @@ class Graph:
             self.by_id[row.id] = row
         self.repeats = {surplus: self.by_id[counted.id] for surplus, counted in self.repeats.items()}
         self.rows = sorted(self.by_id.values(), key=by_position)
+        self.index = Index(self.rows)
 
     def _supersedes(self, later: Entry, first: Entry) -> bool:
         """Whether a copy under another parent carries the row over a compaction."""

@@ -8,8 +8,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from .chains import Chain
 from .graph import Graph, by_position, subtree
 from .model import (
+    ASIDE,
     BOUNDARY,
     COMMAND,
     FAILED,
@@ -26,6 +28,7 @@ from .model import (
     UNREADABLE,
     Entry,
 )
+from .transcript import Context, pair_up
 
 Cause = Literal["missing", "null", "cycle", "retry", "stranded", "compaction"]
 _NEARBY = 2000  # rows; bounds each look around a break, which keeps the walk linear on any shape
@@ -43,19 +46,31 @@ class Mend(NamedTuple):
 
 class History(NamedTuple):
     chain: list[Entry]  # root to tip, with the mends applied
-    rows: list[Entry]  # what a flawless client would send
+    context: Context  # what a flawless client would send
     mends: dict[Entry, Mend]
     doubt: Mend | None  # a root that may be a break, but was taken as a fresh start
+
+    @property
+    def rows(self) -> list[Entry]:
+        return self.context.rows
 
 
 def intended(graph: Graph, chosen: Entry | None = None) -> History:
     """The history that ends where the user left off, or at the end of the `chosen` row's branch."""
     tip, exact = (chosen, False) if chosen else graph.transcript.last_tip(graph.main)
-    walk = _Walk(graph)
-    walk.run(tip if exact or not tip else _end_of_branch(graph, tip))
-    chain = walk.path[::-1]
+    if not tip:
+        return History([], pair_up([]), {}, None)
+    chain, walk = graph.threaded.chain(tip), _Walk(graph)
+    if not exact and any(
+        row.parent == tip.id and (chosen or row.start < tip.start) for row in graph.threaded.off(chain)
+    ):
+        chain = graph.threaded.chain(tip := _end_of_branch(graph, tip))
+    if (forks := walk.forks_to_examine(chain)) != set():
+        walk.run(tip, forks)
+        if walk.path != chain.rows():
+            chain = Chain({}, dict.fromkeys(walk.path))
     mends = {row: mend for row, mend in walk.mends.items() if row in walk.seen}
-    return History(chain, graph.transcript.context(chain, graph.rows), mends, walk.doubt)
+    return History(chain.rows()[::-1], graph.transcript.context(chain, graph.threaded), mends, walk.doubt)
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
@@ -87,18 +102,45 @@ class _Walk:
         self.failed_sends = {send for row, sends in self.retries.items() if row is sends[-1] for send in sends[:-1]}
         self._unexamined: dict[str | None, list[Entry]] = {}
 
-    def run(self, row: Entry | None) -> None:
-        path, seen, by_id = self.path, self.seen, self.graph.by_id
-        suspects = {*self.graph.jumps, *(retry.parent for retry in self.retries)}
-        suspects.update(self.graph.by_id[id].parent for id in self.graph.kept_links)
-        suspects.update(row.id for row in (self._orphans if self.strict_forks else ()))
+    def forks_to_examine(self, chain: Chain) -> set[str | None] | None:
+        """The parents that need a close look if the written chain is whole; None if it may not be.
+
+        Most forks lead only to progress and parallel results, so in a healthy file this is a handful or none.
+        """
+        graph, root = self.graph, chain.root
+        compactions = self.transcript.compactions
+        is_whole = root.kind is BOUNDARY or (root is graph.main[0] and root.parent not in graph.by_id)
+        if not is_whole or (compactions and compactions[-1].row is not root):
+            return None
+        forks = {retry.parent for retry in self.retries}
+        fork_of: dict[Entry | None, Entry | None] = {}
+        for row in graph.threaded.off(chain) if self.strict_forks else ():
+            if row.start > root.start and not row.flags & ASIDE:
+                parent = graph.threaded.parent(row)
+                fork = fork_of[row] = parent if parent in chain.stem else fork_of.get(parent)
+                if row.kind is PROMPT or (row.kind is REPLY and not (fork and row.reply and row.reply == fork.reply)):
+                    if not fork:
+                        return None
+                    forks.add(fork.id)
+        return forks
+
+    def run(self, row: Entry | None, suspects: set[str | None] | None) -> None:
+        path, seen, parent_of = self.path, self.seen, self.graph.threaded.parent
         while row:
             path.append(row)
             seen.add(row)
             if row.kind is BOUNDARY:
                 break
-            parent = None if row.parent in suspects else by_id.get(row.parent or "")
-            row = parent if parent and parent not in seen else self._examine(row)
+            if suspects is None or (self.mends and suspects is not self._all_forks):
+                suspects = self._all_forks
+            parent = parent_of(row)
+            is_plain = parent and parent not in seen and parent.id not in suspects
+            row = parent if is_plain else self._examine(row)
+
+    @cached_property
+    def _all_forks(self) -> set[str | None]:
+        orphaned = (row.id for row in self._orphans if row and self.strict_forks)
+        return {*self.graph.jumps, *(retry.parent for retry in self.retries), *orphaned}
 
     def _examine(self, row: Entry) -> Entry | None:
         """The next row back, where the link is not simply to the line above."""

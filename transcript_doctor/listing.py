@@ -76,8 +76,8 @@ class Listing:
         self.analysis = analysis
         self.loss = analysis.worst
         self.faults = [fault for layer in diagnose(analysis) for fault in layer]
-        self._resumed = set(self.loss.resumed.rows)
-        self._missing = set(analysis.messages).difference(analysis.counted(self.loss.resumed.rows))
+        self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.forgone)
+        self._missing = set(analysis.messages).difference(analysis.counted(list(self._resumed)))
         self._intended = {*analysis.history.rows, *analysis.history.chain}
         self._replies = {row.reply for row in self._intended} - {None}
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from .chains import Index
 from .graph import Graph
 from .history import intended
 from .model import HIDDEN, MESSAGES, Client, Entry, Resumed
@@ -32,15 +33,16 @@ class Analysis:
     @cached_property
     def as_written(self) -> list[Loss]:
         """What the clients lose today."""
-        entries = self.transcript.entries
-        return self._losses(entries if self._readable else [row for row in entries if not row.flags & HIDDEN], True)
+        if self._readable:
+            return self._losses(self.graph.written, True)
+        return self._losses(Index([row for row in self.transcript.entries if not row.flags & HIDDEN]), True)
 
     @cached_property
     def once_readable(self) -> list[Loss]:
         """What they would lose if they could read every row."""
         if self._readable and not any(loss.resumed.failure for loss in self.as_written):
             return self.as_written
-        return self._losses(self.transcript.entries, False)
+        return self._losses(self.graph.written, False)
 
     @cached_property
     def by_links(self) -> list[Loss]:
@@ -48,7 +50,7 @@ class Analysis:
         if not (self.worst.lost or self.worst.resumed.failure):
             return self.as_written
         is_unique = self.graph.rows is self.transcript.entries
-        return self.once_readable if is_unique else self._losses(self.graph.rows, False)
+        return self.once_readable if is_unique else self._losses(self.graph.index, False)
 
     @cached_property
     def lost_by_links(self) -> frozenset[Entry]:
@@ -58,14 +60,13 @@ class Analysis:
     def chain_index(self) -> dict[Entry, int]:
         return {row: index for index, row in enumerate(self.history.chain)}
 
-    def _losses(self, rows: list[Entry], as_written: bool) -> list[Loss]:
+    def _losses(self, index: Index, as_written: bool) -> list[Loss]:
         missing: dict[int, frozenset[Entry]] = {id(self.history.rows): frozenset()}  # clients often share one list
         losses = []
-        for resumed in self.transcript.resume(rows, self.clients, as_written):
+        for resumed in self.transcript.resume(index, self.clients, as_written):
             if id(resumed.rows) not in missing:
                 missing[id(resumed.rows)] = frozenset(self.messages).difference(self.counted(resumed.rows))
-            lost = missing[id(resumed.rows)]
-            losses.append(Loss(resumed, lost.difference(self.counted(resumed.forgone)) if resumed.forgone else lost))
+            losses.append(Loss(resumed, missing[id(resumed.rows)]))
         return losses
 
     def counted(self, rows: Sequence[Entry]) -> Sequence[Entry]:

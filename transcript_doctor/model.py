@@ -167,5 +167,5 @@ class Resumed(NamedTuple):
     tip: Entry | None = None  # the row that chose the branch
     failure: str = ""  # what the client does instead of loading
     skipped: Sequence[Entry] = ()  # rows whose parent is in the file, but is a row that this client drops
-    forgone: Sequence[Entry] = ()  # rows left out by the client's own limits, with no damage to blame
+    forgone: Sequence[Entry] = ()  # those of `rows` that its own limits leave out, with no damage to blame
     misread: bool = False  # its shortcut for large files met a line in a form that it does not expect

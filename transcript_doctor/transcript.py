@@ -4,14 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from . import salvage, splice
-from .model import SENT, Client, Compaction, Edit, Entry, Flaw, Record, Resumed, Violation
+from .chains import Chain, Index
+from .model import REPLY, RESULT, SENT, Client, Compaction, Edit, Entry, Flaw, Record, Resumed, Violation
 from .salvage import Damage
 from .source import Source
 
 CONTENT = ("message", "content")
+
+
+class Context(NamedTuple):
+    rows: list[Entry]  # from the root
+    unpaired: set[str]  # tool ids that the chain calls but does not answer, or the reverse
+    repeats_a_call: bool
+
+
+def pair_up(rows: list[Entry]) -> Context:
+    calls: list[str] = []
+    answers: list[str] = []
+    for row in rows:
+        if row.kind is REPLY:
+            calls += row.tools
+        elif row.kind is RESULT:
+            answers += row.tools
+    called = set(calls)
+    return Context(rows, called.symmetric_difference(answers), len(called) < len(calls))
 
 
 class Transcript:
@@ -43,22 +62,28 @@ class Transcript:
         self.read_only = ""  # why repair never writes here
         self.encoding = ""  # set if it is not UTF-8
 
+    @property
+    def null_line(self) -> Damage | None:
+        """The first line `null`, on which JavaScript loaders throw."""
+        return next((damage for damage in self.damage if damage.detail == "null"), None)
+
     # What the client loads
 
     def clients(self, version: str | None) -> list[Client]:
         """The client of that version, or else all that may resume this file, oldest first."""
         return [Client(self.agent)]
 
-    def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
-        """What each client loads of `rows`. Unless `as_written`, faults in bytes and records count as mended."""
-        tip, readable = self.entries[-1] if self.entries else None, set(rows)
-        chain = ancestry(tip, {row.id: row for row in self.entries})
-        sent = self.context([row for row in reversed(chain) if row in readable], rows)
-        return [Resumed(client, sent, tip) for client in clients]
+    def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
+        """What each client loads of these rows. Unless `as_written`, faults in bytes and records count as mended."""
+        if not self.entries:
+            return [Resumed(client) for client in clients]
+        whole = index if index.rows is self.entries else Index(self.entries)
+        sent = [row for row in self.context(whole.chain(self.entries[-1]), whole).rows if row.id in index.by_id]
+        return [Resumed(client, sent, self.entries[-1]) for client in clients]
 
-    def context(self, chain: list[Entry], rows: list[Entry]) -> list[Entry]:
-        """What a flawless client would send for the chain, which runs from root to tip."""
-        return [row for row in chain if row.kind in SENT]
+    def context(self, chain: Chain, index: Index) -> Context:
+        """What a flawless client would send for the chain."""
+        return pair_up([row for row in reversed(chain.stem) if row.kind in SENT])
 
     def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
         """Where the user left off, and whether the file says that they chose to stop just there."""
@@ -137,15 +162,6 @@ class Transcript:
 
     def resume_command(self, path: str) -> list[str]:
         return []
-
-
-def ancestry(tip: Entry | None, by_id: Mapping[str, Entry]) -> list[Entry]:
-    """From the tip back, as far as a missing parent or a cycle."""
-    chain: dict[Entry, None] = {}
-    while tip and tip not in chain:
-        chain[tip] = None
-        tip = by_id.get(tip.parent or "")
-    return list(chain)
 
 
 def dig(value: Any, *keys: str) -> Any:

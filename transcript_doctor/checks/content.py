@@ -93,22 +93,19 @@ def split_server_calls(analysis: Analysis) -> Iterator[Fault]:
 
 def tool_pairs(analysis: Analysis) -> Iterator[Fault]:
     transcript, history = analysis.transcript, analysis.history
-    calls = [tool for row in history.rows if row.kind is REPLY for tool in row.tools]
-    answers = [tool for row in history.rows if row.kind is RESULT for tool in row.tools]
-    called, answered = set(calls), set(answers)
-    if isinstance(transcript, ClaudeCode) and len(called) < len(calls):
+    unpaired = history.context.unpaired
+    if isinstance(transcript, ClaudeCode) and history.context.repeats_a_call:
         yield from _repeated_calls(transcript, analysis)
-    if not analysis.messages or transcript.stand_ins:  # an unreadable row may be the other half
+    if not unpaired or not analysis.messages or transcript.stand_ins:  # an unreadable row may be the other half
         return
-    paired = called & answered
-    odd = [row for row in history.chain if row.tools and not paired.issuperset(row.tools)]
+    odd = [row for row in history.chain if not unpaired.isdisjoint(row.tools)]
     first = min(history.rows[:2], key=lambda row: row.start).start
     # A call in the last turn may simply not have finished.
     last_turn = next((row.start for row in reversed(history.rows) if row.kind is PROMPT or _is_answer(row)), 0)
     for row in odd:
         if first <= row.start and (row.kind is RESULT or row.start < last_turn):
             what = "result has no call" if row.kind is RESULT else "call has no result"
-            unwanted = partial(_names_one_of, set(row.tools) - paired)
+            unwanted = partial(_names_one_of, unpaired)
             fix = _drop_blocks(transcript, row, False, unwanted) if isinstance(transcript, ClaudeCode) else None
             yield Fault("unpaired-tool-call", "warning", row.line, f"this tool {what}; resume copes with it", fix)
 

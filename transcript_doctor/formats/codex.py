@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..chains import Index
 from ..model import ATTACHMENT, FRESH, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Client, Entry, Record, Resumed
 from ..salvage import Damage, Row
 from ..source import Source
@@ -63,10 +64,10 @@ class Codex(Transcript):
             self.entries.append(entry)
             tip = entry.id
 
-    def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
+    def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         if as_written and (self.header is None or self.unnumbered_last_line):
             return [Resumed(client, failure="refuses to resume") for client in clients]
-        return super().resume(rows, clients, as_written)
+        return super().resume(index, clients, as_written)
 
     def spent(self) -> str:
         return spending(self.tokens)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from .. import salvage, splice
 from ..catalog import violation
+from ..chains import Chain, Index
 from ..model import (
     ASIDE,
     ERROR,
@@ -33,7 +34,7 @@ from ..model import (
 )
 from ..salvage import Damage, Row
 from ..source import Source
-from ..transcript import Transcript, ancestry, dig, spending, string, text_of, total
+from ..transcript import Context, Transcript, dig, pair_up, spending, string, text_of, total
 from . import openclaw
 from .gaps import UNKNOWN_PARENT
 
@@ -151,28 +152,30 @@ class Pi(Transcript):
             entry.flags |= HIDDEN
             self.unnamed.append(entry)
 
-    def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
-        tip = next((row for row in reversed(rows) if not row.flags & ASIDE), None)
-        by_id = {row.id: row for row in rows}
-        chain = rows if self.linear else ancestry(tip and by_id[tip.id], by_id)[::-1]
-        failure = "hangs" if chain and not self.linear and chain[0].parent in by_id else ""
-        if as_written:
-            if not self.header_is_legible:
-                failure = "wipes or refuses the file"
-            elif any(damage.detail == "null" for damage in self.damage) or {v.row for v in self.violations} & {*chain}:
-                failure = "fails to load the file"
-            elif self.unnamed and self.unnamed[-1] is (last := self.entries[-1]):
-                chain = ancestry(last, by_id)[::-1]
-        sent = [] if failure else self.context(chain, rows)
+    def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
+        tip = next((row for row in reversed(index.rows) if not row.flags & ASIDE), None)
+        if as_written and self.unnamed and self.unnamed[-1] is self.entries[-1]:
+            tip = self.unnamed[-1]
+        if self.linear or not tip:
+            chain, failure = Chain({}, dict.fromkeys(reversed(index.rows) if tip else ())), ""
+        else:
+            chain = index.chain(tip)
+            failure = "hangs" if chain.root.parent in index.by_id else ""
+        if as_written and not self.header_is_legible:
+            failure = "wipes or refuses the file"
+        elif as_written and (self.null_line or any(each.row and chain.holds(each.row) for each in self.violations)):
+            failure = "fails to load the file"
+        sent = [] if failure else self.context(chain, index).rows
         return [Resumed(client, sent, tip, failure) for client in clients]
 
-    def context(self, chain: list[Entry], rows: list[Entry]) -> list[Entry]:
-        if compactions := [index for index, row in enumerate(chain) if row.id in self.first_kept]:
-            at = compactions[-1]
-            start = next((i for i in range(at) if chain[i].id == self.first_kept[chain[at].id]), at)
-            kept = [row for row in chain[start:at] if row.id not in self.first_kept]
-            chain = [chain[at], *kept, *chain[at + 1 :]]
-        return [row for row in chain if row.kind in SENT or row.kind is ERROR]
+    def context(self, chain: Chain, index: Index) -> Context:
+        rows = chain.rows()[::-1]
+        if compactions := [at for at, row in enumerate(rows) if row.id in self.first_kept]:
+            last = compactions[-1]
+            start = next((at for at in range(last) if rows[at].id == self.first_kept[rows[last].id]), last)
+            kept = [row for row in rows[start:last] if row.id not in self.first_kept]
+            rows = [rows[last], *kept, *rows[last + 1 :]]
+        return pair_up([row for row in rows if row.kind in SENT or row.kind is ERROR])
 
     def spent(self) -> str:
         usages = [dig(self.record(row), "message", "usage") for row in self.entries if row.kind is NOTICE]
@@ -199,11 +202,11 @@ class Pi(Transcript):
         return self.set_field(row, ("targetId",), parent and parent.id, edit.note) if row.flags & LEAF else edit
 
     def redirect(self, removed: Mapping[str, Entry]) -> Iterator[Edit]:
-        by_id = {row.id: row for row in self.entries}
+        index = Index(self.entries)
         for compaction, kept in self.first_kept.items():
-            if kept in removed and compaction in by_id and not self.linear:
-                above = ancestry(by_id[compaction], by_id)
-                after_kept = above[: next((index for index, row in enumerate(above) if row.id == kept), 1)]
+            if kept in removed and compaction in index.by_id and not self.linear:
+                above = index.chain(index.by_id[compaction]).rows()
+                after_kept = above[: next((at for at, row in enumerate(above) if row.id == kept), 1)]
                 if heir := next((row for row in reversed(after_kept) if row.id not in removed), None):
                     yield self.set_field(above[0], ("firstKeptEntryId",), heir.id, f"keep from line {heir.line}")
 

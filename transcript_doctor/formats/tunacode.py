@@ -9,6 +9,7 @@ from codecs import BOM_UTF8
 
 from .. import salvage, splice
 from ..catalog import violation
+from ..chains import Index
 from ..model import (
     ERROR,
     PROMPT,
@@ -90,10 +91,10 @@ class TunaCode(Transcript):
                 self.replied_tokens += total(message.get("usage"), *_TOKENS)
             self.entries.append(entry)
 
-    def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
+    def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         if as_written and (self.torn_line or any(violation.row for violation in self.violations)):
             return [Resumed(client, failure="fails to load the file") for client in clients]
-        return super().resume(rows, clients, as_written)
+        return super().resume(index, clients, as_written)
 
     def spent(self) -> str:
         usage = self.document.get("session_total_usage")

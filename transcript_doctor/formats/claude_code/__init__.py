@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from ... import salvage, splice
+from ...chains import Chain, Index
 from ...model import (
     ASIDE,
     COMMAND,
@@ -28,10 +29,11 @@ from ...model import (
 )
 from ...salvage import Damage, Row
 from ...source import Source
-from ...transcript import Transcript, dig, spending, string, total
+from ...transcript import Context, Transcript, dig, spending, string, total
 from . import reader
-from .clients import AGENT, CLIENTS, GENERATIONS, REFORMATTED, UNKNOWN, generation_of, index_of, release
-from .resume import LARGE, Kept, Loader, Pointer, Sender, Session
+from .clients import AGENT, CLIENTS, GENERATIONS, REFORMATTED, UNKNOWN, Generation, generation_of, index_of, release
+from .context import Sender
+from .resume import LARGE, Kept, Loader, Pointer, Session
 
 _METADATA = {
     "summary": "leafUuid",
@@ -61,7 +63,8 @@ class ClaudeCode(Transcript):
         self.kept: Kept | None = None
         self.titles: dict[str, str] = {}
         self.tokens = self.cost = 0.0
-        self._send = Sender()
+        self.has_reformatted = False
+        self._sender = Sender()
         reader.read(self, rows)
         if self.pointer and any(not row.flags & ASIDE for row in self.entries[self.rows_before_pointer :]):
             self.pointer = self.pointer._replace(explicit=False)
@@ -84,35 +87,39 @@ class ClaudeCode(Transcript):
             return [Client(AGENT, version, version)]
         return CLIENTS[index_of(self.writer) :]
 
-    def resume(self, rows: list[Entry], clients: list[Client], as_written: bool) -> list[Resumed]:
-        session = Session(self.source.size, self.pointer, self.compactions, self.kept, not self.writer)
+    def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
+        session = Session(
+            self.source.size, self.pointer, self.compactions, self.kept, not self.writer, self.has_reformatted
+        )
         if not as_written or not (self.damage or self.violations):
-            loader = Loader(session, rows, self._send)
+            loader = Loader(session, index, self._sender)
             return [loader.resume(client) for client in clients]
-        return [self._resume_damaged(session, rows, client) for client in clients]
+        return [self._resume_damaged(session, index.rows, client) for client in clients]
 
     def _resume_damaged(self, session: Session, rows: list[Entry], client: Client) -> Resumed:
         generation, is_large = generation_of(client), self.source.size > LARGE
-        null = next((damage for damage in self.damage if damage.detail == "null"), None)
+        null = self.null_line
         unusable = any(violation.row and not violation.row.flags & HIDDEN for violation in self.violations)
         if not generation.heals_records and (unusable or (null and generation.uses_pointer and not is_large)):
             return Resumed(client, failure="fails to load the file")
-        if not generation.uses_pointer:
-            return Loader(session, [row for row in rows if not null or row.start < null.start], self._send).resume(
-                client
-            )
-        # These parse a record that begins a line, whatever follows it; in a large file, also one after NUL bytes.
+        if generation.uses_pointer:
+            rows = self._with_legible_records(generation, is_large)
+        elif null:
+            rows = [row for row in rows if row.start < null.start]
+        return Loader(session, Index(rows), self._sender).resume(client)
+
+    def _with_legible_records(self, generation: Generation, is_large: bool) -> list[Entry]:
+        """From 2.1.146 a record that begins a line is read whatever follows; in a large file, one after NULs too."""
         parsed = set()
         for damage in self.damage:
             if damage.records and damage.records[0][0] == damage.start and (generation.heals_records or not is_large):
                 parsed.add(damage.start)
             elif is_large and damage.kind == salvage.NUL and len(damage.records) == 1:
                 parsed.add(damage.records[0][0])
-        rows = [row for row in self.entries if not row.flags & HIDDEN or row.start in parsed]
-        return Loader(session, rows, self._send).resume(client)
+        return [row for row in self.entries if not row.flags & HIDDEN or row.start in parsed]
 
-    def context(self, chain: list[Entry], rows: list[Entry]) -> list[Entry]:
-        return self._send(chain, rows, by_call=True)
+    def context(self, chain: Chain, index: Index) -> Context:
+        return self._sender.send(chain, index, by_call=True)
 
     def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
         if self.pointer and self.pointer.explicit:

@@ -2,57 +2,108 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Collection, Iterable
 
+from ...chains import Chain, Index
 from ...model import NOTICE, REPLY, RESULT, SENT, THINKING, Entry
+from ...transcript import Context, pair_up
 
 
-def companions(chain: list[Entry], spare: Iterable[Entry], by_call: bool) -> list[Entry]:
-    """The `spare` rows that belong with the chain: more of its replies, and the results of their calls.
+class Sender:
+    """Clients and history mostly agree on the chain, so each distinct request is worked out once."""
 
-    Parallel calls fork the graph, so these are off the chain in healthy files too.
-    """
-    spare = list(spare)
-    if not spare:
-        return []
-    replies = {row.reply for row in chain} - {None}
-    parts = [row for row in spare if row.reply in replies]
-    callers = [row for row in chain + parts if row.kind is REPLY or row.kind is NOTICE]
-    caller_ids = {row.id for row in callers}
-    results = [row for row in spare if row.kind is RESULT]
-    found = [row for row in results if row.parent in caller_ids]
-    if by_call and len(found) < len(results):
-        open_calls = {tool for row in callers for tool in row.tools}
-        open_calls.difference_update(tool for row in chain + found if row.kind is RESULT for tool in row.tools)
-        found += {row.tools[0]: row for row in results if row.tools[0] in open_calls}.values()
-    return parts + found
+    def __init__(self) -> None:
+        self._contexts: dict[tuple[object, ...], Context] = {}
+        self._companions: dict[int, tuple[Chain, list[Entry], list[Entry]]] = {}
 
+    def companions(self, chain: Chain, index: Index, by_call: bool) -> list[Entry]:
+        """Rows off the chain that belong with it: more of its replies, and the results of their calls.
 
-def sent(chain: list[Entry], extra: list[Entry]) -> list[Entry]:
-    """The chain with its companions in place, less what the client drops because the API would refuse it."""
-    rows = [row for row in (_merge(chain, extra) if extra else chain) if row.kind in SENT]
-    calls = {tool for row in rows if row.kind is REPLY for tool in row.tools}
-    answers = {tool for row in rows if row.kind is RESULT for tool in row.tools}
-    if unpaired := calls ^ answers:
-        rows = [row for row in rows if not (row.tools and unpaired.issuperset(row.tools))]
-    if thoughts := [row for row in rows if row.flags & THINKING]:
-        spoken = {row.reply for row in rows if not row.flags & THINKING} - {None}
-        if orphans := {row for row in thoughts if row.reply not in spoken}:
-            rows = [row for row in rows if row not in orphans]
-    return rows
+        Parallel calls fork the graph, so healthy files have these too. Most releases find a result by its parent.
+        """
+        if id(chain.stem) not in self._companions:
+            self._companions[id(chain.stem)] = chain, *_companions(chain.stem, index.off(chain), index)
+        _, by_parent, strays = self._companions[id(chain.stem)]
+        return by_parent + strays if by_call else by_parent
+
+    def send(self, chain: Chain, index: Index, by_call: bool) -> Context:
+        extra = self.companions(chain, index, by_call)
+        key = id(chain.stem), len(extra)
+        if key not in self._contexts:
+            self._contexts[key] = settle(_merge(chain.stem, extra, index))
+        return self._contexts[key]
 
 
-def _merge(chain: list[Entry], extra: list[Entry]) -> list[Entry]:
-    """Put each companion after the last row of its reply on the chain."""
-    last_part = {row.reply: row for row in chain}
-    caller = {tool: row for row in chain + extra if row.kind is REPLY for tool in row.tools}
-    after: dict[Entry, list[Entry]] = {}
+def _companions(chain: Collection[Entry], spare: list[Entry], index: Index) -> tuple[list[Entry], list[Entry]]:
+    parts = [row for row in spare if row.reply]
+    if parts:
+        replies = {row.reply for row in chain}
+        parts = [row for row in parts if row.reply in replies]
+    found, strays, is_part = [], [], set(parts)
+    for row in spare:
+        if row.kind is RESULT:
+            parent = index.by_id.get(row.parent or "")
+            if not parent or parent.kind not in (REPLY, NOTICE):
+                strays.append(row)
+            elif parent in chain or parent in is_part:
+                found.append(row)
+    if strays:
+        open_calls = pair_up([*chain, *parts, *found]).unpaired
+        strays = list({row.tools[0]: row for row in strays if row.tools[0] in open_calls}.values())
+    return parts + found, strays
+
+
+def _merge(stem: dict[Entry, None], extra: list[Entry], index: Index) -> list[Entry]:
+    """The chain from its root, with each companion after the row of the chain that it hangs from."""
+    after: dict[Entry | None, list[Entry]] = {}
+    anchors: dict[Entry | None, Entry | None] = {}
     for row in extra:
-        part = caller.get(row.tools[0], row) if row.kind is RESULT else row
-        after.setdefault(last_part[part.reply] if part.reply in last_part and part.reply else part, []).append(row)
+        parent = index.by_id.get(row.parent or "")
+        if not (anchor := parent if parent in stem else anchors.get(parent)):
+            anchor = _nearest(index, stem, row)
+        anchors[row] = anchor
+        after.setdefault(anchor, []).append(row)
+    if not after:
+        return [row for row in reversed(stem) if row.kind in SENT]
     merged = []
-    for row in chain:
-        merged.append(row)
+    for row in reversed(stem):
+        if row.kind in SENT:
+            merged.append(row)
         if row in after:
             merged += after[row]
-    return merged
+    return merged + after.get(None, [])
+
+
+def _nearest(index: Index, stem: dict[Entry, None], row: Entry) -> Entry | None:
+    """A row of the chain written shortly before this one, whose own link leads nowhere."""
+    end = bisect_left(index.rows, row.start, key=lambda other: other.start)
+    return next((other for other in index.rows[max(0, end - 50) : end][::-1] if other in stem), None)
+
+
+def settle(rows: list[Entry]) -> Context:
+    """Less what the client drops because the API would refuse it: unpaired calls and results, and lone thinking."""
+    context = pair_up(rows)
+    if unpaired := context.unpaired:
+        rows = [row for row in rows if not (row.tools and unpaired.issuperset(row.tools))]
+    if orphans := _lone_thinking(rows):
+        rows = [row for row in rows if row not in orphans]
+    return context._replace(rows=rows)
+
+
+def _lone_thinking(rows: list[Entry]) -> set[Entry]:
+    # Nearly always the rest of the reply comes next, which settles it without a look at the others.
+    doubtful = [
+        row
+        for row, following in zip(rows, [*rows[1:], None], strict=False)
+        if row.flags & THINKING
+        and not (following and row.reply and following.reply == row.reply and not following.flags & THINKING)
+    ]
+    spoken = {row.reply for row in rows if not row.flags & THINKING} - {None} if doubtful else set()
+    return {row for row in doubtful if row.reply not in spoken}
+
+
+def lost_without(rows: Iterable[Entry], companions: list[Entry]) -> list[Entry]:
+    """The rows of a request that go if these companions are not loaded."""
+    tools, gone = {tool for row in companions for tool in row.tools}, set(companions)
+    return [row for row in rows if row in gone or (row.tools and row.tools[0] in tools and tools.issuperset(row.tools))]

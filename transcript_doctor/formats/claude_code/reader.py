@@ -91,6 +91,7 @@ def read(transcript: ClaudeCode, rows: Iterable[Row]) -> None:
             flags |= ASIDE
         if large and not raw.startswith(_AS_WRITTEN):
             flags |= REFORMATTED
+            transcript.has_reformatted = True
         parent, time, version = get("parentUuid"), get("timestamp", ""), get("version", version)
         # Sharing equal strings saves a third of the memory.
         if parent == previous_id:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
-from ...model import ASIDE, BOUNDARY, PROGRESS, RESULT, SENT, Client, Compaction, Entry, Resumed, moment
-from . import context
-from .clients import EPHEMERAL, REFORMATTED, TURN, UNKNOWN, Generation, generation_of
+from ...chains import Chain, Index
+from ...model import ASIDE, BOUNDARY, PROGRESS, Client, Compaction, Entry, Resumed, moment
+from .clients import EPHEMERAL, GENERATIONS, REFORMATTED, TURN, UNKNOWN, Generation, generation_of
+from .context import Sender, lost_without
 
 LARGE = 5 << 20  # above this, the clients pick a branch before they parse the file
 _BRIDGE_SECONDS = 5
+_UNLOADED = EPHEMERAL | UNKNOWN
+_TIME_LENGTH = len("2026-03-22T10:00:00.000Z")
 
 
 class Pointer(NamedTuple):
@@ -59,205 +64,200 @@ class Session(NamedTuple):
     compactions: list[Compaction]
     kept: Kept | None  # of the last compaction
     typed_by_hand: bool
+    has_reformatted: bool
 
 
-class Sender:
-    """Turns chains into requests. Clients mostly agree, so each distinct answer is worked out once."""
+class Shortcut(NamedTuple):
+    """In a large file, the only chains that get parsed."""
 
-    def __init__(self) -> None:
-        self._answers: list[tuple[list[Entry], list[Entry], bool, list[Entry]]] = []
+    chains: list[Chain]
+    chosen_by: Entry | None  # the last line, unless a pointer has the last word
+    keeps_reformatted: bool = False
 
-    def __call__(self, chain: list[Entry], rows: Iterable[Entry], by_call: bool) -> list[Entry]:
-        said = [row for row in chain if row.kind in SENT]
-        on_chain = set(said)
-        spare = [row for row in rows if row not in on_chain and (row.reply or row.kind is RESULT)]
-        by_call = by_call and bool(spare)
-        for earlier, earlier_spare, earlier_by_call, answer in self._answers:
-            if (earlier_by_call, earlier_spare, earlier) == (by_call, spare, said):
-                return answer
-        answer = context.sent(said, context.companions(said, spare, by_call))
-        self._answers.append((said, spare, by_call, answer))
-        return answer
+    def holds(self, row: Entry) -> bool:
+        return any(chain.holds(row) for chain in self.chains) or (
+            self.keeps_reformatted and bool(row.flags & REFORMATTED)
+        )
 
 
 class Loader:
-    def __init__(self, session: Session, rows: list[Entry], send: Sender) -> None:
+    def __init__(self, session: Session, index: Index, sender: Sender) -> None:
         self.session = session
-        self.send = send
-        self.rows = rows
-        self.by_id = {row.id: row for row in rows}  # the last copy of an id wins
-        self._chains: dict[tuple[Entry, bool], list[Entry]] = {}
-        self._views: dict[bool, tuple[dict[str, Entry], dict[str, str]]] = {}
+        self.written = index
+        self.sender = sender
+        self._views: dict[bool, Index] = {}
+        self._odd_links: dict[int, list[tuple[Entry, Entry]]] = {}
 
     def resume(self, client: Client) -> Resumed:
         generation = generation_of(client)
-        chooser, branch = self._preselect(generation)
-        tip = self._tip(generation, branch)
+        index = self._view(generation)
+        shortcut = None
+        if self.session.size > LARGE and not self.session.kept:
+            shortcut = self._pointer_shortcut(index) if generation.uses_pointer else self._prefix_shortcut
+        tip = (
+            self._last(generation, index, shortcut)
+            if generation.uses_pointer
+            else self._newest(generation, index, shortcut)
+        )
+        chosen_by = (shortcut and shortcut.chosen_by) or tip
         if tip is None:
-            return Resumed(client, tip=chooser)
-        start = self._last_turn(tip, generation) if generation.uses_pointer else tip
-        chain = self._written_chain(start, generation)
+            return Resumed(client, tip=chosen_by)
+        chain = index.chain(tip)
+        if generation.uses_pointer and not any(row.flags & TURN for row in itertools.chain(chain.head, chain.stem)):
+            # A tip that leads to no message gives way to the newest message.
+            turns = (row for row in self._newest_first if row.flags & (TURN | ASIDE) == TURN and row.id in index.by_id)
+            chain = index.chain(tip := next(turns, tip))
         skipped = self._skipped(chain, generation)
-        ends_badly = chain[-1].parent and chain[-1].kind is not BOUNDARY
-        if skipped or (ends_badly and generation.uses_pointer) or (branch and not generation.uses_pointer):
-            chain = self._client_chain(start, generation, branch)
-        chain, loaded = chain[::-1], self._view(generation)[0].values()
-        rows = self.send(chain, loaded, generation.heals_records)
-        if not branch or generation.heals_records:
-            return Resumed(client, rows, chooser or tip, skipped=skipped)
-        fewer = self.send(chain, [row for row in branch if row.reply or row.kind is RESULT], False)
-        misread = bool(self._reformatted) and not generation.uses_pointer
-        forgone = list(set(rows).difference(fewer)) if len(fewer) < len(rows) else []
-        return Resumed(client, fewer, chooser or tip, skipped=skipped, forgone=forgone, misread=misread)
+        misread = bool(shortcut and shortcut.keeps_reformatted)
+        is_cut = chain.root.parent and chain.root.kind is not BOUNDARY
+        if skipped or misread or (is_cut and generation.uses_pointer):
+            chain = self._walk(tip, generation, index, shortcut if misread else None)
+        rows = self.sender.send(chain, index, generation.heals_records).rows
+        forgone: list[Entry] = []
+        if shortcut and not generation.heals_records:
+            unread = [row for row in self.sender.companions(chain, index, False) if not shortcut.holds(row)]
+            forgone = lost_without(rows, unread) if unread else []
+        return Resumed(client, rows, chosen_by, skipped=skipped, forgone=forgone, misread=misread)
 
     # Which rows the client has
 
-    def _view(self, generation: Generation) -> tuple[dict[str, Entry], dict[str, str]]:
-        """The rows left after compactions are applied, and the parents that those override."""
+    def _view(self, generation: Generation) -> Index:
+        """The rows left once compactions are applied, with the kept ones threaded back in."""
         use_list = generation.uses_pointer and self.session.kept is not None
         if use_list not in self._views:
             self._views[use_list] = self._apply_compactions(use_list)
         return self._views[use_list]
 
-    def _apply_compactions(self, use_list: bool) -> tuple[dict[str, Entry], dict[str, str]]:
-        compactions, kept = self.session.compactions, self.session.kept
-        ids = kept.ids(self.by_id, use_list) if kept else []
+    def _apply_compactions(self, use_list: bool) -> Index:
+        compactions, kept, by_id = self.session.compactions, self.session.kept, self.written.by_id
+        ids = kept.ids(by_id, use_list) if kept else []
         prunes = self.session.size > LARGE or any(compaction.kept for compaction in compactions)
-        if not compactions or ids is None or not prunes or compactions[-1].row.id not in self.by_id:
-            return self.by_id, {}
+        if not compactions or ids is None or not prunes or compactions[-1].row.id not in by_id:
+            return self.written
         floor, spared = compactions[-1].row.start, set(ids)
-        by_id = {id: row for id, row in self.by_id.items() if row.start >= floor or id in spared}
-        return by_id, kept.links(ids, by_id) if kept else {}
+        index = Index([row for row in self.written.rows if row.start >= floor or row.id in spared])
+        index.links = kept.links(ids, index.by_id) if kept else {}
+        return index
 
-    def _preselect(self, generation: Generation) -> tuple[Entry | None, Collection[Entry]]:
-        """In a large file: the last line, if it chose the branch, and the only rows that get parsed."""
-        session = self.session
-        if session.size <= LARGE or session.kept:
-            return None, ()
-        by_id, _ = self._view(generation)
-        ignored = ASIDE if generation.uses_pointer else ASIDE | REFORMATTED
-        last = next((row for row in reversed(self.rows) if not row.flags & ignored and row.id in by_id), None)
-        if not last:
-            return None, ()
-        chain = self._written_chain(last, generation)
-        if generation.uses_pointer:
-            pointed = by_id.get(session.pointer.id) if session.pointer else None
-            chains = [chain, self._written_chain(pointed, generation)] if pointed and pointed is not last else [chain]
-            if any(each[-1].parent and each[-1].parent not in by_id for each in chains):
-                return None, ()
-            return None if pointed else last, dict.fromkeys(row for each in chains for row in each)
-        if reformatted := self._reformatted:
-            chain = chain[: next((index for index, row in enumerate(chain) if row.flags & REFORMATTED), len(chain))]
-        size = session.size - (session.compactions[-1].row.start if session.compactions else 0)
-        if size <= LARGE or 2 * sum(row.size for row in chain) > size:
-            return None, ()
-        return last, dict.fromkeys(chain + reformatted)
+    def _pointer_shortcut(self, index: Index) -> Shortcut | None:
+        """From 2.1.146: the chains of the last line and of the pointer, unless one has a missing parent."""
+        last = next((row for row in reversed(index.rows) if not row.flags & ASIDE), None)
+        pointed = index.by_id.get(self.session.pointer.id) if self.session.pointer else None
+        chains = [index.chain(tip) for tip in (last, pointed) if tip]
+        if not last or any(chain.root.parent and chain.root.parent not in index.by_id for chain in chains):
+            return None
+        return Shortcut(chains, None if pointed else last)
 
     @cached_property
-    def _reformatted(self) -> list[Entry]:
-        return [row for row in self.rows if row.flags & REFORMATTED]
-
-    @staticmethod
-    def _drops(generation: Generation, row: Entry) -> bool:
-        if generation.loads_progress:
-            return bool(row.flags & (EPHEMERAL | UNKNOWN))
-        return row.kind is PROGRESS or bool(row.flags & UNKNOWN)
+    def _prefix_shortcut(self) -> Shortcut | None:
+        """Before 2.1.146: the chain of the last line, if that spares parsing half of the bytes."""
+        index, compactions = self._view(GENERATIONS[0]), self.session.compactions
+        size = self.session.size - (compactions[-1].row.start if compactions else 0)
+        last = next((row for row in reversed(index.rows) if not row.flags & (ASIDE | REFORMATTED)), None)
+        if not last or size <= LARGE:
+            return None
+        chain = index.chain(last)
+        legible = chain.rows()
+        if self.session.has_reformatted:
+            legible = list(itertools.takewhile(lambda row: not row.flags & REFORMATTED, legible))
+            chain = Chain({}, dict.fromkeys(legible))
+        if 2 * sum(map(attrgetter("size"), legible)) > size:
+            return None
+        return Shortcut([chain], last, self.session.has_reformatted)
 
     # Choosing the tip
 
-    def _tip(self, generation: Generation, branch: Collection[Entry]) -> Entry | None:
-        by_id, links = self._view(generation)
+    def _eligible(
+        self, rows: Iterable[Entry], generation: Generation, index: Index, shortcut: Shortcut | None
+    ) -> Entry | None:
+        for row in rows:
+            is_loaded = not _drops(generation, row) and index.by_id.get(row.id) is row
+            if is_loaded and not row.flags & ASIDE and (not shortcut or shortcut.holds(row)):
+                return row
+        return None
 
-        def eligible(rows: Iterable[Entry]) -> Entry | None:
-            for row in rows:
-                if not (row.flags & ASIDE or self._drops(generation, row)) and (not branch or row in branch):
-                    if by_id.get(row.id) is row:
-                        return row
-            return None
-
-        if not generation.uses_pointer:
-            return eligible(self._newest_first)
-        # The newest generation is not misled by an old row that is repeated at the end.
-        last = eligible(reversed(by_id.values()) if generation.heals_records else reversed(self.rows))
-        pointer = self.session.pointer
-        pointed = eligible([by_id[pointer.id]]) if pointer and pointer.id in by_id else None
-        if not (pointer and pointed and last) or pointed is last:
-            return last
-        if pointer.explicit:
-            return pointed
-        if links and not pointed.flags & TURN and not generation.heals_records:
-            return last
-        return last if pointed in self._written_chain(last, generation) else pointed
-
-    @cached_property
-    def _moments(self) -> dict[Entry, float]:
-        return {row: seconds for row in self.by_id.values() if (seconds := moment(row.time)) is not None}
+    def _newest(self, generation: Generation, index: Index, shortcut: Shortcut | None) -> Entry | None:
+        rows = self.written.by_id.values()
+        if self.session.typed_by_hand and len({moment(row.time) for row in rows} - {None}) < len(rows):
+            return self._eligible(reversed(index.rows), generation, index, shortcut)
+        return self._eligible(
+            (row for row in self._newest_first if moment(row.time) is not None), generation, index, shortcut
+        )
 
     @cached_property
     def _newest_first(self) -> list[Entry]:
-        moments = self._moments
-        newest_first = sorted(moments, key=moments.__getitem__, reverse=True)  # stable: the first wins a tie
-        if self.session.typed_by_hand and len(set(moments.values())) < len(self.by_id):
-            return self.rows[::-1]
-        return newest_first
+        """The sort is stable, so the first wins a tie. Times in the client's own form compare as text."""
+        rows = self.written.by_id.values()
+        times = "".join(map(attrgetter("time"), rows))
+        if len(times) == _TIME_LENGTH * len(rows) and not times[_TIME_LENGTH - 1 :: _TIME_LENGTH].strip("Z"):
+            return sorted(rows, key=attrgetter("time"), reverse=True)
+        return sorted(rows, key=lambda row: moment(row.time) or 0.0, reverse=True)
 
-    def _last_turn(self, tip: Entry, generation: Generation) -> Entry:
-        """From 2.1.146 a tip that leads to no message gives way to the newest message."""
-        if tip.flags & TURN or any(row.flags & TURN for row in self._written_chain(tip, generation)):
-            return tip
-        by_id, _ = self._view(generation)
-        return next((row for row in self._newest_first if row.flags & (TURN | ASIDE) == TURN and row.id in by_id), tip)
+    def _last(self, generation: Generation, index: Index, shortcut: Shortcut | None) -> Entry | None:
+        # The newest generation is not misled by an old row that is repeated at the end.
+        rows = reversed(index.by_id.values()) if generation.heals_records else reversed(index.rows)
+        last, pointer = self._eligible(rows, generation, index, shortcut), self.session.pointer
+        if not (last and pointer and pointer.id in index.by_id):
+            return last
+        pointed = self._eligible([index.by_id[pointer.id]], generation, index, shortcut)
+        if not pointed or pointed is last or pointer.explicit:
+            return pointed or last
+        if index.links and not pointed.flags & TURN and not generation.heals_records:
+            return last
+        return last if index.chain(last).holds(pointed) else pointed
 
     # Walking back
 
-    def _written_chain(self, tip: Entry, generation: Generation) -> list[Entry]:
-        """From the tip back along the links as they are written."""
-        by_id, links = self._view(generation)
-        key = (tip, bool(links))
-        if key not in self._chains:
-            chain: dict[Entry, None] = {}
-            row: Entry | None = tip
-            while row and row not in chain:
-                chain[row] = None
-                if row.kind is BOUNDARY:
-                    break
-                row = by_id.get((links.get(row.id, row.parent) if links else row.parent) or "")
-            self._chains[key] = list(chain)
-        return self._chains[key]
-
-    def _skipped(self, chain: list[Entry], generation: Generation) -> list[Entry]:
+    def _skipped(self, chain: Chain, generation: Generation) -> list[Entry]:
         """Rows of the chain whose parent this client neither loads nor steps over."""
-        odd = [
-            (chain[index], row) for index, row in enumerate(chain[1:]) if row.kind is PROGRESS or row.flags & UNKNOWN
-        ]
-        return [child for child, parent in odd if self._loses(generation, child, parent)]
+        if id(chain.stem) not in self._odd_links:
+            self._odd_links[id(chain.stem)] = _odd_links(chain.stem)
+        links = _odd_links(chain.head) + self._odd_links[id(chain.stem)]
+        return [child for child, parent in links if _loses(generation, child, parent)]
 
-    def _loses(self, generation: Generation, child: Entry, parent: Entry) -> bool:
-        steps_over = parent.kind is PROGRESS and not generation.loads_progress and parent.start < child.start
-        return self._drops(generation, parent) and not steps_over
-
-    def _client_chain(self, tip: Entry, generation: Generation, branch: Collection[Entry]) -> list[Entry]:
+    def _walk(self, tip: Entry, generation: Generation, index: Index, shortcut: Shortcut | None) -> Chain:
         """The walk in full, for a chain that this client does not follow as written."""
-        by_id, links = self._view(generation)
-        bridge = _Bridge(self._moments, by_id.values()) if generation.uses_pointer else None
-        chain: dict[Entry, None] = {}
+        bridge = _Bridge(self._moments, index.by_id.values()) if generation.uses_pointer else None
+        rows: dict[Entry, None] = {}
         row: Entry | None = tip
         loaded = tip
         while row:
-            chain[row] = None
+            rows[row] = None
             loaded = loaded if row.kind is PROGRESS else row
-            if row.kind is BOUNDARY or not (parent_id := links.get(row.id, row.parent)):
+            if row.kind is BOUNDARY or not index.links.get(row.id, row.parent):
                 break
-            parent = by_id.get(parent_id)
+            parent = index.parent(row)
             if (
                 not parent
-                or parent in chain
-                or self._loses(generation, row, parent)
-                or (branch and parent not in branch)
+                or parent in rows
+                or _loses(generation, row, parent)
+                or (shortcut and not shortcut.holds(parent))
             ):
-                parent = bridge.nearest(loaded, chain) if bridge else None
+                parent = bridge.nearest(loaded, rows) if bridge else None
             row = parent
-        return list(chain)
+        return Chain({}, rows)
+
+    @cached_property
+    def _moments(self) -> dict[Entry, float]:
+        return {row: seconds for row in self.written.by_id.values() if (seconds := moment(row.time)) is not None}
+
+
+def _drops(generation: Generation, row: Entry) -> bool:
+    return bool(row.flags & _UNLOADED) or (row.kind is PROGRESS and not generation.loads_progress)
+
+
+def _loses(generation: Generation, child: Entry, parent: Entry) -> bool:
+    steps_over = parent.kind is PROGRESS and not generation.loads_progress and parent.start < child.start
+    return _drops(generation, parent) and not steps_over
+
+
+def _odd_links(rows: Iterable[Entry]) -> list[tuple[Entry, Entry]]:
+    """The children and parents along a chain that some generation may fail to connect."""
+    return [
+        (child, parent)
+        for child, parent in itertools.pairwise(rows)
+        if parent.flags & _UNLOADED or (parent.kind is PROGRESS and parent.start > child.start)
+    ]
 
 
 class _Bridge:
