@@ -14,7 +14,8 @@ import orjson
 
 Row = dict[str, Any]
 
-_WORDS = ['the', 'cart', 'total', 'is', 'wrong', 'def', 'return', 'self', 'import', 'for', 'in', 'if', 'else', '"quoted"', '{braces}', 'path/to/file.py\n']
+_SAMPLE = 'the cart total is wrong def return self import for in if else "quoted" {braces} path/to/file.py\n'
+_WORDS = _SAMPLE.split(" ")
 _ACCENTED = [*_WORDS, "café", "会话", "→", "🙂"]
 
 

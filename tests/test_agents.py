@@ -117,7 +117,8 @@ def test_a_repeated_prompt_is_suspect_only_with_no_reply_between(text, between, 
 
 
 def test_side_rows_and_rows_without_a_parent_in_openclaw():
-    rows = b'{"type":"message","id":"a","parentId":"00000002","appendMode":"side","message":{"role":"user","content":"Aside"}}\n'
+    rows = b'{"type":"message","id":"a","parentId":"00000002","appendMode":"side",'
+    rows += b'"message":{"role":"user","content":"Aside"}}\n'
     rows += b'{"type":"message","id":"b","message":{"role":"user","content":"Go on"}}\n'
     path = write("s.jsonl", DANGLING.repaired + rows)
     assert (findings(path), resumed(path)[-2:]) == ([], ["Done.", "Go on"])

@@ -247,8 +247,8 @@ def test_an_undo_record_of_version_1_opens():
     write("s.jsonl.1.td-backup", "old\n")
     write(
         "s.jsonl.1.td-undo",
-        '{"version":1,"original":{"size":4,"sha256":"01d09d19c2139a46aebfb577780d123d7396e97201bc7ead210a2ebff8239dee"},'
-        '"repaired":{"size":4,"sha256":"7aa7a5359173d05b63cfd682e3c38487f3cb4f7f1d60659fe59fab1505977d4c"}}\n',
+        '{"version":1,"original":{"size":4,"xxh128":"21e62d6e4f1f39eeea112c60392ff825"},'
+        '"repaired":{"size":4,"xxh128":"07baf267a0c0ef53ec95a82711cc4758"}}\n',
     )
     assert (run("undo", path).exit_code, path.read_bytes()) == (0, b"old\n")
 

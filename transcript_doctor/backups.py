@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from hashlib import sha256
 from typing import NamedTuple
 
 import orjson
+from xxhash import xxh3_128
 
 from .model import DoctorError
 from .source import Source, open_source
@@ -20,11 +20,11 @@ class Content(NamedTuple):
     """How a file began. A client may have appended to it since."""
 
     size: int
-    sha256: str
+    xxh128: str
 
     @classmethod
     def of(cls, source: Source, size: int) -> Content:
-        digest = sha256()
+        digest = xxh3_128()
         for block in source.blocks(0, size):
             digest.update(block)
         return cls(size, digest.hexdigest())
@@ -84,7 +84,7 @@ def _decode(name: str, backup: str) -> UndoRecord:
         if record["version"] != VERSION:
             raise DoctorError(f"{name} has a format that only a later transcript-doctor reads")
         original, repaired = (
-            Content(int(record[key]["size"]), record[key]["sha256"]) for key in ("original", "repaired")
+            Content(int(record[key]["size"]), record[key]["xxh128"]) for key in ("original", "repaired")
         )
     except (ValueError, KeyError, TypeError):
         raise DoctorError(f"{name} is damaged; the original is {backup}") from None

@@ -51,10 +51,19 @@ class Index:
 
     def _walk(self, row: Entry | None) -> dict[Entry, None]:
         stem: dict[Entry, None] = {}
-        find, links = self.by_id.get, self.links
+        if row and not self.links and len(self.by_id) == len(self.rows):
+            # Parents nearly always lie further up the file, and going through it is cheaper than looking each up.
+            wanted: str | None = row.id
+            for earlier in reversed(self.rows):
+                if earlier.id == wanted:
+                    stem[row := earlier] = None
+                    wanted = earlier.parent
+                    if wanted is None or earlier.kind is BOUNDARY:
+                        break
+            row = self.parent(row) if stem else row
         while row and row not in stem:
             stem[row] = None
-            row = self.parent(row) if links or row.kind is BOUNDARY else find(row.parent or "")
+            row = self.parent(row)
         return stem
 
     def off(self, chain: Chain) -> list[Entry]:

@@ -13,7 +13,12 @@ def diagnose(analysis: Analysis) -> list[list[Fault]]:
     if encoding := analysis.transcript.encoding:
         message = f"the file is saved as {encoding}, which the client cannot read; save it as UTF-8 and scan again"
         return [[Fault("not-utf8", "error", 1, message)]]
-    layers = {name: [fault for check in checks for fault in check(analysis)] for name, checks in LAYERS.items()}
+    transcript = analysis.transcript
+    layers: dict[str, list[Fault]] = {name: [] for name in LAYERS}
+    for name, checks in LAYERS.items():
+        for takes, check in checks:
+            if isinstance(transcript, takes):
+                layers[name] += check(transcript, analysis)
     if unexplained := _unexplained(analysis, layers):
         layers["graph"].append(unexplained)
     return list(layers.values())
@@ -21,8 +26,10 @@ def diagnose(analysis: Analysis) -> list[list[Fault]]:
 
 def _unexplained(analysis: Analysis, layers: dict[str, list[Fault]]) -> Fault | None:
     """Loss is reported even when no rule knows its cause."""
+    if not analysis.worst.lost:
+        return None
     blamed = {name for name, faults in layers.items() if any(fault.severity == "error" for fault in faults)}
-    if "graph" in blamed or not (analysis.worst.lost or analysis.lost_by_links):
+    if "graph" in blamed:
         return None
     if blamed - {"content"} and (not analysis.lost_by_links or any(map(analysis.is_explained, analysis.history.mends))):
         return None

@@ -85,9 +85,9 @@ def moment(time: object) -> float | None:
 
 def new_id(*seed: object) -> str:
     """A UUID that depends only on the seed, so that a dry run and the repair agree."""
-    from hashlib import blake2b
+    from xxhash import xxh3_128_digest
 
-    return str(UUID(bytes=blake2b(repr(seed).encode(), digest_size=16).digest(), version=4))
+    return str(UUID(bytes=xxh3_128_digest(repr(seed).encode()), version=4))
 
 
 def timestamp(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -103,16 +103,21 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
 def _objection(before: Analysis, faults: list[list[Fault]], plan: Plan) -> str:
     """Why the new bytes would be worse than the old ones; empty if they are proved not to be."""
     after = plan.analysis
-    if gone := _message_ids(before.graph.rows) - after.graph.by_id.keys() - plan.given_up:
-        return f"it would delete {count(len(gone), 'message')}"
-    intended = _message_ids(before.messages)
-    discarded = _message_ids(before.graph.main) - intended - {row.id for row in before.history.chain}
-    for old, new in zip(before.as_written, after.as_written, strict=True):
-        had, has = _message_ids(before.counted(old.resumed.rows)), {row.id for row in after.counted(new.resumed.rows)}
-        if missing := (had & intended) - has - plan.given_up:
+    known = after.graph.by_id
+    if gone := sum(
+        row.kind in MESSAGES and row.id not in known and row.id not in plan.given_up for row in before.graph.rows
+    ):
+        return f"it would delete {count(gone, 'message')}"
+    intended = {row.id for row in before.messages}
+    pairs = zip(before.as_written, after.as_written, strict=True)
+    for old, new in {(id(old.resumed.rows), id(new.resumed.rows)): (old, new) for old, new in pairs}.values():
+        had = {row.id for row in before.counted(old.resumed.rows)}
+        has = {row.id for row in after.counted(new.resumed.rows) if row.kind in MESSAGES}
+        if missing := ((had - has) & intended) - plan.given_up:
             return f"{before.label([old])} would lose {count(len(missing), 'message')} that it loads now"
-        if (back := (has & discarded) - had) and not plan.revives:
-            return f"{before.label([old])} would get {count(len(back), 'discarded message')} back"
+        gained = (before.graph.by_id.get(name) for name in has - intended - had)
+        if not plan.revives and (back := sum(bool(row and row not in before.chain_index) for row in gained)):
+            return f"{before.label([old])} would get {count(back, 'discarded message')} back"
     if new_rules := _error_rules(plan.faults) - _error_rules(faults):
         needs_unsafe = any(
             fault.fix and not fault.fix.safe for layer in plan.faults for fault in layer if fault.rule in new_rules
@@ -120,10 +125,6 @@ def _objection(before: Analysis, faults: list[list[Fault]], plan: Plan) -> str:
         advice = ", which needs --unsafe" if needs_unsafe else ""
         return f"it would bring out {', '.join(sorted(new_rules))}{advice}"
     return ""
-
-
-def _message_ids(rows: Iterable[Entry]) -> set[str]:
-    return {row.id for row in rows if row.kind in MESSAGES}
 
 
 def _error_rules(faults: list[list[Fault]]) -> set[str]:

@@ -13,7 +13,7 @@ from .engine import diagnose
 from .loss import Analysis
 from .model import DoctorError, Fault, moment
 from .results import Failure, FileReport, Outcome, Repair
-from .scanning import describe, describe_session, each_transcript, explain, findings
+from .scanning import describe, each_transcript, explain, findings
 from .source import OpenFile, SplicedSource, open_source
 from .transcript import Transcript
 
@@ -54,7 +54,7 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
                 done = _write(transcript, source, after.transcript, options, done)
             except (OSError, DoctorError) as error:
                 refusals.append(f"not repaired, and left as it was: {explain(error)}")
-        about = describe_session(analysis)._replace(resume=tuple(transcript.resume_command(options.output or path)))
+        about = report.about._replace(resume=tuple(transcript.resume_command(options.output or path)))
         return report._replace(repair=done, about=about) if report.findings or options.output else report
 
     outcome = each_transcript(path, repair)

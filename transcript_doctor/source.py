@@ -51,6 +51,10 @@ class OpenFile(FileSource):
             raise DoctorError("not a regular file")
         self.file = file
         self.size = self.status.st_size
+        self._head = super().read(0, BLOCK)  # read more than once, to tell the format; for most files it is all
+
+    def read(self, start: int, end: int) -> bytes:
+        return self._head[start:end] if min(end, self.size) <= len(self._head) else super().read(start, end)
 
 
 @contextmanager

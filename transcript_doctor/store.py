@@ -10,8 +10,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from hashlib import sha256
 from typing import NamedTuple
+
+from xxhash import xxh3_128
 
 from . import backups
 from .model import DoctorError
@@ -76,7 +77,7 @@ def _write_new(path: str, blocks: Iterable[bytes], size: int, leftovers: ExitSta
 
 
 def _fill(descriptor: int, blocks: Iterable[bytes], size: int) -> str:
-    digest = sha256()
+    digest = xxh3_128()
     with open(descriptor, "wb") as file:
         for block in blocks:
             digest.update(block)

@@ -3,45 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
+from ..formats.claude_code import ClaudeCode
+from ..formats.codex import Codex
+from ..formats.pi import Pi
+from ..formats.tunacode import TunaCode
 from ..loss import Analysis
 from ..model import Fault
+from ..transcript import Transcript
 from . import agents, content, lines, links, records, tips, turns
 
-Check = Callable[[Analysis], Iterator[Fault]]
+Check = Callable[[Any, Analysis], Iterator[Fault]]
 
-LAYERS: dict[str, list[Check]] = {
+# Each check, after the kind of transcript that it takes.
+LAYERS: dict[str, list[tuple[type[Transcript], Check]]] = {
     "bytes": [
-        lines.unreadable_lines,
-        lines.unchecked_lines,
-        lines.bad_unicode,
-        agents.missing_header,
-        agents.missing_final_newline,
-        agents.session_document,
+        (Transcript, lines.unreadable_lines),
+        (Transcript, lines.bad_unicode),
+        (Pi, agents.pi_header),
+        (Pi, agents.missing_final_newline),
+        (Codex, agents.codex_header),
+        (TunaCode, agents.torn_document),
     ],
     "records": [
-        records.invalid_records,
-        records.missing_ids,
-        records.repeated_ids,
-        records.empty_with_tokens,
-        agents.ordinals,
+        (Transcript, records.invalid_records),
+        (Transcript, records.missing_ids),
+        (Transcript, records.repeated_ids),
+        (Transcript, records.empty_with_tokens),
+        (Codex, agents.ordinals),
+        (TunaCode, agents.missing_replies),
     ],
     "graph": [
-        agents.reformatted_lines,
-        agents.missing_kept_rows,
-        links.broken_links,
-        links.skipped_parents,
-        links.stray_results,
-        links.large_file_limits,
-        tips.wrong_tips,
+        (ClaudeCode, agents.reformatted_lines),
+        (ClaudeCode, agents.missing_preserved_rows),
+        (Pi, agents.missing_first_kept_row),
+        (Transcript, links.broken_links),
+        (Transcript, links.skipped_parents),
+        (Transcript, links.stray_results),
+        (ClaudeCode, agents.large_file_limits),
+        (Transcript, tips.wrong_tips),
     ],
     "content": [
-        content.refused_blocks,
-        content.split_server_calls,
-        content.tool_pairs,
-        agents.trailing_call,
-        turns.lost_turns,
-        turns.duplicate_turns,
-        turns.leaked_prompts,
+        (ClaudeCode, content.refused_blocks),
+        (ClaudeCode, content.split_server_calls),
+        (ClaudeCode, content.repeated_calls),
+        (Transcript, content.unpaired_calls),
+        (TunaCode, agents.trailing_call),
+        (Pi, turns.lost_turns),
+        (Pi, turns.duplicate_turns),
+        (Pi, turns.leaked_prompts),
     ],
 }

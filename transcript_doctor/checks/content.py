@@ -20,8 +20,7 @@ _PROBLEMS = {
 }
 
 
-def refused_blocks(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def refused_blocks(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
     grouped: dict[tuple[Entry, str], list[Flaw]] = {}
     for flaw in transcript.flaws:
         if flaw.name in _PROBLEMS:
@@ -69,8 +68,7 @@ def _drop_blocks(transcript: Transcript, row: Entry, safe: bool, unwanted: Calla
     return Fix(safe, [row.edit("remove the block", change)], drops=[] if safe else [row])
 
 
-def split_server_calls(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def split_server_calls(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
     if not (calls := {flaw.row: flaw.block for flaw in transcript.flaws if flaw.name == "server-call"}):
         return
     rows = analysis.once_readable[-1].resumed.rows
@@ -84,18 +82,16 @@ def split_server_calls(analysis: Analysis) -> Iterator[Fault]:
             elif later.kind is REPLY and any(dig(block, "tool_use_id") == id for block in transcript.content(later)):
                 if intruder:
                     message = (
-                        f"this row lies between a server tool call (line {row.line}) and its result (line {later.line}), "
-                        "which the API refuses; no edit is known to cure it"
+                        f"this row lies between a server tool call (line {row.line}) and its result (line {later.line})"
+                        ", which the API refuses; no edit is known to cure it"
                     )
                     yield Fault("split-server-call", "error", intruder.line, message, None, [Place(row, "the call")])
                 break
 
 
-def tool_pairs(analysis: Analysis) -> Iterator[Fault]:
-    transcript, history = analysis.transcript, analysis.history
+def unpaired_calls(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    history = analysis.history
     unpaired = history.context.unpaired
-    if isinstance(transcript, ClaudeCode) and history.context.repeats_a_call:
-        yield from _repeated_calls(transcript, analysis)
     if not unpaired or not analysis.messages or transcript.stand_ins:  # an unreadable row may be the other half
         return
     odd = [row for row in history.chain if not unpaired.isdisjoint(row.tools)]
@@ -118,7 +114,9 @@ def _names_one_of(tools: set[str], block: object) -> bool:
     return string(dig(block, "id") or dig(block, "tool_use_id")) in tools
 
 
-def _repeated_calls(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
+def repeated_calls(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
+    if not analysis.history.context.repeats_a_call:
+        return
     sent = {row for loss in analysis.once_readable for row in analysis.counted(loss.resumed.rows)}
     first_use: dict[str, Entry] = {}
     repeats: list[tuple[str, list[Entry]]] = []  # the id, and the call and results that reuse it
@@ -140,7 +138,9 @@ def _repeated_calls(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Faul
                 for key in ("id", "tool_use_id")
                 if block.get(key) == tool
             ]
-            message = f"this call reuses the tool id of line {first_use[tool].line}; the API refuses it, or resume drops its result"
+            message = (
+                f"this call reuses the id of line {first_use[tool].line}, so the request fails or lacks its result"
+            )
             fix = Fix(True, edits, drops=rows if len(rows) == 1 else [])
             yield Fault(
                 "repeated-tool-id", "error", rows[0].line, message, fix, [Place(first_use[tool], "its first use")]

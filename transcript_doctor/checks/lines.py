@@ -22,10 +22,14 @@ _PROBLEMS = {
 }
 
 
-def unreadable_lines(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def unreadable_lines(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    if not transcript.damage:
+        return
+    for damage in transcript.damage:
+        if damage.kind == salvage.UNCHECKED:
+            yield Fault(damage.kind, "warning", damage.line, f"this line {damage.detail}, so it was not checked")
     stand_ins = {damage.start: row for row, damage in transcript.stand_ins.items()}
-    lost = max((len(loss.lost) for loss in analysis.as_written), default=0) if transcript.damage else 0
+    lost = analysis.worst.lost
     unreadable = [damage for damage in transcript.damage if damage.kind in _PROBLEMS]
     for damage in unreadable:
         message, row = _PROBLEMS[damage.kind], stand_ins.get(damage.start)
@@ -58,14 +62,7 @@ def _constant(replacement: bytes, _: bytes) -> bytes:
     return replacement
 
 
-def unchecked_lines(analysis: Analysis) -> Iterator[Fault]:
-    for damage in analysis.transcript.damage:
-        if damage.kind == salvage.UNCHECKED:
-            yield Fault(damage.kind, "warning", damage.line, f"this line {damage.detail}, so it was not checked")
-
-
-def bad_unicode(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def bad_unicode(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     refused: set[int] | None = None
     for damage in transcript.damage:
         edit = partial(Edit, damage.line, damage.start, damage.end)

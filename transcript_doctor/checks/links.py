@@ -7,8 +7,9 @@ from itertools import accumulate
 
 from ..history import Mend
 from ..loss import Analysis
-from ..model import MESSAGES, PROGRESS, REPLY, RESULT, SENT, Entry, Fault, Fix, Place
-from ..words import count, cut_off, error_if
+from ..model import NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place
+from ..transcript import Transcript
+from ..words import cut_off, error_if
 
 _RULES = {
     "missing": "dangling-parent",
@@ -20,8 +21,8 @@ _RULES = {
 }
 
 
-def broken_links(analysis: Analysis) -> Iterator[Fault]:
-    transcript, history = analysis.transcript, analysis.history
+def broken_links(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    history = analysis.history
     for mend, lost, has_history in _costs(analysis):
         harmful = lost or (mend.cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
         if not analysis.is_explained(mend.row) and (harmful or (has_history and mend.cause in ("missing", "cycle"))):
@@ -75,8 +76,10 @@ def _describe(analysis: Analysis, mend: Mend) -> str:
     return f"this {row.kind} row's parent is not in the file"
 
 
-def skipped_parents(analysis: Analysis) -> Iterator[Fault]:
+def skipped_parents(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     """A chain that runs through a row which some client does not load."""
+    if not analysis.lost_by_links:
+        return
     chain = analysis.history.chain
     found: dict[Entry, int] = {}
     for resumed, lost in analysis.by_links:
@@ -91,33 +94,22 @@ def skipped_parents(analysis: Analysis) -> Iterator[Fault]:
         above = (chain[at] for at in range(analysis.chain_index[row] - 1, -1, -1))
         parent = next((other for other in above if other.kind is not PROGRESS and other.id not in dropped), None)
         message = f"this {row.kind} row hangs off a bookkeeping row that resume does not load; {cut_off(lost_behind)}"
-        yield Fault("skipped-parent", "error", row.line, message, Fix(True, [analysis.transcript.relink(row, parent)]))
+        yield Fault("skipped-parent", "error", row.line, message, Fix(True, [transcript.relink(row, parent)]))
 
 
-def stray_results(analysis: Analysis) -> Iterator[Fault]:
+def stray_results(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     """A result off the chain is loaded only if it hangs off its call."""
-    if not (lost := analysis.lost_by_links):
+    results = [row for row in analysis.lost_by_links if row.kind is RESULT and row not in analysis.chain_index]
+    if not (strays := [row for row in results if not _hangs_off_a_caller(analysis, row)]):
         return
     callers = {tool: row for row in analysis.messages if row.kind is REPLY for tool in row.tools}
-    for row in analysis.messages:
-        if (
-            row.kind is RESULT
-            and row in lost
-            and row not in analysis.chain_index
-            and (call := callers.get(row.tools[0]))
-        ):
-            parent = analysis.graph.by_id.get(row.parent or "")
-            if not parent or parent.kind not in SENT or parent.reply != call.reply:
-                message = f"this tool result does not hang off its call (line {call.line}), so resume drops both"
-                fix = Fix(True, [analysis.transcript.relink(row, call)])
-                yield Fault("stray-result", "error", row.line, message, fix, [Place(call, "its call")])
+    for row in sorted(strays, key=lambda row: row.start):
+        if call := callers.get(row.tools[0]):
+            message = f"this tool result does not hang off its call (line {call.line}), so resume drops both"
+            fix = Fix(True, [transcript.relink(row, call)])
+            yield Fault("stray-result", "error", row.line, message, fix, [Place(call, "its call")])
 
 
-def large_file_limits(analysis: Analysis) -> Iterator[Fault]:
-    if limited := [loss for loss in analysis.by_links if loss.resumed.forgone]:
-        rows = [row for row in limited[0].resumed.forgone if row.kind in MESSAGES] or limited[0].resumed.forgone
-        message = (
-            f"in a file over 5 MiB, {analysis.label(limited)} leaves out {count(len(rows), 'row')} of parallel "
-            "tool calls; the file is sound and newer releases load them"
-        )
-        yield Fault("large-file-limit", "warning", min(row.line for row in rows), message)
+def _hangs_off_a_caller(analysis: Analysis, result: Entry) -> bool:
+    parent = analysis.graph.by_id.get(result.parent or "")
+    return parent is not None and parent.kind in (REPLY, NOTICE)

@@ -18,8 +18,7 @@ def _worsens(losses: list[Loss], than: list[Loss]) -> bool:
     return any(one.lost - other.lost or one.resumed.failure != other.resumed.failure for one, other in pairs)
 
 
-def invalid_records(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def invalid_records(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     if not transcript.violations:
         return
     failing = [loss for loss in analysis.as_written if loss.resumed.failure]
@@ -41,8 +40,7 @@ def _holds_text(transcript: Transcript, row: Entry) -> bool:
     return any(isinstance(value, str) and value.strip() for value in values)
 
 
-def missing_ids(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def missing_ids(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     harmful = transcript.unnamed and analysis.worst.lost
     for row in transcript.unnamed:
         edits = [transcript.set_field(row, (transcript.id_key,), row.id, "give it an id")]
@@ -53,8 +51,8 @@ def missing_ids(analysis: Analysis) -> Iterator[Fault]:
         yield Fault("missing-id", severity, row.line, message, Fix(not mend or mend.sure, edits))
 
 
-def repeated_ids(analysis: Analysis) -> Iterator[Fault]:
-    graph, transcript = analysis.graph, analysis.transcript
+def repeated_ids(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    graph = analysis.graph
     if graph.rows is transcript.entries:
         return
     harmful = _worsens(analysis.once_readable, analysis.by_links)
@@ -95,8 +93,7 @@ def _rename(transcript: Transcript, row: Entry, mended: Entry) -> Iterator[Edit]
         yield transcript.set_field(row, (transcript.parent_key,), mended.parent, "link to the new id")
 
 
-def empty_with_tokens(analysis: Analysis) -> Iterator[Fault]:
-    transcript = analysis.transcript
+def empty_with_tokens(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     if any(row.kind is REPLY for row in transcript.entries) or any(d.kind == UNCHECKED for d in transcript.damage):
         return
     kinds = {row.kind for row in transcript.entries}

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from ..loss import Analysis, Loss
 from ..model import ATTACHMENT, MESSAGES, PROGRESS, SYSTEM, Entry, Fault, Fix, Place
+from ..transcript import Transcript
 from ..words import cut_off
 
 
@@ -18,7 +19,7 @@ class Lure(NamedTuple):
     row: Entry | None = None  # the root of the stray bookkeeping, or the last message of the rival branch
 
 
-def wrong_tips(analysis: Analysis) -> Iterator[Fault]:
+def wrong_tips(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     misled: dict[Lure, list[tuple[Loss, int]]] = {}
     chain = analysis.history.chain
     for loss in analysis.by_links:

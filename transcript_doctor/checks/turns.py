@@ -30,18 +30,16 @@ _SLACK = 1.0  # seconds by which a row may trail the last event of its run
 _RETRY_PREFIX = re.compile(r"\A\[Retry [^\]\n]*\]\s*")
 
 
-def lost_turns(analysis: Analysis) -> Iterator[Fault]:
-    if not isinstance(transcript := analysis.transcript, Pi):
-        return
+def lost_turns(transcript: Pi, analysis: Analysis) -> Iterator[Fault]:
     faults = list(_runs_without_a_row(transcript, analysis)) if transcript.format == "openclaw" else []
     yield from faults
-    if not faults and not any(row.kind in (PROMPT, SUMMARY, UNREADABLE) for row in transcript.entries):
-        # An extension's message can start a turn as a prompt does.
-        if (
-            first := next((row for row in transcript.entries if row.kind in (REPLY, NOTICE)), None)
-        ) and first.kind is REPLY:
-            message = "there are replies but no prompt at all; this file cannot give the prompts back"
-            yield Fault("lost-user-turn", "warning", first.line, message)
+    if faults or any(row.kind in (PROMPT, SUMMARY, UNREADABLE) for row in transcript.entries):
+        return
+    # An extension's message can start a turn as a prompt does.
+    first = next((row for row in transcript.entries if row.kind in (REPLY, NOTICE)), None)
+    if first and first.kind is REPLY:
+        message = "there are replies but no prompt at all; this file cannot give the prompts back"
+        yield Fault("lost-user-turn", "warning", first.line, message)
 
 
 def _runs_without_a_row(transcript: Pi, analysis: Analysis) -> Iterator[Fault]:
@@ -84,9 +82,7 @@ def _lost_turn(transcript: Pi, chain: list[Entry], run: openclaw.Run) -> Fault:
     return Fault("lost-user-turn", "error", line, f"{lost}; its text survives in the trajectory", fix)
 
 
-def duplicate_turns(analysis: Analysis) -> Iterator[Fault]:
-    if not isinstance(transcript := analysis.transcript, Pi):
-        return
+def duplicate_turns(transcript: Pi, analysis: Analysis) -> Iterator[Fault]:
     by_key: dict[str, Entry] = {}
     unanswered: Entry | None = None
     for row in analysis.history.rows:
@@ -116,9 +112,7 @@ def _same_prompt(transcript: Pi, first: Entry, second: Entry) -> bool:
     return text == transcript.text(first) and not _is_heartbeat(text)
 
 
-def leaked_prompts(analysis: Analysis) -> Iterator[Fault]:
-    if not isinstance(transcript := analysis.transcript, Pi):
-        return
+def leaked_prompts(transcript: Pi, analysis: Analysis) -> Iterator[Fault]:
     by_id = analysis.graph.by_id
     runs = openclaw.internal_runs(transcript.path) if transcript.format == "openclaw" else []
     # An internal file begins as a copy of the visible one, so its own prompts are those under ids unknown here.

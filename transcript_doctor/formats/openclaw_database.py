@@ -49,7 +49,8 @@ def _sessions(database: sqlite3.Connection, name: str, read: Callable[[Source], 
     counters = _counters(database)
     ids = {id for (id,) in database.execute("SELECT DISTINCT CAST(session_id AS TEXT) FROM transcript_events") if id}
     packed = "CAST(event_zstd AS BLOB)" if "event_zstd" in columns else "NULL"
-    query = f"SELECT CAST(seq AS INTEGER), CAST(event_json AS BLOB), {packed} FROM transcript_events WHERE session_id = ? ORDER BY seq"
+    fields = f"CAST(seq AS INTEGER), CAST(event_json AS BLOB), {packed}"
+    query = f"SELECT {fields} FROM transcript_events WHERE session_id = ? ORDER BY seq"
     for id in sorted({id.decode(errors="replace") for id in ids} | counters.keys()):
         lines, sequence = BytesIO(), []
         for number, text, compressed in database.execute(query, (id,)):

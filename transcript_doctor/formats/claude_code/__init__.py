@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import takewhile
 
 from ... import salvage, splice
 from ...chains import Chain, Index
@@ -45,6 +46,8 @@ _METADATA = {
     "cost-state": "modelUsage",
 }
 _SHRINKS_IMAGES = release("2.1.126")
+_NEWEST_MODELLED = release(GENERATIONS[-1].first)
+_MAY_END = SENT | {ERROR, UNREADABLE}
 _LAST_MOMENT = 253_370_764_800  # the year 9999
 
 
@@ -58,19 +61,26 @@ class ClaudeCode(Transcript):
     def __init__(self, path: str, source: Source, rows: Iterable[Row], damage: list[Damage]) -> None:
         super().__init__(path, source, damage)
         self.writer = ""  # the version that wrote the last row
-        self.pointer: Pointer | None = None
-        self.rows_before_pointer = 0
+        self.pointers: list[tuple[str, bool, int]] = []  # id, whether explicit, and how many entries precede it
         self.kept: Kept | None = None
         self.titles: dict[str, str] = {}
         self.tokens = self.cost = 0.0
         self.has_reformatted = False
         self._sender = Sender()
         reader.read(self, rows)
-        if self.pointer and any(not row.flags & ASIDE for row in self.entries[self.rows_before_pointer :]):
-            self.pointer = self.pointer._replace(explicit=False)
-        if release(self.writer) > release(GENERATIONS[-1].first):  # a later release knows the types that it writes
+        self.pointer = self._last_pointer()
+        if release(self.writer) > _NEWEST_MODELLED:  # a later release knows the types that it writes
             for row in [row for row in self.entries if row.flags & UNKNOWN]:
                 row.flags &= ~UNKNOWN
+
+    def _last_pointer(self) -> Pointer | None:
+        """A pointer stays explicit until it moves or another row is written."""
+        if not self.pointers:
+            return None
+        id = self.pointers[-1][0]
+        unmoved = takewhile(lambda pointer: pointer[0] == id, reversed(self.pointers))
+        set_at = next((rows for _, explicit, rows in unmoved if explicit), None)
+        return Pointer(id, set_at is not None and all(row.flags & ASIDE for row in self.entries[set_at:]))
 
     @staticmethod
     def claims(record: Record) -> bool:
@@ -122,13 +132,10 @@ class ClaudeCode(Transcript):
         return self._sender.send(chain, index, by_call=True)
 
     def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
-        if self.pointer and self.pointer.explicit:
-            if rewound := next((row for row in rows if row.id == self.pointer.id), None):
-                return rewound, True
-        by_user_or_model = (
-            row for row in reversed(rows) if row.kind in (*SENT, ERROR, UNREADABLE) or row.flags & FRESH
-        )
-        return next(by_user_or_model, None), False
+        pointed = self.pointer.id if self.pointer and self.pointer.explicit else None
+        if rewound := pointed and next((row for row in rows if row.id == pointed), None):
+            return rewound, True
+        return next((row for row in reversed(rows) if row.kind in _MAY_END or row.flags & FRESH), None), False
 
     def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
         if not self.kept:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...model import FIRST_FORMAT_FLAG, Client
@@ -32,6 +33,7 @@ GENERATIONS = (
 CLIENTS = [Client(AGENT, generation.first, generation.last) for generation in GENERATIONS]
 
 
+@lru_cache
 def release(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,9}", version)[:3]))
 
@@ -39,11 +41,13 @@ def release(version: str) -> tuple[int, ...]:
 _FIRST_RELEASES = [release(generation.first) for generation in GENERATIONS]
 
 
+@lru_cache
 def index_of(version: str) -> int:
     """The generation of a release. The oldest also stands for all releases before it."""
     number = release(version)
     return sum(number >= first for first in _FIRST_RELEASES[1:])
 
 
+@lru_cache
 def generation_of(client: Client) -> Generation:
-    return GENERATIONS[CLIENTS.index(client) if client in CLIENTS else index_of(client.first)]
+    return GENERATIONS[index_of(client.first)]

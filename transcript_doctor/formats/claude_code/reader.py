@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...catalog import violation
 from ...model import (
@@ -35,7 +35,7 @@ from ...salvage import Row
 from ...transcript import dig, string, total
 from ..gaps import UNKNOWN_PARENT
 from .clients import EPHEMERAL, REFORMATTED, TURN, UNKNOWN
-from .resume import LARGE, Kept, Pointer
+from .resume import LARGE, Kept
 
 if TYPE_CHECKING:
     from . import ClaudeCode
@@ -48,7 +48,6 @@ _AS_WRITTEN = (b'{"parentUuid":"', b'{"parentUuid":n')
 _COMMANDS = ("<command-name>", "<command-message>")
 _NOTICES = ("<local-command-", "[Request interrupted by user")
 _EPHEMERAL = ("bash_progress", "powershell_progress", "mcp_progress")
-_WRITTEN_LATE = ("api_error", "stop_hook_summary", "turn_duration")
 _TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 _MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _RECORD_TOKENS = (*INPUT_TOKENS, "output_tokens", "prompt_tokens", "completion_tokens")
@@ -56,59 +55,62 @@ _RECORD_TOTALS = ("total_tokens", "totalTokens", "token_count", "tokens")
 # Reading a message that has the wrong shape raises one of these. Only then is the schema asked what is wrong.
 _WRONG_SHAPE = (KeyError, TypeError, AttributeError)
 
+T = TypeVar("T")
 Flaws = list[tuple[str, int | None]]
 Reading = tuple[str, int, str | None, tuple[str, ...]]  # kind, flags, reply id, tool ids
 
+_SYSTEM_ROWS: dict[str, Reading] = {
+    "compact_boundary": (BOUNDARY, FRESH, None, ()),
+    "local_command": (COMMAND, 0, None, ()),
+    "api_error": (SYSTEM, LATE | FAILED, None, ()),
+    "stop_hook_summary": (SYSTEM, LATE, None, ()),
+    "turn_duration": (SYSTEM, LATE, None, ()),
+}
+
 
 def read(transcript: ClaudeCode, rows: Iterable[Row]) -> None:
-    entries = transcript.entries
+    add = transcript.entries.append
     large = transcript.source.size > LARGE
     flaws: Flaws = []
-    previous_id = previous_reply = version = None
+    previous_id: str | None = None
+    writer = None
     id: Any
-    parent: Any
-    time: Any
     for line, start, raw, record, flags in rows:
-        get = record.get
-        type_, id, size = get("type"), get("uuid"), len(raw)
-        reply, tools = None, ()  # type: str | None, tuple[str, ...]
+        type_, id = record.get("type"), record.get("uuid")
         if type_ == "assistant" or type_ == "user":
             try:
                 kind, more, reply, tools = _reply(record, flaws) if type_ == "assistant" else _user(record, flaws)
-                flags |= more | TURN
+                if large and len(raw) > MAX_IMAGE:
+                    flaws += _oversized_images(record)
             except _WRONG_SHAPE:
-                kind = UNREADABLE
+                kind, more, reply, tools = UNREADABLE, 0, None, ()
                 flaws.clear()
-            if size > MAX_IMAGE and kind is not UNREADABLE:
-                flaws += _oversized_images(record)
-        elif id is None or not (type_ == "progress" or "parentUuid" in record or string(type_) in CHAINED):
+        elif id is not None and ("parentUuid" in record or string(type_) in CHAINED):
+            kind, more, reply, tools = _bookkeeping(type_, record)
+        else:
             _metadata(transcript, record)
             continue
-        else:
-            kind, more = _bookkeeping(type_, record)
-            flags |= more
-        if get("isSidechain"):
+        if record.get("isSidechain"):
             flags |= ASIDE
         if large and not raw.startswith(_AS_WRITTEN):
             flags |= REFORMATTED
             transcript.has_reformatted = True
-        parent, time, version = get("parentUuid"), get("timestamp", ""), get("version", version)
-        # Sharing equal strings saves a third of the memory.
-        if parent == previous_id:
-            parent = previous_id
-        if reply and reply == previous_reply:
-            reply = previous_reply
-        entry = Entry(line, start, size, id, parent, kind, time, flags, reply, tools)
-        if kind is UNREADABLE or not (type(id) is type(time) is str and id and (type(parent) is str or parent is None)):
+        parent, time = record.get("parentUuid"), record.get("timestamp", "")
+        if is_linked := parent == previous_id:
+            parent = previous_id  # one string for both saves a sixth of the memory
+        entry = Entry(line, start, len(raw), id, parent, kind, time, flags | more, reply, tools)
+        is_regular = type(id) is type(time) is str and id and (is_linked or parent is None or type(parent) is str)
+        if not is_regular or kind is UNREADABLE:
             _note_irregular(transcript, entry, record)
         if flaws:
             transcript.flaws += [Flaw(entry, name, block) for name, block in flaws]
             flaws.clear()
         if kind is BOUNDARY and not flags & ASIDE:
             _note_compaction(transcript, entry, record)
-        entries.append(entry)
-        previous_id, previous_reply = entry.id, reply
-    transcript.writer = string(version)
+        writer = record.get("version", writer)
+        add(entry)
+        previous_id = entry.id
+    transcript.writer = string(writer)
 
 
 def _reply(record: Record, flaws: Flaws) -> Reading:
@@ -116,18 +118,17 @@ def _reply(record: Record, flaws: Flaws) -> Reading:
     content, reply = message["content"], message.get("id")
     if type(reply) is not str and reply is not None:
         raise TypeError
-    text, tools, thinks, other = "", (), False, False  # type: str, tuple[str, ...], bool, bool
     if type(content) is str:
-        text = content
-    elif type(content) is not list:
-        raise TypeError
+        text, thinks = content, False
+    elif len(content) == 1 and content[0]["type"] == "tool_use" and type(call := content[0]["id"]) is str:
+        return REPLY, TURN, reply, (call,)  # the commonest row by far
     else:
-        for index, block in enumerate(content):
+        text, thinks, acts = "", False, False
+        tools: tuple[str, ...] = ()
+        for index, block in enumerate(_checked(content, list)):
             block_type = block["type"]
-            if block_type == "tool_use":
-                tools += (_checked(block["id"]),)
-            elif block_type == "text":
-                if not _checked(block["text"]):
+            if block_type == "text":
+                if not _checked(block["text"], str):
                     flaws.append(("empty-text", index))
                 elif not text or text.isspace():
                     text = block["text"]
@@ -136,67 +137,64 @@ def _reply(record: Record, flaws: Flaws) -> Reading:
                 if block_type == "thinking" and not block.get("signature"):
                     flaws.append(("unsigned-thinking", index))
             else:
-                other = True
-                if _checked(block_type) == "server_tool_use":
+                acts = True
+                if block_type == "tool_use":
+                    tools += (_checked(block["id"], str),)
+                elif _checked(block_type, str) == "server_tool_use":
                     flaws.append(("server-call", index))
-    if record.get("isApiErrorMessage") or (text.startswith("API Error") and "version" not in record):
-        return ERROR, FAILED, None, ()
-    if tools or other or (text and not text.isspace() and text != "No response requested."):
-        return REPLY, 0, reply, tools
-    return (REPLY, THINKING, reply, ()) if thinks else (NOTICE, 0, reply, ())
+        if acts:
+            return REPLY, TURN, reply, tools
+    if not text or text.isspace() or text == "No response requested.":
+        return (REPLY, TURN | THINKING, reply, ()) if thinks else (NOTICE, TURN, reply, ())
+    if record.get("isApiErrorMessage") or ("version" not in record and text.startswith("API Error")):
+        return ERROR, TURN | FAILED, None, ()
+    return REPLY, TURN, reply, ()
 
 
 def _user(record: Record, flaws: Flaws) -> Reading:
-    content = record["message"]["content"]
-    text, tools = "", ()  # type: str, tuple[str, ...]
-    if type(content) is str:
-        text = content
-    elif type(content) is not list:
-        raise TypeError
-    else:
-        for index, block in enumerate(content):
-            block_type = block["type"]
-            if block_type == "tool_result":
-                tools += (_checked(block["tool_use_id"]),)
-            elif _checked(block_type) == "text":
-                if not _checked(block["text"]):
+    text = content = record["message"]["content"]
+    if type(content) is not str:
+        if len(content) == 1 and content[0]["type"] == "tool_result" and type(call := content[0]["tool_use_id"]) is str:
+            return RESULT, TURN, None, (call,)
+        text, tools = "", []
+        for index, block in enumerate(_checked(content, list)):
+            if block["type"] == "tool_result":
+                tools.append(_checked(block["tool_use_id"], str))
+            elif _checked(block["type"], str) == "text":
+                if not _checked(block["text"], str):
                     flaws.append(("empty-text", index))
                 text = text or block["text"]
+        if tools:
+            return RESULT, TURN, None, tuple(tools)
     if not content:
         flaws.append(("empty-text", None))
-    if tools:
-        return RESULT, 0, None, tools
     if record.get("isCompactSummary"):
-        return SUMMARY, FRESH, None, ()
+        return SUMMARY, TURN | FRESH, None, ()
     if record.get("isMeta") or text.startswith(_NOTICES):
-        return NOTICE, 0, None, ()
+        return NOTICE, TURN, None, ()
     if text.startswith(_COMMANDS):
-        return COMMAND, FRESH if "<command-name>/clear<" in text else 0, None, ()
-    return PROMPT, 0, None, ()
+        return COMMAND, TURN | (FRESH if "<command-name>/clear<" in text else 0), None, ()
+    return PROMPT, TURN, None, ()
 
 
-def _checked(value: object) -> str:
-    if type(value) is not str:
+def _checked(value: object, type_: type[T]) -> T:
+    if not isinstance(value, type_):
         raise TypeError
     return value
 
 
-def _bookkeeping(type_: object, record: Record) -> tuple[str, int]:
+def _bookkeeping(type_: object, record: Record) -> Reading:
     if type_ == "progress" or type_ == "attachment":
         data = record.get("data" if type_ == "progress" else "attachment")
         data = data if type(data) is dict else {}
         fresh = FRESH if data.get("hookName") == "SessionStart:clear" else 0
         if type_ == "attachment":
-            return ATTACHMENT, fresh
-        return PROGRESS, fresh | LATE | (EPHEMERAL if data.get("type") in _EPHEMERAL else 0)
-    if type_ != "system":
-        return (SYSTEM, UNKNOWN) if type(type_) is str else (UNREADABLE, 0)
-    subtype = record.get("subtype")
-    if subtype == "compact_boundary":
-        return BOUNDARY, FRESH
-    if subtype == "local_command":
-        return COMMAND, 0
-    return SYSTEM, (LATE if subtype in _WRITTEN_LATE else 0) | (FAILED if subtype == "api_error" else 0)
+            return ATTACHMENT, fresh, None, ()
+        return PROGRESS, fresh | LATE | (EPHEMERAL if data.get("type") in _EPHEMERAL else 0), None, ()
+    if type_ == "system":
+        subtype = record.get("subtype")
+        return _SYSTEM_ROWS.get(subtype if type(subtype) is str else "", (SYSTEM, 0, None, ()))
+    return (SYSTEM, UNKNOWN, None, ()) if type(type_) is str else (UNREADABLE, 0, None, ())
 
 
 def _oversized_images(record: Record) -> Flaws:
@@ -237,18 +235,15 @@ def _note_compaction(transcript: ClaudeCode, entry: Entry, record: Record) -> No
     anchor = string(dig(messages, "anchorUuid") or dig(segment, "anchorUuid"))
     transcript.kept = Kept(anchor, listed, head, tail) if listed or segment else None
     transcript.compactions.append(Compaction(entry, listed or ((head, tail) if segment else ())))
-    transcript.pointer = None
+    transcript.pointers.clear()
 
 
 def _metadata(transcript: ClaudeCode, record: Record) -> None:
-    type_ = string(record.get("type"))
+    type_ = record.get("type")
     if type_ == "last-prompt":
-        if leaf := string(record.get("leafUuid")):
-            earlier, rows = transcript.pointer, len(transcript.entries)
-            still_explicit = earlier == Pointer(leaf, True) and transcript.rows_before_pointer == rows
-            transcript.pointer = Pointer(leaf, record.get("explicit") is True or still_explicit)
-            transcript.rows_before_pointer = rows
-    elif type_ in _TITLES:
+        if type(leaf := record.get("leafUuid")) is str and leaf:
+            transcript.pointers.append((leaf, record.get("explicit") is True, len(transcript.entries)))
+    elif type(type_) is str and type_ in _TITLES:
         transcript.titles[type_] = string(record.get(_TITLES[type_]))
     elif type_ == "cost-state":
         models = usage.values() if isinstance(usage := record.get("modelUsage"), dict) else ()

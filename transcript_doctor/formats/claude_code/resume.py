@@ -68,16 +68,11 @@ class Session(NamedTuple):
 
 
 class Shortcut(NamedTuple):
-    """In a large file, the only chains that get parsed."""
+    """In a large file, the only rows that get parsed."""
 
-    chains: list[Chain]
+    rows: set[Entry]
     chosen_by: Entry | None  # the last line, unless a pointer has the last word
-    keeps_reformatted: bool = False
-
-    def holds(self, row: Entry) -> bool:
-        return any(chain.holds(row) for chain in self.chains) or (
-            self.keeps_reformatted and bool(row.flags & REFORMATTED)
-        )
+    misread: bool = False
 
 
 class Loader:
@@ -93,7 +88,7 @@ class Loader:
         index = self._view(generation)
         shortcut = None
         if self.session.size > LARGE and not self.session.kept:
-            shortcut = self._pointer_shortcut(index) if generation.uses_pointer else self._prefix_shortcut
+            shortcut = self._pointer_shortcut if generation.uses_pointer else self._prefix_shortcut
         tip = (
             self._last(generation, index, shortcut)
             if generation.uses_pointer
@@ -103,19 +98,19 @@ class Loader:
         if tip is None:
             return Resumed(client, tip=chosen_by)
         chain = index.chain(tip)
-        if generation.uses_pointer and not any(row.flags & TURN for row in itertools.chain(chain.head, chain.stem)):
+        if generation.uses_pointer and not chain.stem and not any(row.flags & TURN for row in chain.head):
             # A tip that leads to no message gives way to the newest message.
             turns = (row for row in self._newest_first if row.flags & (TURN | ASIDE) == TURN and row.id in index.by_id)
             chain = index.chain(tip := next(turns, tip))
         skipped = self._skipped(chain, generation)
-        misread = bool(shortcut and shortcut.keeps_reformatted)
+        misread = bool(shortcut and shortcut.misread)
         is_cut = chain.root.parent and chain.root.kind is not BOUNDARY
         if skipped or misread or (is_cut and generation.uses_pointer):
             chain = self._walk(tip, generation, index, shortcut if misread else None)
         rows = self.sender.send(chain, index, generation.heals_records).rows
         forgone: list[Entry] = []
         if shortcut and not generation.heals_records:
-            unread = [row for row in self.sender.companions(chain, index, False) if not shortcut.holds(row)]
+            unread = [row for row in self.sender.companions(chain, index, False) if row not in shortcut.rows]
             forgone = lost_without(rows, unread) if unread else []
         return Resumed(client, rows, chosen_by, skipped=skipped, forgone=forgone, misread=misread)
 
@@ -139,14 +134,16 @@ class Loader:
         index.links = kept.links(ids, index.by_id) if kept else {}
         return index
 
-    def _pointer_shortcut(self, index: Index) -> Shortcut | None:
+    @cached_property
+    def _pointer_shortcut(self) -> Shortcut | None:
         """From 2.1.146: the chains of the last line and of the pointer, unless one has a missing parent."""
+        index = self._view(GENERATIONS[-1])
         last = next((row for row in reversed(index.rows) if not row.flags & ASIDE), None)
         pointed = index.by_id.get(self.session.pointer.id) if self.session.pointer else None
         chains = [index.chain(tip) for tip in (last, pointed) if tip]
         if not last or any(chain.root.parent and chain.root.parent not in index.by_id for chain in chains):
             return None
-        return Shortcut(chains, None if pointed else last)
+        return Shortcut(set().union(*(part for chain in chains for part in chain)), None if pointed else last)
 
     @cached_property
     def _prefix_shortcut(self) -> Shortcut | None:
@@ -156,33 +153,31 @@ class Loader:
         last = next((row for row in reversed(index.rows) if not row.flags & (ASIDE | REFORMATTED)), None)
         if not last or size <= LARGE:
             return None
-        chain = index.chain(last)
-        legible = chain.rows()
+        chain, reformatted = index.chain(last).rows(), []
         if self.session.has_reformatted:
-            legible = list(itertools.takewhile(lambda row: not row.flags & REFORMATTED, legible))
-            chain = Chain({}, dict.fromkeys(legible))
-        if 2 * sum(map(attrgetter("size"), legible)) > size:
+            chain = list(itertools.takewhile(lambda row: not row.flags & REFORMATTED, chain))
+            reformatted = [row for row in index.rows if row.flags & REFORMATTED]
+        if 2 * sum(map(attrgetter("size"), chain)) > size:
             return None
-        return Shortcut([chain], last, self.session.has_reformatted)
+        return Shortcut({*chain, *reformatted}, last, misread=bool(reformatted))
 
     # Choosing the tip
 
     def _eligible(
         self, rows: Iterable[Entry], generation: Generation, index: Index, shortcut: Shortcut | None
     ) -> Entry | None:
-        for row in rows:
-            is_loaded = not _drops(generation, row) and index.by_id.get(row.id) is row
-            if is_loaded and not row.flags & ASIDE and (not shortcut or shortcut.holds(row)):
+        for row in filter(shortcut.rows.__contains__, rows) if shortcut else rows:
+            if not (row.flags & ASIDE or _drops(generation, row)) and index.by_id.get(row.id) is row:
                 return row
         return None
 
     def _newest(self, generation: Generation, index: Index, shortcut: Shortcut | None) -> Entry | None:
-        rows = self.written.by_id.values()
-        if self.session.typed_by_hand and len({moment(row.time) for row in rows} - {None}) < len(rows):
+        if self.session.typed_by_hand and len(set(self._moments.values())) < len(self.written.by_id):
             return self._eligible(reversed(index.rows), generation, index, shortcut)
-        return self._eligible(
-            (row for row in self._newest_first if moment(row.time) is not None), generation, index, shortcut
-        )
+        rows = iter(self._newest_first)
+        while (row := self._eligible(rows, generation, index, shortcut)) and moment(row.time) is None:
+            pass
+        return row
 
     @cached_property
     def _newest_first(self) -> list[Entry]:
@@ -212,8 +207,8 @@ class Loader:
         """Rows of the chain whose parent this client neither loads nor steps over."""
         if id(chain.stem) not in self._odd_links:
             self._odd_links[id(chain.stem)] = _odd_links(chain.stem)
-        links = _odd_links(chain.head) + self._odd_links[id(chain.stem)]
-        return [child for child, parent in links if _loses(generation, child, parent)]
+        links = self._odd_links[id(chain.stem)] + (_odd_links(chain.head) if len(chain.head) > 1 else [])
+        return [child for child, parent in links if _loses(generation, child, parent)] if links else []
 
     def _walk(self, tip: Entry, generation: Generation, index: Index, shortcut: Shortcut | None) -> Chain:
         """The walk in full, for a chain that this client does not follow as written."""
@@ -231,7 +226,7 @@ class Loader:
                 not parent
                 or parent in rows
                 or _loses(generation, row, parent)
-                or (shortcut and not shortcut.holds(parent))
+                or (shortcut and parent not in shortcut.rows)
             ):
                 parent = bridge.nearest(loaded, rows) if bridge else None
             row = parent
