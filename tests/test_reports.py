@@ -13,6 +13,9 @@ import pytest
 from conversations import Chat, strand_a_reply
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, report, run, write
 
+from transcript_doctor.report import terminal
+from transcript_doctor.results import Outcome
+
 HOSTILE = "::error::x [/bold] [red]y \x1b[2J\x9b\n::warning::z\r ##[error] \u202e %0A,"
 
 
@@ -104,7 +107,7 @@ def test_scan_ranks_by_loss_and_ends_with_the_next_command():
         'all/b-large.jsonl  "Coupons"',
         'all/a-small.jsonl  "Fix the checkout flow"',
     ]
-    assert '  first lost, line 1: "Fix the checkout flow"' in lines
+    assert '  first lost prompt, line 1: "Fix the checkout flow"' in lines
     assert lines[-2:] == ["3 transcripts: 1 healthy, 2 damaged.", "To restore 7 messages: transcript-doctor repair all"]
 
 
@@ -112,7 +115,8 @@ def test_repair_says_how_to_go_on_and_what_it_withheld():
     output = run("repair", BROKEN.copy()).stdout
     assert "2 of 8 messages before, 8 of 8 after" in output
     assert "backup: case/input.jsonl.1.td-backup" in output and "transcript-doctor undo case/input.jsonl" in output
-    assert "cd /home/dev/shop && claude --resume input" in output
+    id = "0b0e6e1c-52a7-4c3e-9d57-3f1c2a9e8b10"
+    assert f"cd /home/dev/shop && claude --resume {id}\n" in run("repair", write(f"{id}.jsonl", BROKEN.original)).stdout
     assert "for want of --unsafe" in run("repair", Case("empty-text/prompt").copy("a")).stdout
     assert "for want of --tip" in run("repair", Case("competing-tips/pointer-on-the-other-branch").copy("b")).stdout
 
@@ -167,12 +171,11 @@ def test_prose_fits_the_terminal():
 
 
 def test_a_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
-    from transcript_doctor.report import terminal
-
+    outcomes = [Outcome(path) for path in "abc"]
     monkeypatch.setattr(terminal, "_QUIET_SECONDS", -1)
     monkeypatch.setenv("TERM", "xterm")
-    assert list(terminal.with_progress(iter("abc"), 3)) == ["a", "b", "c"]
+    assert list(terminal.with_progress(iter(outcomes), ["a", "b", "c"])) == outcomes
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    assert list(terminal.with_progress(iter("abc"), 3)) == ["a", "b", "c"]
+    assert list(terminal.with_progress(iter(outcomes), ["a", "b", "c"])) == outcomes
     assert "Reading transcripts" in capsys.readouterr().err

@@ -17,6 +17,7 @@ from .report.escape import path_text, plain, readable
 from .report.terminal import with_progress
 from .report.text import TextReport
 from .results import Failure, Outcome, Report
+from .scanning import explain as explain_error
 
 HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -41,6 +42,10 @@ class _Program(click.Group):
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
             code = NOT_DONE if isinstance(error, BrokenPipeError) else _complain(error.strerror or str(error))
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            code = _complain(explain_error(error))
         ctx.exit(code or HEALTHY)
 
 
@@ -207,10 +212,10 @@ def repair(
         _confirm(changing)
     interrupted: list[bool] = []
 
-    def until_interrupted(outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:
+    def until_interrupted(outcomes: Iterator[Outcome], paths: list[str]) -> Iterator[Outcome]:
         """What was repaired before Ctrl-C is still reported."""
         try:
-            yield from with_progress(outcomes, total)
+            yield from with_progress(outcomes, paths)
         except KeyboardInterrupt:
             interrupted.append(True)
 
@@ -254,7 +259,6 @@ def show(file: str, client: str | None, format: str, session: str | None) -> int
 def undo(paths: Sequence[str]) -> int:
     """Take back the last repair, keeping what was appended since."""
     from .repairing import repaired_files, undo_file
-    from .scanning import explain as explain_error
 
     files, failures = repaired_files(paths)
     for path in files:

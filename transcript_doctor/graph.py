@@ -70,10 +70,9 @@ class Graph:
         """The graph's row for a row as written."""
         return self.repeats.get(row) or self.mended.get(row, row)
 
-    def short_id(self, row: Entry) -> str:
+    def short_id(self, id: str) -> str:
         """As much of the id as `--tip` needs."""
-        prefix = row.id[:8]
-        return prefix if sum(id.startswith(prefix) for id in self.by_id) == 1 else row.id
+        return id[:8] if sum(other.startswith(id[:8]) for other in self.by_id) == 1 else id
 
     def boundary_before(self, row: Entry) -> Entry | None:
         compactions = self.transcript.compactions

@@ -31,7 +31,7 @@ from .model import (
 from .transcript import Context, pair_up
 
 Cause = Literal["missing", "null", "cycle", "retry", "stranded", "compaction"]
-_NEARBY = 2000  # rows; bounds each look around a break, which keeps the walk linear on any shape
+_NEARBY = 200  # rows; bounds each look around a break, which keeps the walk linear on any shape
 
 
 class Mend(NamedTuple):
@@ -217,7 +217,7 @@ class _Walk:
         opening = _first(self._ahead(), MESSAGES)
         if opening and opening.kind is not PROMPT and row.kind is not COMMAND:
             return self._follow(Mend("null", row, parent, self._continues(row) is not False))
-        if not self.strict_forks or not _first(self._behind(row), {REPLY, SUMMARY}):
+        if not self.strict_forks or not self._replies_around(row)[0]:
             return None
         # A rewind to the very first prompt leaves the same shape.
         if self._continues(row) and not (opening and self._repeats_first_prompt(opening)):
@@ -234,11 +234,21 @@ class _Walk:
         before, after = _first(self._behind(row), MESSAGES), _first(self._ahead(), MESSAGES)
         if before and after and after.kind is not PROMPT and (before.kind is not REPLY or before.tools):
             return True  # the break is inside a turn
-        earlier, later = _first(self._behind(row), {REPLY, SUMMARY}), _first(self._ahead(), {REPLY})
+        earlier, later = self._replies_around(row)
         if not (earlier and later):
             return None
         tokens = self.transcript.input_tokens(later)
         return not tokens or tokens >= self.transcript.input_tokens(earlier)
+
+    def _replies_around(self, row: Entry) -> tuple[Entry | None, Entry | None]:
+        """The last reply or summary written before the row, and the first from it on."""
+        replies = self._replies
+        index = bisect_left(replies, row.start, key=by_position)
+        return replies[index - 1] if index else None, replies[index] if index < len(replies) else None
+
+    @cached_property
+    def _replies(self) -> list[Entry]:
+        return [row for row in self.graph.main if row.kind is REPLY or row.kind is SUMMARY]
 
     def _break_cycle(self) -> Entry | None:
         """Every cycle has a link that points down the file. That link is the fault."""

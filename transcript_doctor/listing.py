@@ -77,7 +77,7 @@ class Listing:
         self.loss = analysis.worst
         self.faults = [fault for layer in diagnose(analysis) for fault in layer]
         self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.forgone)
-        self._missing = set(analysis.messages).difference(analysis.counted(list(self._resumed)))
+        self._missing = self.loss.lost
         self._intended = {*analysis.history.rows, *analysis.history.chain}
         self._replies = {row.reply for row in self._intended} - {None}
 
@@ -127,9 +127,8 @@ class Listing:
         by_line = {row.line: row for row in analysis.graph.rows}
         for number, fault in enumerate(fault for fault in self.faults if fault.severity == "error"):
             at = by_line.get(fault.line)
-            position = (
-                index.get(at, after[forks.get(at, at)]) if at and forks.get(at, at) in after else self._before(fault)
-            )
+            fork = forks.get(at, at) if at else None
+            position = index.get(at, after[fork]) if at and fork and fork in after else self._before(fault)
             yield position, 1 + number / 4, Mark("break", f"line {fault.line}: {fault.rule}")
         changes = (
             at

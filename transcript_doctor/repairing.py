@@ -102,8 +102,10 @@ def undo_file(path: str) -> list[str]:
         record = backups.last_repair(os.path.realpath(path), current)
         if not os.path.exists(record.backup):
             raise DoctorError(f"its backup {record.backup} is gone")
+        carry_over = True
         for transcript in formats.load(path, current):
             _refuse_if_in_use(transcript, current)
+            carry_over = transcript.append_only
         with open_source(record.backup) as backup:
             if not record.original.begins(backup):
                 raise DoctorError(f"its backup {record.backup} has changed since the repair")
@@ -111,6 +113,6 @@ def undo_file(path: str) -> list[str]:
             # Rows must not be glued to a torn last line that the repair had removed.
             glues = appended[:1] not in b"\r\n" and size and backup.read(size - 1, size) != b"\n"
             restored = SplicedSource(backup, [(size, backup.size, b"\n" + appended if glues else appended)])
-            notes = store.replace(path, current, restored, keep_backup=False, carry_over=True).notes
+            notes = store.replace(path, current, restored, keep_backup=False, carry_over=carry_over).notes
     store.forget(record.path)
     return [f"kept {len(appended):,} bytes appended since the repair", *notes] if appended else notes

@@ -12,7 +12,7 @@ class Related(NamedTuple):
     id: str
     label: str
     preview: str
-    short_id: str
+    short_id: str = ""
 
 
 class Finding(NamedTuple):
@@ -52,7 +52,7 @@ class About(NamedTuple):
     last_active: float | None = None
     clients: str = ""
     failure: str = ""
-    first_lost: tuple[int, str] | None = None
+    first_lost: Related | None = None
     resume: tuple[str, ...] = ()
     read_only: str = ""
 

@@ -16,18 +16,18 @@ from .scanning import scan_file
 if TYPE_CHECKING:
     from .repairing import Options
 
-# Passes outcomes through as they finish, given how many there will be.
-Watcher = Callable[[Iterator[Outcome], int], Iterable[Outcome]]
+# Passes outcomes through as they finish, given the paths.
+Watcher = Callable[[Iterator[Outcome], list[str]], Iterable[Outcome]]
 
 
-def _unwatched(outcomes: Iterator[Outcome], _: int) -> Iterable[Outcome]:
+def _unwatched(outcomes: Iterator[Outcome], _: list[str]) -> Iterable[Outcome]:
     return outcomes
 
 
 def scan(paths: Sequence[str], settings: Settings, jobs: int | None = 1, watch: Watcher = _unwatched) -> Report:
     files, failures = discover.find(paths, settings.excludes)
     outcomes = workers.run(partial(scan_file, settings), files, jobs or workers.worthwhile_jobs(files))
-    return _report(paths, files, failures, watch(outcomes, len(files)), settings)
+    return _report(paths, files, failures, watch(outcomes, files), settings)
 
 
 def repair(
@@ -48,7 +48,7 @@ def repair(
     else:  # workers only find the damaged files; all writing is done here, where Ctrl-C is handled
         scanned = workers.run(partial(scan_file, settings), files, jobs)
         outcomes = (mend(each.path) if any(file.findings for file in each.files) else each for each in scanned)
-    report = _report(paths, files, failures, watch(outcomes, len(files)), settings)
+    report = _report(paths, files, failures, watch(outcomes, files), settings)
     if is_targeted and not (report.files or report.failures):
         return report._replace(failures=(Failure(paths[0], "not a transcript"),))
     return report

@@ -28,7 +28,7 @@ SURROGATE: Final = "lone-surrogate"
 
 # Each failed attempt to parse can cost a pass over the line.
 _SEARCH_BUDGET = 256 << 20
-_OPENING = re.compile(r'\{\s*"')
+_OPENING = re.compile(r'\{\s*+"[^"\\,][^"\\]{0,200}+"\s*+:')
 _FOLLOWER = re.compile(r"[ \t]*(?:[\r\n\0{,\]\xef]|\Z)")
 _FILLER = re.compile(rb"[\s\0]++|\xef\xbb\xbf")
 _STRING = re.compile(STRING, re.DOTALL)
@@ -64,6 +64,8 @@ _LENIENT = _decoder(strict=False)
 
 
 def without_lone_surrogates(raw: bytes) -> bytes:
+    if b"\\ud" not in raw and b"\\uD" not in raw:
+        return raw
     return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], raw)
 
 
@@ -141,7 +143,7 @@ def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tup
             _, position = _LENIENT.raw_decode(text, begin)
         except ValueError:
             position = begin + 1
-            if not (attempts := attempts - 1):
+            if not (attempts := attempts - 1):  # each failure is an object that was still open at the tear
                 raise RecursionError from None
             continue
         record = parse(raw[begin:position])

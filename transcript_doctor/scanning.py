@@ -83,10 +83,10 @@ def findings(analysis: Analysis, faults: list[list[Fault]], settings: Settings) 
 
 
 def _finding(analysis: Analysis, fault: Fault) -> Finding:
-    transcript, short_id = analysis.transcript, analysis.graph.short_id
-    related = tuple(
-        Related(row.line, row.id, label, preview(transcript, row), short_id(row)) for row, label in fault.related
-    )
+    transcript = analysis.transcript
+    related = tuple(_related(transcript, row, label) for row, label in fault.related)
+    if fault.rule == "competing-tips":
+        related = tuple(place._replace(short_id=analysis.graph.short_id(place.id)) for place in related)
     seq = transcript.sequence[fault.line - 1] if transcript.sequence else None
     finding = Finding(fault.rule, fault.severity, fault.line, fault.message, None, 1, related, seq)
     return (
@@ -94,6 +94,10 @@ def _finding(analysis: Analysis, fault: Fault) -> Finding:
         if fault.fix and not transcript.read_only
         else finding
     )
+
+
+def _related(transcript: Transcript, row: Entry, label: str) -> Related:
+    return Related(row.line, row.id, label, preview(transcript, row))
 
 
 def preview(transcript: Transcript, row: Entry, length: int = 120) -> str:
@@ -120,7 +124,7 @@ def describe_session(analysis: Analysis) -> About:
         last_active=next(filter(None, times), None),
         clients=analysis.label(alike),
         failure=worst.resumed.failure,
-        first_lost=(first_lost.line, preview(transcript, first_lost)) if first_lost else None,
+        first_lost=_related(transcript, first_lost, first_lost.kind) if first_lost else None,
         resume=tuple(transcript.resume_command(transcript.path)),
         read_only=transcript.read_only,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .. import salvage
-from ..model import HIDDEN, PROMPT, REPLY, UNREADABLE, Entry, new_id
+from ..model import ASIDE, HIDDEN, PROMPT, REPLY, UNREADABLE, Entry, new_id
 from ..transcript import Transcript
 
 UNKNOWN_PARENT = "(unknown)"
@@ -23,6 +23,7 @@ def fill_gaps(transcript: Transcript) -> None:
     nameless = {*stand_ins, *transcript.unnamed}
     known = {UNKNOWN_PARENT, *(row.id for row in rows if row not in nameless)}
     numbers = {row: number for number, row in enumerate(transcript.unnamed)}
+    asides = {row.parent for row in rows if row.flags & ASIDE} - {row.parent for row in rows if not row.flags & ASIDE}
     missed = {row.parent for row in rows} - known
     # Backwards, because one stand-in may be the child of another.
     for index in reversed([index for index, row in enumerate(rows) if row in nameless]):
@@ -40,6 +41,8 @@ def fill_gaps(transcript: Transcript) -> None:
                 row.id = next((id for id in legible[::-1] if id not in known), "")
         if not damage and not row.id:
             row.id = new_id(transcript.raw(row).strip(), numbers[row])
+        if damage and row.id in asides:
+            row.flags |= ASIDE
         known.add(row.id)
     transcript.entries = [row for row in rows if row.id]
     transcript.stand_ins = {row: damage for row, damage in stand_ins.items() if row.id}

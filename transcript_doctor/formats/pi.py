@@ -24,6 +24,7 @@ from ..model import (
     SUMMARY,
     SYSTEM,
     UNREADABLE,
+    UUID_PATTERN,
     Client,
     Edit,
     Entry,
@@ -51,7 +52,6 @@ _TYPES = {
 }
 _KINDS = {"compaction": SUMMARY, "branch_summary": SUMMARY, "custom_message": NOTICE}
 _INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Pi(Transcript):
@@ -146,8 +146,10 @@ class Pi(Transcript):
         entry.flags |= (LEAF if key == "targetId" else 0) | (ASIDE if record.get("appendMode") == "side" else 0)
         if key in record:
             entry.parent = None if record[key] is None else string(record[key]) or UNKNOWN_PARENT
-        elif not entry.id or not (self._is_openclaw or openclaw.wrote(record)):
-            entry.parent = entry.parent and UNKNOWN_PARENT  # only OpenClaw continues from the tip
+        elif entry.id and not os.path.basename(os.path.dirname(os.path.abspath(self.path))).startswith("--"):
+            self._is_openclaw = True  # outside pi's own folders, this is its way of continuing from the tip
+        else:
+            entry.parent = entry.parent and UNKNOWN_PARENT
         if not entry.id:
             entry.flags |= HIDDEN
             self.unnamed.append(entry)
@@ -217,7 +219,7 @@ class Pi(Transcript):
         legible = dict(re.findall(r'"(id|timestamp|cwd)"\s*:\s*"([^"\\]+)"', remains))
         stem = os.path.splitext(os.path.basename(self.path))[0]
         time = next((row.time for row in self.entries if row.time), "")
-        named = found[0] if (found := _UUID.search(stem)) else stem if self.format == "openclaw" else ""
+        named = found[0] if (found := UUID_PATTERN.search(stem)) else stem if self.format == "openclaw" else ""
         id = named if named.isprintable() and named else new_id(time)
         header = {"type": "session", "version": 1 if self.linear else 3, "id": id, "timestamp": time, **legible}
         header |= {key: value for key, value in self.header.items() if key != "id" or isinstance(value, str)}

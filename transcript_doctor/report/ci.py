@@ -17,7 +17,7 @@ def _standing(report: Report) -> Iterator[tuple[FileReport, Finding, str, str]]:
     """Each finding that holds for the file on disk, with its level and its message."""
     for file in report.files:
         for finding in file.repair.remaining if file.repair and file.repair.written == file.path else file.findings:
-            where = "" if file.session is None else f"session {plain(file.session)}, seq {finding.seq}: "
+            where = "" if file.session is None else f"session {plain(file.session)}, seq {finding.seq or 0}: "
             more = f" (and {finding.occurrences - 1:,} more like it)" if finding.occurrences > 1 else ""
             fix = f" [{finding.fix} fix]" if finding.fix else ""
             yield file, finding, "error" if report.strict else finding.severity, where + finding.message + more + fix

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 from time import monotonic
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
+from ..results import Outcome
 from .escape import plain
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 Part = str | tuple[str, str]  # text, or text and a style
-T = TypeVar("T")
+
+UNBROKEN = "\N{NO-BREAK SPACE}"  # a space at which `paragraph` does not wrap
 
 _PIPE_WIDTH = 120
 _QUIET_SECONDS = 0.5  # a run that is over sooner shows no progress bar
+_SURELY_LONG = 150 << 20  # bytes
 
 
 class Terminal:
@@ -53,9 +57,10 @@ class Terminal:
             break_on_hyphens=False,
             break_long_words=False,
         )
+        lines = [line.replace(UNBROKEN, " ") for line in lines]
         self.line(*lead, lines[0][used:] if lines else "")
         for line in lines[1:]:
-            self.line(line.replace(" ::", " : :", 1) if line.lstrip().startswith("::") else line)
+            self.line(line.replace("::", "\\x3a:", 1) if line.lstrip().startswith("::") else line)
 
     def quotation(self, lead: list[Part], text: str) -> None:
         """Their words after a lead, cut to what is left of the line."""
@@ -71,25 +76,27 @@ def _length(parts: list[Part]) -> int:
     return sum(len(part if isinstance(part, str) else part[0]) for part in parts)
 
 
-def with_progress(items: Iterator[T], total: int) -> Iterator[T]:
-    """Show a bar on stderr, if that is a terminal and the run turns out to be long."""
-    started, done = monotonic(), 0
-    for item in items:
-        yield item
-        done += 1
-        if done < total and monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
-            break
-    else:
+def with_progress(outcomes: Iterator[Outcome], paths: list[str]) -> Iterator[Outcome]:
+    """Show a bar on stderr, if that is a terminal and the run is long."""
+    if not sys.stderr.isatty():
+        yield from outcomes
         return
+    sizes = {path: 1 + (os.path.getsize(path) if os.path.isfile(path) else 0) for path in paths}
+    started, done, total = monotonic(), 0, sum(sizes.values())
+    while total < _SURELY_LONG and monotonic() - started < _QUIET_SECONDS:
+        if not (outcome := next(outcomes, None)):
+            return
+        done += sizes[outcome.path]
+        yield outcome
     from rich.console import Console
     from rich.progress import Progress
 
     # No refresh thread: it would take the signals that a write holds back.
     with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as progress:
         task, drawn = progress.add_task("Reading transcripts", total=total, completed=done), 0.0
-        for item in items:
-            progress.advance(task)
+        for outcome in outcomes:
+            progress.advance(task, sizes[outcome.path])
             if monotonic() - drawn > 0.1:
                 progress.refresh()
                 drawn = monotonic()
-            yield item
+            yield outcome

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from ..results import FileReport, Finding, Repair, Report, Step
 from ..words import count
 from .escape import argument, command, path_text, plain, relative
-from .terminal import Part, Terminal
+from .terminal import UNBROKEN, Part, Terminal
 
 PROGRAM = "transcript-doctor"
 _MAX_STEPS = 20
@@ -113,8 +113,8 @@ class TextReport:
                 f"({about.clients})",
                 4,
             )
-        if about.first_lost:
-            self.out.quotation([f"  first lost, line {about.first_lost[0]}: "], about.first_lost[1])
+        if lost := about.first_lost:
+            self.out.quotation([f"  first lost {lost.label}, line {lost.line}: "], lost.preview)
 
     def _findings(self, findings: Sequence[Finding]) -> None:
         groups: dict[tuple[object, ...], list[Finding]] = {}
@@ -133,7 +133,7 @@ class TextReport:
             if more := sum(finding.occurrences for finding in others):
                 lines = ", ".join(str(finding.line if first.seq is None else finding.seq) for finding in others[:5])
                 text += f" (and {more:,} more like it, at {lines}{', ...' * (more > 5)})"
-            self.out.paragraph(lead, text + (f" [{first.fix} fix]" if first.fix else ""), 6)
+            self.out.paragraph(lead, text + (f" [{first.fix}{UNBROKEN}fix]" if first.fix else ""), 6)
             if first.rule == "competing-tips":
                 for choice in first.related:
                     self.out.quotation([f"      --tip {plain(choice.short_id)}  line {choice.line}: "], choice.preview)

@@ -43,7 +43,7 @@ class Tree:
                 self._branch(node)
             else:
                 self._mark(node)
-        self._choices()
+        self._next_step()
 
     def _sign(self, text: str, style: str = "") -> Part:
         return text.translate(self.signs), style
@@ -78,18 +78,21 @@ class Tree:
         sign, style = _MARKS[mark.sign]
         self.out.line(self._sign(f"{sign} {mark.text}", style))
 
-    def _choices(self) -> None:
+    def _next_step(self) -> None:
         places = [place for fault in self.listing.faults if fault.rule == "competing-tips" for place in fault.related]
         if places:
             self.out.line()
             self.out.line("Branches compete. To keep one:")
+        elif any(fault.severity == "error" for fault in self.listing.faults):
+            self.out.line()
+            self.out.line("To read why: ", (command([PROGRAM, "scan", argument(self.transcript.path)]), "bold cyan"))
         for row, label in dict(places).items():
             self.out.quotation([f"  line {row.line}, {label}: "], preview(self.transcript, row))
             words = [
                 PROGRAM,
                 "repair",
                 "--tip",
-                self.listing.analysis.graph.short_id(row),
+                self.listing.analysis.graph.short_id(row.id),
                 argument(self.transcript.path),
             ]
             self.out.line("    ", (command(words), "cyan"))

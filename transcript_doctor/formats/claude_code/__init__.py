@@ -19,6 +19,7 @@ from ...model import (
     PROMPT,
     SENT,
     UNREADABLE,
+    UUID_PATTERN,
     Client,
     Edit,
     Entry,
@@ -135,7 +136,12 @@ class ClaudeCode(Transcript):
         pointed = self.pointer.id if self.pointer and self.pointer.explicit else None
         if rewound := pointed and next((row for row in rows if row.id == pointed), None):
             return rewound, True
-        return next((row for row in reversed(rows) if row.kind in _MAY_END or row.flags & FRESH), None), False
+        # A torn row may as well have been late bookkeeping.
+        ends = (row for row in reversed(rows) if (row.kind in _MAY_END or row.flags & FRESH) and not self._is_torn(row))
+        return next(ends, None), False
+
+    def _is_torn(self, row: Entry) -> bool:
+        return row in self.stand_ins and bool(row.flags & HIDDEN)
 
     def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
         if not self.kept:
@@ -263,4 +269,5 @@ class ClaudeCode(Transcript):
         return [tip.edit("", lambda _: b""), self.append(tip.line, note, raw, splice.encode(pointer))]
 
     def resume_command(self, path: str) -> list[str]:
-        return ["claude", "--resume", os.path.splitext(os.path.basename(path))[0]]
+        name = os.path.splitext(os.path.basename(path))[0]
+        return ["claude", "--resume", name if UUID_PATTERN.fullmatch(name) else os.path.abspath(path)]
