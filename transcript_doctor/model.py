@@ -152,7 +152,7 @@ class Violation(NamedTuple):
 
 class Compaction(NamedTuple):
     row: Entry
-    kept: tuple[str, ...]  # ids of the earlier rows that it promises to keep
+    keeps_rows: bool
 
 
 class Client(NamedTuple):

@@ -55,7 +55,9 @@ def set_value(raw: bytes, path: JsonPath, value: object) -> bytes:
     """Replace a value, or add its key at the end of the object that lacks it."""
     if found := locate(raw, path):
         return raw[: found.value_start] + encode(value) + raw[found.end :]
-    return append(raw, path[:-1], encode(path[-1]) + b":" + encode(value))
+    holder = locate(raw, path[:-1])
+    is_object = holder is not None and raw[holder.value_start] in b"{"
+    return append(raw, path[:-1], encode(path[-1]) + b":" + encode(value)) if is_object else raw
 
 
 def append(raw: bytes, path: JsonPath, member: bytes) -> bytes:

@@ -16,7 +16,8 @@ from ..words import count, cut_off, error_if
 
 
 def missing_preserved_rows(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
-    if edit := transcript.trim_kept(analysis.graph.by_id):
+    kept = transcript.kept
+    if kept and (edit := kept.trim(analysis.graph.by_id, transcript.record(kept.boundary))):
         lost = [row for row in analysis.lost_by_links if row.start < edit.start]
         effect = f", so resume keeps none of them; {cut_off(len(lost))}" if lost else ""
         message = f"this compaction keeps rows that are not in the file{effect}"

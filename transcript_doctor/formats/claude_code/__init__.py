@@ -35,7 +35,8 @@ from ...transcript import Context, Transcript, dig, spending, string, total
 from . import reader
 from .clients import AGENT, CLIENTS, GENERATIONS, REFORMATTED, UNKNOWN, Generation, generation_of, index_of, release
 from .context import Sender
-from .resume import LARGE, Kept, Loader, Pointer, Session
+from .kept import Kept
+from .resume import LARGE, Loader, Pointer, Session
 
 _METADATA = {
     "summary": "leafUuid",
@@ -144,56 +145,8 @@ class ClaudeCode(Transcript):
         return row in self.stand_ins and bool(row.flags & HIDDEN)
 
     def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
-        if not self.kept:
-            return {}
-        return self.kept._replace(anchor=self._surviving_anchor(self.kept, by_id)).links(
-            self._surviving_kept(self.kept, by_id), by_id
-        )
-
-    def _surviving_anchor(self, kept: Kept, by_id: Mapping[str, Entry]) -> str:
-        return kept.anchor if kept.anchor in by_id else self.compactions[-1].row.id
-
-    def _surviving_kept(self, kept: Kept, by_id: Mapping[str, Entry]) -> list[str]:
-        if (ids := kept.ids(by_id)) is not None:
-            return ids
-        if kept.listed is not None:
-            return [id for id in kept.listed if id in by_id]
-        if not (head := by_id.get(kept.head)):
-            return []
-        # A segment runs to the compaction, so with its tail or a link gone, what is left follows from its head.
-        end = self.compactions[-1].row.start
-        run = [head.id]
-        for row in by_id.values():
-            follows = row.parent == run[-1] or row.parent not in by_id
-            if follows and head.start < row.start < end and run[-1] != kept.tail:
-                run.append(row.id)
-        return run
-
-    def trim_kept(self, by_id: Mapping[str, Entry]) -> Edit | None:
-        """An edit that limits the last compaction to rows that exist; None if it names no others."""
-        kept = self.kept
-        if not kept or (kept.anchor in by_id and kept.ids(by_id) is not None):
-            return None
-        ids, boundary = self._surviving_kept(kept, by_id), self.compactions[-1].row
-        listed = dig(self.record(boundary), "compactMetadata", "preservedMessages")
-        segment, messages = ("compactMetadata", "preservedSegment"), ("compactMetadata", "preservedMessages")
-
-        def trim(raw: bytes) -> bytes:
-            if not ids:
-                return splice.remove(raw, ("compactMetadata",), {"preservedSegment", "preservedMessages"})
-            raw = splice.set_value(
-                splice.set_value(raw, (*segment, "headUuid"), ids[0]), (*segment, "tailUuid"), ids[-1]
-            )
-            for notation in (segment, messages):
-                raw = splice.set_value(raw, (*notation, "anchorUuid"), self._surviving_anchor(kept, by_id))
-            for key in ("uuids", "allUuids"):
-                if isinstance(named := dig(listed, key), list):
-                    raw = splice.remove(
-                        raw, (*messages, key), {at for at, id in enumerate(named) if string(id) not in by_id}
-                    )
-            return raw
-
-        return boundary.edit(f"keep only the {len(ids)} preserved rows that exist", trim)
+        kept = self.kept and self.kept.surviving(by_id)
+        return kept.links(list(kept.listed or ()), by_id) if kept else {}
 
     def refuses(self, client: Client, flaw: Flaw) -> bool:
         generation = generation_of(client)

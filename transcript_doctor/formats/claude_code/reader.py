@@ -35,7 +35,8 @@ from ...salvage import Row
 from ...transcript import dig, string, total
 from ..gaps import UNKNOWN_PARENT
 from .clients import EPHEMERAL, REFORMATTED, TURN, UNKNOWN
-from .resume import LARGE, Kept
+from .kept import Kept
+from .resume import LARGE
 
 if TYPE_CHECKING:
     from . import ClaudeCode
@@ -229,12 +230,8 @@ def _note_irregular(transcript: ClaudeCode, entry: Entry, record: Record) -> Non
 
 
 def _note_compaction(transcript: ClaudeCode, entry: Entry, record: Record) -> None:
-    segment, messages = (dig(record, "compactMetadata", key) for key in ("preservedSegment", "preservedMessages"))
-    listed = tuple(map(string, ids)) if isinstance(ids := dig(messages, "uuids"), list) else None
-    head, tail = string(dig(segment, "headUuid")), string(dig(segment, "tailUuid"))
-    anchor = string(dig(messages, "anchorUuid") or dig(segment, "anchorUuid"))
-    transcript.kept = Kept(anchor, listed, head, tail) if listed or segment else None
-    transcript.compactions.append(Compaction(entry, listed or ((head, tail) if segment else ())))
+    transcript.kept = Kept.of(entry, record)
+    transcript.compactions.append(Compaction(entry, transcript.kept is not None))
     transcript.pointers.clear()
 
 

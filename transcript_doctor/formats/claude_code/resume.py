@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ...chains import Chain, Index
 from ...model import ASIDE, BOUNDARY, PROGRESS, Client, Compaction, Entry, Resumed, moment
 from .clients import EPHEMERAL, GENERATIONS, REFORMATTED, TURN, UNKNOWN, Generation, generation_of
 from .context import Sender, lost_without
+from .kept import Kept
 
 LARGE = 5 << 20  # above this, the clients pick a branch before they parse the file
 _BRIDGE_SECONDS = 5
@@ -25,35 +26,6 @@ class Pointer(NamedTuple):
 
     id: str
     explicit: bool  # set by a rewind, with no row written since
-
-
-class Kept(NamedTuple):
-    """What a compaction says that it keeps, in either of its two notations."""
-
-    anchor: str
-    listed: tuple[str, ...] | None
-    head: str
-    tail: str
-
-    def ids(self, by_id: Mapping[str, Entry], use_list: bool = True) -> list[str] | None:
-        """None if the client cannot find them all, in which case it keeps none."""
-        if use_list and self.listed is not None:
-            return list(self.listed) if all(id in by_id for id in self.listed) else None
-        ids: dict[str, None] = {}
-        row = by_id.get(self.tail)
-        while row and row.id not in ids:
-            ids[row.id] = None
-            if row.id == self.head:
-                return list(ids)[::-1]
-            row = by_id.get(row.parent or "")
-        return None
-
-    def links(self, ids: list[str], by_id: Mapping[str, Entry]) -> dict[str, str]:
-        """Thread the rows between the anchor and its children."""
-        if not ids or self.anchor not in by_id:
-            return {}
-        children = {row.id: ids[-1] for row in by_id.values() if row.parent == self.anchor}
-        return children | dict(zip(ids, [self.anchor, *ids], strict=False))
 
 
 class Session(NamedTuple):
@@ -126,7 +98,7 @@ class Loader:
     def _apply_compactions(self, use_list: bool) -> Index:
         compactions, kept, by_id = self.session.compactions, self.session.kept, self.written.by_id
         ids = kept.ids(by_id, use_list) if kept else []
-        prunes = self.session.size > LARGE or any(compaction.kept for compaction in compactions)
+        prunes = self.session.size > LARGE or any(compaction.keeps_rows for compaction in compactions)
         if not compactions or ids is None or not prunes or compactions[-1].row.id not in by_id:
             return self.written
         floor, spared = compactions[-1].row.start, set(ids)

@@ -1,0 +1,15 @@
+# pre-commit has no `jsonl` type. `.json` is for TunaCode; other JSON and JSONL are skipped by their content.
+# It also runs hooks in parallel by itself, hence `--jobs 1`.
+- id: transcript-doctor
+  name: transcript-doctor
+  description: Fail on agent transcripts that lose history on resume.
+  entry: transcript-doctor scan --jobs 1
+  language: python
+  files: '\.jsonl?$'
+
+- id: transcript-doctor-repair
+  name: transcript-doctor-repair
+  description: Apply the safe repairs to damaged agent transcripts.
+  entry: transcript-doctor repair --jobs 1
+  language: python
+  files: '\.jsonl?$'
