@@ -157,3 +157,47 @@ def test_a_splice_changes_one_value_and_no_other_byte(record, new, indent, data)
     assert json.loads(edited) == record
     replaced(record, path, ...)
     assert json.loads(splice.remove(raw, path[:-1], {path[-1]})) == record
+
+
+def tangle(random):
+    """A fixture with its rows linked, named, dated and ordered at random."""
+    lines = random.choice(SAMPLES).splitlines(keepends=True)
+    rows = [(index, json.loads(line)) for index, line in enumerate(lines) if is_record(line)]
+    for _ in range(random.randint(1, 5) if rows else 0):
+        (index, row), (_, other) = random.choice(rows), random.choice(rows)
+        id, parent = ("uuid", "parentUuid") if "uuid" in other else ("id", "parentId")
+        key, value = random.choice(
+            [
+                *[(parent, other.get(id))] * 3,
+                (parent, random.choice([None, "gone"])),
+                (id, other.get(id)),
+                *((key, other.get(key)) for key in ("timestamp", "type", "message")),
+                ("isSidechain", True),
+            ]
+        )
+        row[key] = value
+        lines[index] = conversations.dumps(row)
+    for _ in range(random.randint(0, 2)):
+        lines.insert(random.randint(0, len(lines)), lines.pop() if random.random() < 0.5 else random.choice(lines))
+    return b"".join(lines)
+
+
+def is_record(line):
+    with suppress(ValueError, RecursionError):
+        return isinstance(json.loads(line), dict)
+
+
+@given(seeds)
+def test_any_graph_is_handled(random):
+    check(tangle(random))
+
+
+def test_a_malformed_row_under_a_reused_id_is_never_edited():
+    """The fuzzer found this: the row's link was to be rewritten, in bytes that do not parse."""
+    lines = PLAIN.splitlines(keepends=True)
+    ids = [json.loads(line)["uuid"].encode() for line in lines]
+    lines[5:7] = (line.replace(ids[5], ids[1]) for line in lines[5:7])
+    lines[6] = lines[6].replace(b'"role":"user"', b'"role":["user"')
+    path = saved(b"".join(lines))
+    assert not repair(path).failures
+    assert lines[6] in path.read_bytes()

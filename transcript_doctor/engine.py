@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .checks import LAYERS
 from .loss import Analysis
-from .model import Fault
+from .model import NAMELESS, Fault
 from .words import cut_off
 
 
@@ -31,7 +31,9 @@ def _unexplained(analysis: Analysis, layers: dict[str, list[Fault]]) -> Fault | 
     blamed = {name for name, faults in layers.items() if any(fault.severity == "error" for fault in faults)}
     if "graph" in blamed:
         return None
-    if blamed - {"content"} and (not analysis.lost_by_links or any(map(analysis.is_explained, analysis.history.mends))):
+    if blamed - {"content"} and (
+        not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.mends)
+    ):
         return None
     losses = analysis.by_links if analysis.lost_by_links else analysis.as_written
     losing = [loss for loss in losses if loss.lost]

@@ -72,14 +72,6 @@ class Analysis:
     def counted(self, rows: Sequence[Entry]) -> Sequence[Entry]:
         return rows if self.graph.rows is self.transcript.entries else [self.graph.counted(row) for row in rows]
 
-    def is_explained(self, row: Entry) -> bool:
-        """Whether the row has a finding of its own, which then covers its broken link too."""
-        return row in self.transcript.stand_ins or row in self._unnamed
-
-    @cached_property
-    def _unnamed(self) -> set[Entry]:
-        return set(self.transcript.unnamed)
-
     @cached_property
     def worst(self) -> Loss:
         return max(self.as_written, key=lambda loss: (len(loss.lost), bool(loss.resumed.failure)))

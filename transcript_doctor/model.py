@@ -39,7 +39,9 @@ FRESH: Final = 1 << 2  # history rightly starts here, as after /clear
 LATE: Final = 1 << 3  # bookkeeping that clients write late, under a stale parent
 FAILED: Final = 1 << 4  # records an API error
 THINKING: Final = 1 << 5  # a reply row that holds only thinking
-FIRST_FORMAT_FLAG: Final = 1 << 6
+STAND_IN: Final = 1 << 6  # holds the place of a row whose bytes do not parse
+NAMELESS: Final = 1 << 7  # has an id only in our reading of the file
+FIRST_FORMAT_FLAG: Final = 1 << 8
 
 
 class Entry:

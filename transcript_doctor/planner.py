@@ -9,7 +9,7 @@ from itertools import groupby
 from . import formats
 from .engine import diagnose
 from .loss import Analysis
-from .model import MESSAGES, Edit, Entry, Fault, Fix
+from .model import MESSAGES, NAMELESS, STAND_IN, Edit, Entry, Fault, Fix
 from .results import Step
 from .source import Source, SplicedSource
 from .words import count
@@ -86,13 +86,13 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
     by_id = {row.id: row for row in removed}
     heirs: dict[str, Entry | None] = {}
     for row in sorted(removed, key=lambda row: row.start):
-        mend = analysis.history.mends.get(row) if analysis.is_explained(row) else None
+        mend = analysis.history.mends.get(row) if row.flags & NAMELESS else None
         parent = mend.parent if mend else graph.by_id.get(row.parent or "")
         heirs[row.id] = heirs.get(parent.id) if parent and parent.id in by_id else parent
-        if row not in transcript.stand_ins:  # whose bytes go with the damage around them
+        if not row.flags & STAND_IN:  # whose bytes go with the damage around them
             yield removed[row], row.edit("remove the row", lambda _: b"")
     for row in transcript.entries:
-        if row.parent in by_id and row not in removed and row not in transcript.stand_ins:
+        if row.parent in by_id and row not in removed:
             gone, heir = by_id[row.parent], heirs[row.parent]
             if heir or not gone.parent:
                 yield removed[gone], transcript.relink(row, heir)

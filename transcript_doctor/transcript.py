@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from . import salvage, splice
 from .chains import Chain, Index
-from .model import REPLY, RESULT, SENT, Client, Compaction, Edit, Entry, Flaw, Record, Resumed, Violation
+from .model import REPLY, RESULT, SENT, STAND_IN, Client, Compaction, Edit, Entry, Flaw, Record, Resumed, Violation
 from .salvage import Damage
 from .source import Source
 
@@ -108,7 +108,7 @@ class Transcript:
 
     def record(self, row: Entry) -> Record:
         """The row's record; empty for a row that cannot be read."""
-        return {} if row in self.stand_ins else salvage.record_in(self.raw(row))
+        return {} if row.flags & STAND_IN else salvage.record_in(self.raw(row))
 
     def content(self, row: Entry) -> Any:
         return dig(self.record(row), *CONTENT)
@@ -127,7 +127,7 @@ class Transcript:
         return self.set_field(row, (self.parent_key,), parent and parent.id, note)
 
     def set_field(self, row: Entry, path: splice.JsonPath, value: object, note: str) -> Edit:
-        if row in self.stand_ins:  # nothing can be set in bytes that do not parse
+        if row.flags & STAND_IN:  # nothing can be set in bytes that do not parse
             return row.edit("", bytes)
         return row.edit(note, lambda raw: splice.set_value(raw, path, value))
 

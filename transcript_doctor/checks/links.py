@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from ..history import Mend
 from ..loss import Analysis
-from ..model import NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place
+from ..model import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place
 from ..transcript import Transcript
 from ..words import cut_off, error_if
 
@@ -23,16 +23,17 @@ _RULES = {
 
 def broken_links(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
     history = analysis.history
+    # A nameless row has a finding of its own, which covers its link too.
     for mend, lost, has_history in _costs(analysis):
         harmful = lost or (mend.cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
-        if not analysis.is_explained(mend.row) and (harmful or (has_history and mend.cause in ("missing", "cycle"))):
+        if not mend.row.flags & NAMELESS and (harmful or (has_history and mend.cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
             doubt = "" if mend.sure else ", though the file does not prove that they belong here"
             fix = Fix(mend.sure, [transcript.relink(mend.row, mend.parent)])
             related = [Place(mend.parent, "its rightful parent")] if mend.parent else []
             message = f"{_describe(analysis, mend)}; {effect}{doubt if lost else ''}"
             yield Fault(_RULES[mend.cause], error_if(harmful), mend.row.line, message, fix, related)
-    if (root := history.doubt) and root.parent and not analysis.is_explained(root.row):
+    if (root := history.doubt) and root.parent and not root.row.flags & NAMELESS:
         message = (
             "history starts again here, and nothing shows that the model kept the rest: probably a rewind or /clear"
         )

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ..loss import Analysis, Loss
-from ..model import ATTACHMENT, MESSAGES, PROGRESS, SYSTEM, Entry, Fault, Fix, Place
+from ..model import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, Entry, Fault, Fix, Place
 from ..transcript import Transcript
 from ..words import cut_off
 
@@ -71,5 +71,5 @@ def _fault(analysis: Analysis, lure: Lure, losses: list[Loss], lost: int) -> Fau
             rule, "error", lure.row.line, message, Fix(True, [analysis.transcript.relink(lure.row, end)]), real
         )
     message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
-    fix = None if end in analysis.transcript.stand_ins else Fix(True, analysis.transcript.retip(end))
+    fix = None if end.flags & STAND_IN else Fix(True, analysis.transcript.retip(end))
     return Fault("wrong-tip", "error", (tip or end).line, message, fix, real)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .. import salvage
-from ..model import ASIDE, HIDDEN, PROMPT, REPLY, UNREADABLE, Entry, new_id
+from ..model import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, UNREADABLE, Entry, new_id
 from ..transcript import Transcript
 
 UNKNOWN_PARENT = "(unknown)"
@@ -43,6 +43,7 @@ def fill_gaps(transcript: Transcript) -> None:
             row.id = new_id(transcript.raw(row).strip(), numbers[row])
         if damage and row.id in asides:
             row.flags |= ASIDE
+        row.flags |= NAMELESS
         known.add(row.id)
     transcript.entries = [row for row in rows if row.id]
     transcript.stand_ins = {row: damage for row, damage in stand_ins.items() if row.id}
@@ -50,7 +51,7 @@ def fill_gaps(transcript: Transcript) -> None:
 
 def _stand_in(transcript: Transcript, damage: salvage.Damage) -> Entry:
     start, end = max(damage.gaps(), key=lambda gap: gap[1] - gap[0])
-    flags = 0 if damage.kind == salvage.UNCHECKED else HIDDEN
+    flags = STAND_IN | (0 if damage.kind == salvage.UNCHECKED else HIDDEN)
     row = Entry(damage.line, start, end - start, "", UNKNOWN_PARENT, UNREADABLE, flags=flags)
     if parents := _values(transcript.parent_key, _remains(transcript, row)):
         row.parent = parents[0] or None

@@ -23,6 +23,9 @@ class Forks:
         graph = self.graph
         broken = [rows[0] for id, rows in graph.jumps.items() if id and id not in graph.by_id]
         broken += [root for root in graph.children(None) if root.kind in (REPLY, RESULT)]
+        broken += [
+            row for id, rows in graph.jumps.items() for row in rows if _is_younger(graph.by_id.get(id or ""), row)
+        ]
         orphans: dict[Entry | None, list[Entry]] = {}
         for row in broken:
             if not row.flags & FRESH and (before := next(self.trail.written_before(row), None)):
@@ -110,6 +113,11 @@ class Forks:
             elif row.kind in MESSAGES:
                 break
         self.trail.back_up_to(len(self.trail.path) - steps_back)
+
+
+def _is_younger(parent: Entry | None, row: Entry) -> bool:
+    """A reply whose parent is later both in the file and in time closes a cycle."""
+    return parent is not None and row.kind is REPLY and parent.start > row.start and parent.time > row.time
 
 
 def _says_something(row: Entry, answered: set[str]) -> bool:

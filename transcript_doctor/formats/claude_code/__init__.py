@@ -18,6 +18,7 @@ from ...model import (
     NOTICE,
     PROMPT,
     SENT,
+    STAND_IN,
     UNREADABLE,
     UUID_PATTERN,
     Client,
@@ -49,6 +50,7 @@ _METADATA = {
 }
 _SHRINKS_IMAGES = release("2.1.126")
 _NEWEST_MODELLED = release(GENERATIONS[-1].first)
+_TORN = STAND_IN | HIDDEN
 _MAY_END = SENT | {ERROR, UNREADABLE}
 _LAST_MOMENT = 253_370_764_800  # the year 9999
 
@@ -137,12 +139,8 @@ class ClaudeCode(Transcript):
         pointed = self.pointer.id if self.pointer and self.pointer.explicit else None
         if rewound := pointed and next((row for row in rows if row.id == pointed), None):
             return rewound, True
-        # A torn row may as well have been late bookkeeping.
-        ends = (row for row in reversed(rows) if (row.kind in _MAY_END or row.flags & FRESH) and not self._is_torn(row))
-        return next(ends, None), False
-
-    def _is_torn(self, row: Entry) -> bool:
-        return row in self.stand_ins and bool(row.flags & HIDDEN)
+        whole = (row for row in reversed(rows) if row.flags & _TORN != _TORN)  # a torn row may have been bookkeeping
+        return next((row for row in whole if row.kind in _MAY_END or row.flags & FRESH), None), False
 
     def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
         kept = self.kept and self.kept.surviving(by_id)
