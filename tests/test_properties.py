@@ -192,12 +192,11 @@ def test_any_graph_is_handled(random):
     check(tangle(random))
 
 
-def test_a_malformed_row_under_a_reused_id_is_never_edited():
-    """The fuzzer found this: the row's link was to be rewritten, in bytes that do not parse."""
-    lines = PLAIN.splitlines(keepends=True)
-    ids = [json.loads(line)["uuid"].encode() for line in lines]
-    lines[5:7] = (line.replace(ids[5], ids[1]) for line in lines[5:7])
-    lines[6] = lines[6].replace(b'"role":"user"', b'"role":["user"')
-    path = saved(b"".join(lines))
-    assert not repair(path).failures
-    assert lines[6] in path.read_bytes()
+def test_a_malformed_row_among_reused_ids_is_never_edited():
+    """A crash that the fuzzer found, cut down: a link was to be rewritten in bytes that do not parse."""
+    check(
+        b'{"parentUuid":"d","type":"user","uuid":"a","message":{"content":"0"}}\n'
+        b'{"parentUuid":null,"type":"user","uuid":"a","message":{"content":"1"}}\n'
+        b'{"parentUuid":"c","type":"user","uuid":"b","message":{"content":[[["2"}}\n'
+        b'{"parentUuid":"c","type":"user","uuid":"c","message":{"content":"3"}}\n'
+    )

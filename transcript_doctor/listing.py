@@ -44,6 +44,10 @@ class Mark(NamedTuple):
 Node = Run | Branch | Mark
 
 
+def _is_mark(node: Node, sign: str) -> bool:
+    return isinstance(node, Mark) and node.sign == sign
+
+
 @contextmanager
 def open_listing(path: str, client: str | None, session: str | None) -> Iterator[Listing]:
     with ExitStack() as stack:
@@ -94,11 +98,12 @@ class Listing:
     def outline(self) -> list[Node]:
         """The conversation in order, cut at its most notable points so that any file fits a screen or two."""
         messages = self.analysis.messages
-        marks = list(self._marks())
-        shown = sorted(sorted(marks, key=lambda mark: mark[1])[:MAX_MARKS], key=lambda mark: mark[0])
+        marks = sorted(self._marks(), key=lambda mark: mark[1])
+        # At one place, what hangs off the message before comes first, and what leads to the next one last.
+        shown = sorted(marks[:MAX_MARKS], key=lambda mark: (mark[0], _is_mark(mark[2], "break"), mark[1]))
         hidden = [0] * (len(messages) + 1)
-        for position, _, node in sorted(marks, key=lambda mark: mark[1])[MAX_MARKS:]:
-            hidden[position] += not (isinstance(node, Mark) and node.sign == "change")
+        for position, _, node in marks[MAX_MARKS:]:
+            hidden[position] += not _is_mark(node, "change")
         nodes: list[Node] = []
         done = 0
         for position, _, last in [*shown, (len(messages), 0, Mark("change", ""))]:
@@ -106,7 +111,7 @@ class Listing:
                 folded = sum(hidden[done + bool(done) : position + 1])
                 nodes.append(Run(rows, sum(row in self._missing for row in rows), folded))
             done = position
-            if not (isinstance(last, Mark) and last.sign == "change"):
+            if not _is_mark(last, "change"):
                 nodes.append(last)
         return nodes
 

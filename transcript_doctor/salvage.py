@@ -54,13 +54,14 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(constant)
 
 
-def _decoder(strict: bool) -> json.JSONDecoder:
+def _decoder(strict: bool, constant: Callable[[str], object] = _refuse) -> json.JSONDecoder:
     """Accepts what JavaScript does and orjson does not, such as a number of any size."""
-    return json.JSONDecoder(strict=strict, parse_constant=_refuse, parse_int=lambda n: float(n) if n[20:] else int(n))
+    return json.JSONDecoder(strict=strict, parse_constant=constant, parse_int=lambda n: float(n) if n[20:] else int(n))
 
 
 _STRICT = _decoder(strict=True)
 _LENIENT = _decoder(strict=False)
+ANY_JSON = _decoder(strict=False, constant=float)  # NaN too, which a client in Python writes and reads
 
 
 def without_lone_surrogates(raw: bytes) -> bytes:
@@ -94,7 +95,7 @@ def record_in(raw: bytes) -> Record:
         record = orjson.loads(raw)
     except orjson.JSONDecodeError:
         try:
-            record = parse(raw)
+            record = parse(raw, ANY_JSON)
         except (ValueError, RecursionError):
             return {}
     return record if isinstance(record, dict) else {}

@@ -99,7 +99,7 @@ def ordinals(transcript: Codex, analysis: Analysis) -> Iterator[Fault]:
 
 def torn_document(transcript: TunaCode, analysis: Analysis) -> Iterator[Fault]:
     if transcript.torn_line:
-        message = "the document breaks off here, so TunaCode cannot load it; the rest is not in the file"
+        message = "the document breaks off or has a syntax error here, so TunaCode cannot load any of it"
         yield Fault("torn-document", "error", transcript.torn_line, message)
 
 

@@ -32,7 +32,7 @@ def unreadable_lines(transcript: Transcript, analysis: Analysis) -> Iterator[Fau
     lost = analysis.worst.lost
     unreadable = [damage for damage in transcript.damage if damage.kind in _PROBLEMS]
     for damage in unreadable:
-        message, row = _PROBLEMS[damage.kind], stand_ins.get(damage.start)
+        message, row = _problem(transcript, damage), stand_ins.get(damage.start)
         if damage.records and damage.kind not in (salvage.GLUED, salvage.SPLIT):
             message += f"; {count(len(damage.records), 'whole record')} on it can be saved"
         if len(unreadable) == 1 and (blamed := _blamed(analysis, row)):
@@ -41,6 +41,16 @@ def unreadable_lines(transcript: Transcript, analysis: Analysis) -> Iterator[Fau
         safe = damage.kind != salvage.MALFORMED and (not mend or mend.sure)
         fix = Fix(safe, list(_one_record_a_line(transcript, damage)), removes=[row] if row else [])
         yield Fault(damage.kind, error_if(lost or not transcript.survives_bad_lines), damage.line, message, fix)
+
+
+def _problem(transcript: Transcript, damage: Damage) -> str:
+    start, end = damage.gaps()[1 if damage.kind == salvage.GLUED else 0]
+    gap = transcript.source.read(start, min(end, start + 1000))
+    if damage.kind == salvage.GLUED and gap == b"\r":
+        return "lines here end with CR alone, so the client takes them for one line"
+    if damage.kind == salvage.TORN and not damage.records and b'"' not in gap and not gap.startswith(b"{"):
+        return "this line is not JSON, so the client skips it"
+    return _PROBLEMS[damage.kind]
 
 
 def _blamed(analysis: Analysis, stand_in: Entry | None) -> int:

@@ -52,7 +52,7 @@ class TunaCode(Transcript):
             raise DoctorError(f"not checked: a JSON document may have at most {MAX_DOCUMENT >> 20} MiB")
         raw = source.read(0, source.size)
         try:
-            document = salvage.parse(raw.removeprefix(BOM_UTF8))
+            document = salvage.parse(raw.removeprefix(BOM_UTF8), salvage.ANY_JSON)
         except ValueError as error:
             self.torn_line = error.lineno if isinstance(error, json.JSONDecodeError) else 1
             document = None
