@@ -20,6 +20,7 @@ class Chat:
         self.random, self.version = random, version
         self.session = self.new_id()
         self.rows, self.live, self.dead, self.rewind_points = [], [], set(), []
+        self.unlinked = set()
         self.tip, self.tokens, self.markers = None, 1000, 0
         self.clock = datetime(2026, 3, 22, 10, tzinfo=UTC)
 
@@ -198,22 +199,23 @@ def stray_tip(chat):
     chat.progress(parent) if chat.random.random() < 0.6 else chat.add("system", parent, subtype="turn_duration")
 
 
-def _later_turn(chat):
-    return chat.random.choice(chat.turns()[1:] or chat.turns())
+def _relink(chat, row, parent):
+    chat.unlinked |= {row["uuid"], row["parentUuid"]}
+    row["parentUuid"] = parent
 
 
 def dangle(chat):
-    _later_turn(chat)["parentUuid"] = chat.new_id()
+    _relink(chat, chat.random.choice(chat.turns()[1:] or chat.turns()), chat.new_id())
 
 
 def null_parent(chat):
     if replies := [row for row in chat.turns() if row["type"] == "assistant"]:
-        chat.random.choice(replies)["parentUuid"] = None
+        _relink(chat, chat.random.choice(replies), None)
 
 
 def cycle(chat):
     if replies := [row for row in chat.turns() if row["type"] == "assistant"]:
-        chat.random.choice(replies)["parentUuid"] = replies[-1]["uuid"]
+        _relink(chat, chat.random.choice(replies), replies[-1]["uuid"])
 
 
 def clock_jump(chat):
@@ -257,7 +259,8 @@ def indent(chat):
 def tear(chat):
     """Tears a prompt or a closing reply, whose text is then gone for good."""
     rows = [row for row in chat.turns()[1:] if MARKER.search(json.dumps(row))[0][0] in "UA"]
-    if rows:
+    # A row whose link is also gone leaves no trace of where it stood.
+    if rows := [row for row in rows if row["uuid"] not in chat.unlinked]:
         row = chat.random.choice(rows)
         chat.live.remove(MARKER.search(json.dumps(row))[0])
         chat.rows[chat.rows.index(row)] = dumps(row)[: chat.random.randint(60, 110)] + b"\n"

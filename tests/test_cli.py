@@ -16,6 +16,7 @@ NOT_TRANSCRIPTS = {
     "history.jsonl": '{"display":"hi","timestamp":1,"project":"/p","sessionId":"s"}\n',
     "stream.jsonl": '{"type":"assistant","uuid":"u","session_id":"s","message":{}}\n',
     "events.jsonl": '{"type":"message","id":"1","timestamp":"t","message":"hi"}\n{"type":"session","id":"2"}\n',
+    "from-csv.jsonl": '{"":0,"type":"a"}\n{"":1,"ty\n',
     "garbage.jsonl": b"\xff\x00 not json",
     "wide.jsonl": '{"text":"hi"}\n'.encode("utf-16"),
 }

@@ -111,6 +111,14 @@ def test_scan_ranks_by_loss_and_ends_with_the_next_command():
     assert lines[-2:] == ["3 transcripts: 1 healthy, 2 damaged.", "To restore 7 messages: transcript-doctor repair all"]
 
 
+def test_warnings_do_not_crowd_out_the_damage():
+    for number in range(9):
+        Case("null-parent/tokens-fall").copy(str(number))
+    output = run("scan", ".").stdout
+    assert output.count("null-parent") == 5 and "Only warnings in 4 more transcripts" in output
+    assert run("scan", "--strict", ".").stdout.count("null-parent") == 9
+
+
 def test_repair_says_how_to_go_on_and_what_it_withheld():
     output = run("repair", BROKEN.copy()).stdout
     assert "2 of 8 messages before, 8 of 8 after" in output

@@ -35,18 +35,23 @@ def plan(analysis: Analysis, faults: list[list[Fault]], wanted: Callable[[Fault]
     rules = list(dict.fromkeys(step.rule for step in full.steps))
     del full
     for left_out in rules[::-1] if len(rules) > 1 else ():
-        partial = _converge(analysis, faults, lambda fault, rule=left_out: fault.rule != rule and wanted(fault))  # type: ignore[misc]
+        partial = _converge(analysis, faults, wanted, left_out)
         if partial.steps and not (partial.objection or _objection(analysis, faults, partial)):
             partial.objection = f"the fix for {left_out} was withheld: {objection}"
             return partial
     return Plan(analysis, faults, objection=f"the repair was withheld: {objection}")
 
 
-def _converge(analysis: Analysis, faults: list[list[Fault]], wanted: Callable[[Fault], bool]) -> Plan:
+def _converge(
+    analysis: Analysis, faults: list[list[Fault]], wanted: Callable[[Fault], bool], left_out: str = ""
+) -> Plan:
     """Fix the earliest faulty layer, read the result, and repeat until nothing is left to fix."""
     state, tip = Plan(analysis, faults), analysis.chosen.id if analysis.chosen else None
     for _ in range(MAX_ROUNDS):
-        layers = ([(fault.rule, fault.fix) for fault in layer if fault.fix and wanted(fault)] for layer in state.faults)
+        layers = (
+            [(fault.rule, fault.fix) for fault in layer if fault.fix and fault.rule != left_out and wanted(fault)]
+            for layer in state.faults
+        )
         if not (fixes := next(filter(None, layers), None)):
             return state
         source = _apply(state, fixes)

@@ -79,8 +79,8 @@ class Report(NamedTuple):
     skipped: int
     strict: bool
 
-    def fails(self, findings: tuple[Finding, ...]) -> bool:
-        return any(self.strict or finding.severity == "error" for finding in findings)
+    def failing(self, findings: tuple[Finding, ...]) -> list[Finding]:
+        return [finding for finding in findings if self.strict or finding.severity == "error"]
 
     @property
     def damaged(self) -> tuple[FileReport, ...]:
@@ -88,7 +88,7 @@ class Report(NamedTuple):
         return tuple(
             file
             for file in self.files
-            if self.fails(file.repair.remaining if file.repair and file.repair.written else file.findings)
+            if self.failing(file.repair.remaining if file.repair and file.repair.written else file.findings)
         )
 
     @property

@@ -18,7 +18,7 @@ CONTENT = ("message", "content")
 class Context(NamedTuple):
     rows: list[Entry]  # from the root
     unpaired: set[str]  # tool ids that the chain calls but does not answer, or the reverse
-    repeats_a_call: bool
+    repeats_an_id: bool  # among the calls, or among the results
 
 
 def pair_up(rows: list[Entry]) -> Context:
@@ -29,8 +29,8 @@ def pair_up(rows: list[Entry]) -> Context:
             calls += row.tools
         elif row.kind is RESULT:
             answers += row.tools
-    called = set(calls)
-    return Context(rows, called.symmetric_difference(answers), len(called) < len(calls))
+    called, answered = set(calls), set(answers)
+    return Context(rows, called ^ answered, len(called) + len(answered) < len(calls) + len(answers))
 
 
 class Transcript:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..formats.claude_code import ClaudeCode
+from ..formats.claude_code.clients import REFORMATTED
+from ..formats.claude_code.reader import as_the_client_writes
 from ..formats.codex import Codex
 from ..formats.pi import Pi
 from ..formats.tunacode import TunaCode
@@ -28,7 +30,8 @@ def reformatted_lines(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fa
     if transcript.has_reformatted and (
         misled := [loss for loss in analysis.by_links if loss.resumed.misread and loss.lost]
     ):
-        edits = transcript.reformatted(analysis.graph.rows)
+        note = "put `parentUuid` first and take out the spaces"
+        edits = [row.edit(note, as_the_client_writes) for row in analysis.graph.rows if row.flags & REFORMATTED]
         message = (
             f"in a file over 5 MiB, {analysis.label(misled)} follows only lines that begin as it writes them, "
             f"and this one does not; {cut_off(len(misled[0].lost))}"

@@ -9,7 +9,7 @@ from .. import salvage, splice
 from ..formats.claude_code import ClaudeCode
 from ..formats.claude_code.reader import oversized_images
 from ..loss import Analysis
-from ..model import COMMAND, NOTICE, PROMPT, REPLY, RESULT, Entry, Fault, Fix, Flaw, Place, new_id
+from ..model import COMMAND, NOTICE, PROMPT, REPLY, RESULT, Edit, Entry, Fault, Fix, Flaw, Place, new_id
 from ..transcript import CONTENT, Transcript, dig, string
 from ..words import error_if
 
@@ -115,33 +115,30 @@ def _names_one_of(tools: set[str], block: object) -> bool:
 
 
 def repeated_calls(transcript: ClaudeCode, analysis: Analysis) -> Iterator[Fault]:
-    if not analysis.history.context.repeats_a_call:
+    if not analysis.history.context.repeats_an_id:
         return
     sent = {row for loss in analysis.once_readable for row in analysis.counted(loss.resumed.rows)}
-    first_use: dict[str, Entry] = {}
-    repeats: list[tuple[str, list[Entry]]] = []  # the id, and the call and results that reuse it
-    latest: dict[str, list[Entry]] = {}
+    uses: dict[str, list[list[Entry]]] = {}  # for each id, each call with its results
     for row in analysis.history.rows:
         for tool in dict.fromkeys(row.tools):
-            if row.kind is REPLY and (first_use.setdefault(tool, row) is not row):
-                latest[tool] = [row]
-                repeats.append((tool, latest[tool]))
-            elif row.kind is RESULT and tool in latest:
-                latest[tool].append(row)
-    for tool, rows in repeats:
-        if rows[0] in sent and first_use[tool] in sent:
-            fresh = "toolu_" + new_id(tool, rows[0].id).replace("-", "")[:24]
-            edits = [
-                transcript.set_field(row, (*CONTENT, index, key), fresh, "give the tool call a new id")
-                for row in rows
-                for index, block in enumerate(transcript.content(row))
-                for key in ("id", "tool_use_id")
-                if block.get(key) == tool
-            ]
-            message = (
-                f"this call reuses the id of line {first_use[tool].line}, so the request fails or lacks its result"
-            )
-            fix = Fix(True, edits, drops=rows if len(rows) == 1 else [])
-            yield Fault(
-                "repeated-tool-id", "error", rows[0].line, message, fix, [Place(first_use[tool], "its first use")]
-            )
+            if row.kind is REPLY:
+                uses.setdefault(tool, []).append([row])
+            elif tool in uses:
+                uses[tool][-1].append(row)
+    for tool, ((first, *results), *repeats) in uses.items():
+        for row in sent.intersection(results[1:]):
+            message = f"the call on line {first.line} already has a result; resume copes with it"
+            yield Fault("repeated-tool-id", "warning", row.line, message)
+        for rows in (rows for rows in repeats if rows[0] in sent and first in sent):
+            message = f"this call reuses the id of line {first.line}, so the request fails or lacks its result"
+            fix = Fix(True, list(_rename_call(transcript, tool, rows)), drops=rows if len(rows) == 1 else [])
+            yield Fault("repeated-tool-id", "error", rows[0].line, message, fix, [Place(first, "its first use")])
+
+
+def _rename_call(transcript: ClaudeCode, tool: str, rows: list[Entry]) -> Iterator[Edit]:
+    fresh = "toolu_" + new_id(tool, rows[0].id).replace("-", "")[:24]
+    for row in rows:
+        key = "id" if row.kind is REPLY else "tool_use_id"
+        for index, block in enumerate(transcript.content(row)):
+            if block.get(key) == tool:
+                yield transcript.set_field(row, (*CONTENT, index, key), fresh, "give the tool call a new id")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..loss import Analysis, Loss
-from ..model import COMMAND, MESSAGES, NOTICE, PROMPT, REPLY, Edit, Entry, Fault, Fix, Place
+from ..model import COMMAND, MESSAGES, NOTICE, REPLY, Edit, Entry, Fault, Fix, Place
 from ..salvage import UNCHECKED
 from ..transcript import Transcript
 from ..words import count, cut_off, error_if
@@ -102,4 +102,4 @@ def empty_with_tokens(transcript: Transcript, analysis: Analysis) -> Iterator[Fa
         return
     gone = "no reply has any content" if kinds & MESSAGES else "no message is left"
     message = f"the session spent {spent}, but {gone}; this file cannot give the messages back"
-    yield Fault("empty-with-tokens", error_if(not kinds & {PROMPT, COMMAND}), blank.line if blank else 1, message)
+    yield Fault("empty-with-tokens", error_if(not kinds & (MESSAGES | {COMMAND})), blank.line if blank else 1, message)

@@ -255,4 +255,4 @@ class Pi(Transcript):
         return openclaw.lock_holder(self.path)
 
     def resume_command(self, path: str) -> list[str]:
-        return ["pi", "--session", path] if self.format == "pi" else []
+        return ["pi", "--session", os.path.abspath(path)] if self.format == "pi" else []

@@ -56,7 +56,15 @@ def _end_of_branch(graph: Graph, row: Entry) -> Entry:
         ]
 
     below = [other for other in subtree(row, later_children) if other.kind in MESSAGES and other is not row]
-    return below[-1] if below and all(other.id != row.parent for other in below) else row
+    if any(other.id == row.parent for other in below):
+        return row
+    continued = {row}
+    for message in below:
+        parent = graph.threaded.parent(message)
+        while parent and parent not in continued:
+            continued.add(parent)
+            parent = graph.threaded.parent(parent)
+    return next((message for message in reversed(below) if message not in continued), row)
 
 
 class _Walk:

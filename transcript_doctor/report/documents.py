@@ -27,7 +27,7 @@ def dump(document: Record) -> bytes:
 
 def report_document(report: Report) -> Record:
     found = [finding for file in report.files for finding in file.findings]
-    damaged = sum(report.fails(file.findings) for file in report.files)
+    damaged = sum(bool(report.failing(file.findings)) for file in report.files)
     summary = {
         "transcripts": len(report.files),
         "healthy": len(report.files) - damaged,

@@ -6,6 +6,8 @@ import os
 import shlex
 from collections.abc import Iterable
 
+PROGRAM = "transcript-doctor"
+
 
 def plain(text: str) -> str:
     """One line that a terminal or a CI log shows as it is and does not obey."""

@@ -8,9 +8,8 @@ from ..listing import Branch, Listing, Mark, Run
 from ..model import PROMPT, Entry
 from ..scanning import describe_session, preview
 from ..words import count
-from .escape import argument, command, path_text, plain
+from .escape import PROGRAM, argument, command, path_text, plain
 from .terminal import Part, Terminal
-from .text import PROGRAM
 
 _ASCII = str.maketrans("│├─●✗○◐▶═", "|+-*xo%>=")
 _STATES = {"resumed": ("●", "green"), "lost": ("✗", "bold red"), "mixed": ("◐", "red"), "discarded": ("○", "dim")}

@@ -34,7 +34,7 @@ from ...salvage import Damage, Row
 from ...source import Source
 from ...transcript import Context, Transcript, dig, spending, string, total
 from . import reader
-from .clients import AGENT, CLIENTS, GENERATIONS, REFORMATTED, UNKNOWN, Generation, generation_of, index_of, release
+from .clients import AGENT, CLIENTS, GENERATIONS, UNKNOWN, Generation, generation_of, index_of, release
 from .context import Sender
 from .kept import Kept
 from .resume import LARGE, Loader, Pointer, Session
@@ -94,7 +94,7 @@ class ClaudeCode(Transcript):
         if isinstance(record.get("messages"), list) and "session_total_usage" not in record:
             is_session = not record["messages"] or "session_id" in record
             return is_session and any(reader.session_record_spending(record))
-        return _METADATA.get(type_, "") in record
+        return type_ in _METADATA and _METADATA[type_] in record
 
     def clients(self, version: str | None) -> list[Client]:
         if version:
@@ -186,20 +186,6 @@ class ClaudeCode(Transcript):
 
     def _last_field(self, key: str) -> str:
         return next(filter(None, (string(self.record(row).get(key)) for row in self.entries[:-20:-1])), "")
-
-    def reformatted(self, rows: Iterable[Entry]) -> list[Edit]:
-        """Edits that make those lines begin as the client's fast reader for large files expects."""
-
-        def as_written(row: Entry) -> Edit:
-            def change(raw: bytes) -> bytes:
-                parent = splice.locate(raw, (self.parent_key,))
-                first = b'{"parentUuid":' + (raw[parent.value_start : parent.end] if parent else b"null") + b","
-                rest = splice.without_spaces(splice.remove(raw, (), {self.parent_key}))
-                return first + rest[1:] + raw[len(raw.rstrip()) :]
-
-            return row.edit("put `parentUuid` first and take out the spaces", change)
-
-        return [as_written(row) for row in rows if row.flags & REFORMATTED]
 
     def retip(self, tip: Entry) -> list[Edit]:
         """The oldest clients go by time, large files by the last line, and the newest clients by the pointer."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ... import splice
 from ...catalog import violation
 from ...model import (
     ASIDE,
@@ -212,6 +213,13 @@ def oversized_images(block: object) -> list[int | None]:
         for at, part in parts
         if dig(part, "type") == "image" and len(string(dig(part, "source", "data"))) > MAX_IMAGE
     ]
+
+
+def as_the_client_writes(raw: bytes) -> bytes:
+    """The line in the form that the shortcut for large files expects."""
+    parent = splice.locate(raw, ("parentUuid",))
+    opening = b'{"parentUuid":' + (raw[parent.value_start : parent.end] if parent else b"null") + b","
+    return opening + splice.without_spaces(splice.remove(raw, (), {"parentUuid"}))[1:] + raw[len(raw.rstrip()) :]
 
 
 def _note_irregular(transcript: ClaudeCode, entry: Entry, record: Record) -> None:
