@@ -20,7 +20,7 @@ class Chat:
         self.random, self.version = random, version
         self.session = self.new_id()
         self.rows, self.live, self.dead, self.rewind_points = [], [], set(), []
-        self.unlinked = set()
+        self.has_broken_link = False
         self.tip, self.tokens, self.markers = None, 1000, 0
         self.clock = datetime(2026, 3, 22, 10, tzinfo=UTC)
 
@@ -200,7 +200,7 @@ def stray_tip(chat):
 
 
 def _relink(chat, row, parent):
-    chat.unlinked |= {row["uuid"], row["parentUuid"]}
+    chat.has_broken_link = True
     row["parentUuid"] = parent
 
 
@@ -259,8 +259,7 @@ def indent(chat):
 def tear(chat):
     """Tears a prompt or a closing reply, whose text is then gone for good."""
     rows = [row for row in chat.turns()[1:] if MARKER.search(json.dumps(row))[0][0] in "UA"]
-    # A row whose link is also gone leaves no trace of where it stood.
-    if rows := [row for row in rows if row["uuid"] not in chat.unlinked]:
+    if rows and not chat.has_broken_link:  # the torn row might be the only evidence of where the link belongs
         row = chat.random.choice(rows)
         chat.live.remove(MARKER.search(json.dumps(row))[0])
         chat.rows[chat.rows.index(row)] = dumps(row)[: chat.random.randint(60, 110)] + b"\n"

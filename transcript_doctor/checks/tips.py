@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ..loss import Analysis, Loss
-from ..model import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, Entry, Fault, Fix, Place
+from ..model import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry, Fault, Fix, Place
 from ..transcript import Transcript
 from ..words import cut_off
 
@@ -44,7 +44,9 @@ def _off_the_chain(analysis: Analysis, row: Entry | None) -> tuple[list[Entry], 
 def _lure(analysis: Analysis, branch: list[Entry]) -> Lure:
     bookkeeping = list(takewhile(lambda row: row.kind in (PROGRESS, SYSTEM, ATTACHMENT), branch))
     intended = set(analysis.history.rows)
-    rival = next((row for row in branch if row.kind in MESSAGES and row not in intended), None)
+    others = [row for row in branch if row.kind in MESSAGES and row not in intended]
+    # An unanswered call or lone thinking is no conversation to choose.
+    rival = others[0] if any(not (row.tools or row.flags & THINKING) for row in others) else None
     if rival and analysis.chosen:
         return Lure("misjudged")
     # On a discarded branch, only the bookkeeping that was written after the conversation's end is astray.

@@ -59,7 +59,8 @@ class Forks:
             branch = subtree(sibling, self._unwalked_children)
             spoken = self._spoken(branch, parent)
             said = _with_results([other for other in spoken if other.kind is not COMMAND], branch)
-            if said and self._is_accident(row, branch, spoken[0], said):
+            # A branch that holds the parent is no branch but a cycle, which the walk will come to.
+            if said and parent not in branch and self._is_accident(row, branch, spoken[0], said):
                 self._leave_exchange(parent)
                 if trail.path:
                     is_sure = self._fits_before_the_rest(said) or not first(said, {PROMPT})
