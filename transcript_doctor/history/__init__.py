@@ -109,7 +109,7 @@ class _Walk:
                 parent = graph.threaded.parent(row)
                 fork = fork_of[row] = parent if parent in chain.stem else fork_of.get(parent)
                 if row.kind is PROMPT or (row.kind is REPLY and not (fork and row.reply and row.reply == fork.reply)):
-                    if not fork:
+                    if not fork or fork.start > row.start:
                         return None
                     forks.add(fork.id)
         return forks
