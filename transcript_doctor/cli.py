@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -28,6 +30,7 @@ class _Program(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a small scan
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> NoReturn:
