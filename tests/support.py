@@ -17,7 +17,7 @@ COMMAND = [sys.executable, "-m", "transcript_doctor"]
 
 
 def inflate(data):
-    return data.replace(b"<6 MiB>", b"x" * (6 << 20))
+    return data.replace(b"<6 MiB>", b"x" * (6 << 20)).replace(b'"<deep>"', b"[" * 10**6 + b"]" * 10**6)
 
 
 class Case:

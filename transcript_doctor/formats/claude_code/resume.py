@@ -161,9 +161,14 @@ class Loader:
         return sorted(rows, key=lambda row: moment(row.time) or 0.0, reverse=True)
 
     def _last(self, generation: Generation, index: Index, shortcut: Shortcut | None) -> Entry | None:
-        # The newest generation is not misled by an old row that is repeated at the end.
-        rows = reversed(index.by_id.values()) if generation.heals_records else reversed(index.rows)
-        last, pointer = self._eligible(rows, generation, index, shortcut), self.session.pointer
+        last, pointer = self._eligible(reversed(index.rows), generation, index, shortcut), self.session.pointer
+        if last and generation.heals_records and len(index.by_id) < len(index.rows):
+            # From an old row that is repeated at the end, this generation goes on to the last row below it.
+            below = {last.id: last}
+            for row in index.by_id.values():
+                if row.parent in below:
+                    below[row.id] = row
+            last = self._eligible(reversed(below.values()), generation, index, shortcut)
         if not (last and pointer and pointer.id in index.by_id):
             return last
         pointed = self._eligible([index.by_id[pointer.id]], generation, index, shortcut)
