@@ -7,13 +7,10 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
-from operator import attrgetter
 
 from .chains import Index
-from .model import ASIDE, Entry, new_id
+from .model import ASIDE, Entry, by_position, new_id
 from .transcript import Transcript
-
-by_position = attrgetter("start")
 
 
 class Graph:

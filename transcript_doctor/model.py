@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any, Final, Literal, NamedTuple
 from uuid import UUID
 
@@ -75,6 +76,12 @@ class Entry:
 
     def edit(self, note: str, change: Callable[[bytes], bytes]) -> Edit:
         return Edit(self.line, self.start, self.start + self.size, note, change)
+
+    def removal(self, note: str = "") -> Edit:
+        return self.edit(note, lambda _: b"")
+
+
+by_position = attrgetter("start")
 
 
 def moment(time: object) -> float | None:

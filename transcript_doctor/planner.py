@@ -9,7 +9,7 @@ from itertools import groupby
 from . import formats
 from .engine import diagnose
 from .loss import Analysis
-from .model import MESSAGES, NAMELESS, STAND_IN, Edit, Entry, Fault, Fix
+from .model import MESSAGES, NAMELESS, STAND_IN, Edit, Entry, Fault, Fix, by_position
 from .results import Step
 from .source import Source, SplicedSource
 from .words import count
@@ -90,12 +90,12 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
     transcript, graph = analysis.transcript, analysis.graph
     by_id = {row.id: row for row in removed}
     heirs: dict[str, Entry | None] = {}
-    for row in sorted(removed, key=lambda row: row.start):
+    for row in sorted(removed, key=by_position):
         mend = analysis.history.mends.get(row) if row.flags & NAMELESS else None
         parent = mend.parent if mend else graph.by_id.get(row.parent or "")
         heirs[row.id] = heirs.get(parent.id) if parent and parent.id in by_id else parent
         if not row.flags & STAND_IN:  # whose bytes go with the damage around them
-            yield removed[row], row.edit("remove the row", lambda _: b"")
+            yield removed[row], row.removal("remove the row")
     for row in transcript.entries:
         if row.parent in by_id and row not in removed:
             gone, heir = by_id[row.parent], heirs[row.parent]

@@ -144,7 +144,7 @@ class Transcript:
 
     def retip(self, tip: Entry) -> list[Edit]:
         """Edits that make every client resume from `tip`."""
-        return [tip.edit("", lambda _: b""), self.append(tip.line, "move to the end of the file", self.raw(tip))]
+        return [tip.removal(), self.append(tip.line, "move to the end of the file", self.raw(tip))]
 
     def redirect(self, removed: Mapping[str, Entry]) -> Iterator[Edit]:
         """Edits for references, other than parents, to rows that are being removed."""

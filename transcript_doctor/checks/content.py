@@ -9,7 +9,7 @@ from .. import salvage, splice
 from ..formats.claude_code import ClaudeCode
 from ..formats.claude_code.reader import oversized_images
 from ..loss import Analysis
-from ..model import COMMAND, NOTICE, PROMPT, REPLY, RESULT, Edit, Entry, Fault, Fix, Flaw, Place, new_id
+from ..model import COMMAND, NOTICE, PROMPT, REPLY, RESULT, Edit, Entry, Fault, Fix, Flaw, Place, by_position, new_id
 from ..transcript import CONTENT, Transcript, dig, string
 from ..words import error_if
 
@@ -95,7 +95,7 @@ def unpaired_calls(transcript: Transcript, analysis: Analysis) -> Iterator[Fault
     if not unpaired or not analysis.messages or transcript.stand_ins:  # an unreadable row may be the other half
         return
     odd = [row for row in history.chain if not unpaired.isdisjoint(row.tools)]
-    first = min(history.rows[:2], key=lambda row: row.start).start
+    first = min(history.rows[:2], key=by_position).start
     # A call in the last turn may simply not have finished.
     last_turn = next((row.start for row in reversed(history.rows) if row.kind is PROMPT or _is_answer(row)), 0)
     for row in odd:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from ..history import Mend
 from ..loss import Analysis
-from ..model import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place
+from ..model import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place, by_position
 from ..transcript import Transcript
 from ..words import cut_off, error_if
 
@@ -104,7 +104,7 @@ def stray_results(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]
     if not (strays := [row for row in results if not _hangs_off_a_caller(analysis, row)]):
         return
     callers = {tool: row for row in analysis.messages if row.kind is REPLY for tool in row.tools}
-    for row in sorted(strays, key=lambda row: row.start):
+    for row in sorted(strays, key=by_position):
         if call := callers.get(row.tools[0]):
             message = f"this tool result does not hang off its call (line {call.line}), so resume drops both"
             fix = Fix(True, [transcript.relink(row, call)])

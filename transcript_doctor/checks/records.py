@@ -64,7 +64,7 @@ def repeated_ids(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
         more = f", and so on for {count(len(repeats) - 1, 'more row')}" if len(repeats) > 1 else ""
         # The clients load the last copy, so where the text differs it is the one to keep.
         revised = {kept: copy for copy, kept in repeats.items() if not graph.same_content(copy, kept)}
-        edits = [copy.edit("remove the repeated row", lambda _: b"") for copy in repeats]
+        edits = [copy.removal("remove the repeated row") for copy in repeats]
         edits += [_take_over(transcript, kept, copy) for kept, copy in revised.items() if copy.start > kept.start]
         message = f"this row repeats the id of line {kept.line}{more}{effect}"
         yield Fault(

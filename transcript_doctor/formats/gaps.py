@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .. import salvage
-from ..model import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, UNREADABLE, Entry, new_id
+from ..model import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, UNREADABLE, Entry, by_position, new_id
 from ..transcript import Transcript
 
 UNKNOWN_PARENT = "(unknown)"
@@ -19,7 +19,7 @@ def fill_gaps(transcript: Transcript) -> None:
     stand_ins = {_stand_in(transcript, damage): damage for damage in transcript.damage if damage.kind in _SWALLOWING}
     if not stand_ins and not transcript.unnamed:
         return
-    rows = sorted([*transcript.entries, *stand_ins], key=lambda row: row.start)
+    rows = sorted([*transcript.entries, *stand_ins], key=by_position)
     nameless = {*stand_ins, *transcript.unnamed}
     known = {UNKNOWN_PARENT, *(row.id for row in rows if row not in nameless)}
     numbers = {row: number for number, row in enumerate(transcript.unnamed)}

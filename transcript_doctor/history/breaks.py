@@ -5,8 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from functools import cached_property
 
-from ..graph import by_position
-from ..model import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry
+from ..model import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from .trail import Mend, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}

@@ -5,8 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from ..graph import by_position, subtree
-from ..model import COMMAND, FAILED, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, SENT, THINKING, UNREADABLE, Entry
+from ..graph import subtree
+from ..model import (
+    COMMAND,
+    FAILED,
+    FRESH,
+    LATE,
+    MESSAGES,
+    PROMPT,
+    REPLY,
+    RESULT,
+    SENT,
+    THINKING,
+    UNREADABLE,
+    Entry,
+    by_position,
+)
 from .trail import NEARBY, Mend, Trail, first
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from ..graph import Graph, by_position
-from ..model import PROGRESS, Entry
+from ..graph import Graph
+from ..model import PROGRESS, Entry, by_position
 
 NEARBY = 200  # rows; bounds each look around, which keeps the walk linear on any shape
 

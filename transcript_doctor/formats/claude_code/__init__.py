@@ -203,7 +203,7 @@ class ClaudeCode(Transcript):
             "sessionId": self._last_field("sessionId"),
         }
         note = f"move to the end of the file, {' and '.join(notes)}"
-        return [tip.edit("", lambda _: b""), self.append(tip.line, note, raw, splice.encode(pointer))]
+        return [tip.removal(), self.append(tip.line, note, raw, splice.encode(pointer))]
 
     def resume_command(self, path: str) -> list[str]:
         name = os.path.splitext(os.path.basename(path))[0]

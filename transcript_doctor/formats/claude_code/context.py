@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 
 from ...chains import Chain, Index
-from ...model import NOTICE, REPLY, RESULT, SENT, THINKING, Entry
+from ...model import NOTICE, REPLY, RESULT, SENT, THINKING, Entry, by_position
 from ...transcript import Context, pair_up
 
 
@@ -77,7 +77,7 @@ def _merge(stem: dict[Entry, None], extra: list[Entry], index: Index) -> list[En
 
 def _nearest(index: Index, stem: dict[Entry, None], row: Entry) -> Entry | None:
     """A row of the chain written shortly before this one, whose own link leads nowhere."""
-    end = bisect_left(index.rows, row.start, key=lambda other: other.start)
+    end = bisect_left(index.rows, row.start, key=by_position)
     return next((other for other in index.rows[max(0, end - 50) : end][::-1] if other in stem), None)
 
 
