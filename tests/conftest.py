@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from transcript_doctor import store
+from transcript_doctor.storage import store
 
 OVERRIDES = (
     "CLAUDE_CONFIG_DIR",

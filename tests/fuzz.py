@@ -6,12 +6,15 @@ from io import BytesIO
 
 def check(data):
     """Scan, draw and repair the bytes in memory. Nothing may raise, and a repair must be its own fixed point."""
-    from transcript_doctor import config, engine, formats, planner, scanning
-    from transcript_doctor.listing import Listing
-    from transcript_doctor.loss import Analysis
-    from transcript_doctor.model import DoctorError
+    from transcript_doctor.analysis.loss import Analysis
+    from transcript_doctor.commands import config, scanning
+    from transcript_doctor.commands import opening as formats
+    from transcript_doctor.commands.listing import Listing
+    from transcript_doctor.core.entry import DoctorError
+    from transcript_doctor.lint import engine
+    from transcript_doctor.planning import plan as planner
     from transcript_doctor.report import documents
-    from transcript_doctor.source import FileSource
+    from transcript_doctor.storage.source import FileSource
 
     try:
         transcripts = list(formats.load("/nowhere/session.jsonl", FileSource(BytesIO(data))))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import FIXTURES, Case, findings, names, report, resumed, run, write
 
-from transcript_doctor.formats.compressed import zstd
+from transcript_doctor.storage.compressed import zstd
 
 DANGLING = Case("dangling-parent/pi")
 

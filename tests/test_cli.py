@@ -8,8 +8,8 @@ import pytest
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, findings, names, report, resumed, run, spawn, write
 
 import transcript_doctor
-from transcript_doctor import workers
-from transcript_doctor.results import Outcome
+from transcript_doctor.commands import workers
+from transcript_doctor.commands.results import Outcome
 
 NOT_TRANSCRIPTS = {
     "train.jsonl": '{"messages":[{"role":"user","content":"hi"}],"tokens":3}\n{"messages": [\n',

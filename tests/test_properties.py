@@ -13,8 +13,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import CASES, PLAIN, run, write
 
-from transcript_doctor import catalog, repair, scan, splice
-from transcript_doctor.listing import open_listing
+from transcript_doctor import catalog, repair, scan
+from transcript_doctor.commands.listing import open_listing
+from transcript_doctor.storage import splice
 
 seeds = st.integers(0, 2**32).map(Random)
 SAMPLES = [case.original for case in CASES if len(case.original) < 1 << 20]

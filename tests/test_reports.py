@@ -13,8 +13,8 @@ import pytest
 from conversations import Chat, strand_a_reply
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, report, run, write
 
+from transcript_doctor.commands.results import Outcome
 from transcript_doctor.report import terminal
-from transcript_doctor.results import Outcome
 
 HOSTILE = "::error::x [/bold] [red]y \x1b[2J\x9b\n::warning::z\r ##[error] \u202e %0A,"
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 from support import BROKEN, PLAIN, ROOT, Case, names, report, run, spawn, write
 
-from transcript_doctor import repair, store
+from transcript_doctor import repair
+from transcript_doctor.storage import store
 
 OLD, NEW = BROKEN.original, BROKEN.repaired
 LATE = b'{"type":"custom-title","customTitle":"late","sessionId":"s"}\n'

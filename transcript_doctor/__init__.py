@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from .model import DoctorError
-from .results import Failure, FileReport, Finding, Repair, Report
+from .commands.results import Failure, FileReport, Finding, Repair, Report
+from .core.entry import DoctorError
 
 __all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "repair", "scan"]
 
@@ -20,7 +20,7 @@ def scan(
     client: str | None = None,
 ) -> Report:
     """Check files and folders. No configuration file is read."""
-    from . import config, runs
+    from .commands import config, runs
 
     settings = config.Settings().with_flags(list(select), list(ignore), strict, client)
     return runs.scan([os.fspath(each) for each in (path, *more)], settings)
@@ -40,7 +40,7 @@ def repair(
     backup: bool = True,
 ) -> Report:
     """Repair files and folders, as `transcript-doctor repair` does."""
-    from . import config, repairing, runs
+    from .commands import config, repairing, runs
 
     settings = config.Settings().with_flags(list(select), list(ignore), strict, client)
     options = repairing.Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from .model import DoctorError
+from .core.entry import DoctorError
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

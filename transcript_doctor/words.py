@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .model import Severity
+from .core.entry import Severity
 
 
 def count(number: int, noun: str) -> str:

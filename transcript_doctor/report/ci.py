@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from .. import catalog
-from ..model import Record
-from ..results import FileReport, Finding, Report
+from ..commands.results import FileReport, Finding, Report
+from ..core.entry import Record
 from .escape import plain, readable, relative
 
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ..model import Record
-from ..results import FileReport, Finding, Report
-from ..scanning import preview
+from ..commands.results import FileReport, Finding, Report
+from ..commands.scanning import preview
+from ..core.entry import Record
 from .escape import readable
 
 if TYPE_CHECKING:
-    from ..listing import Listing
+    from ..commands.listing import Listing
 
 MAX_EDITS = 1000
 # Valid as they are in JSON, but a terminal or a CI log would act on them. They occur only inside strings.

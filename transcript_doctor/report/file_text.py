@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from ..results import FileReport, Finding, Repair
+from ..commands.results import FileReport, Finding, Repair
 from ..words import count
 from .escape import PROGRAM, argument, command, path_text, plain, relative
 from .terminal import UNBROKEN, Part, Terminal

@@ -10,7 +10,7 @@ from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..results import Outcome
+from ..commands.results import Outcome
 from .escape import plain
 
 if TYPE_CHECKING:

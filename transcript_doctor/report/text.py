@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..results import FileReport, Finding, Report
+from ..commands.results import FileReport, Finding, Report
 from ..words import count
 from .escape import PROGRAM, argument, command
 from .file_text import FileText

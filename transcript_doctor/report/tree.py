@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from ..listing import Branch, Listing, Mark, Run
-from ..model import PROMPT, Entry
-from ..scanning import describe_session, preview
+from ..commands.listing import Branch, Listing, Mark, Run
+from ..commands.scanning import describe_session, preview
+from ..core.entry import PROMPT, Entry
 from ..words import count
 from .escape import PROGRAM, argument, command, path_text, plain
 from .terminal import Part, Terminal

@@ -1,0 +1,109 @@
+"""From a chain of rows to the rows that Claude Code sends to the model."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterable
+
+from ...core.chains import Chain, Index
+from ...core.entry import NOTICE, REPLY, RESULT, SENT, THINKING, Entry, by_position
+from ...core.session import Context, pair_up
+
+
+class Sender:
+    """Clients and history mostly agree on the chain, so each distinct request is worked out once."""
+
+    def __init__(self) -> None:
+        self._contexts: dict[tuple[object, ...], Context] = {}
+        self._companions: dict[int, tuple[Chain, list[Entry], list[Entry]]] = {}
+
+    def companions(self, chain: Chain, index: Index, by_call: bool) -> list[Entry]:
+        """Rows off the chain that belong with it: more of its replies, and the results of their calls.
+
+        Parallel calls fork the graph, so healthy files have these too. Most releases find a result by its parent.
+        """
+        if id(chain.stem) not in self._companions:
+            self._companions[id(chain.stem)] = chain, *_companions(chain.stem, index.off(chain), index)
+        _, by_parent, strays = self._companions[id(chain.stem)]
+        return by_parent + strays if by_call else by_parent
+
+    def send(self, chain: Chain, index: Index, by_call: bool) -> Context:
+        extra = self.companions(chain, index, by_call)
+        key = id(chain.stem), len(extra)
+        if key not in self._contexts:
+            self._contexts[key] = settle(_merge(chain.stem, extra, index))
+        return self._contexts[key]
+
+
+def _companions(chain: Collection[Entry], spare: list[Entry], index: Index) -> tuple[list[Entry], list[Entry]]:
+    parts = [row for row in spare if row.reply]
+    if parts:
+        replies = {row.reply for row in chain}
+        parts = [row for row in parts if row.reply in replies]
+    found, strays, is_part = [], [], set(parts)
+    for row in spare:
+        if row.kind is RESULT:
+            parent = index.by_id.get(row.parent or "")
+            if not parent or parent.kind not in (REPLY, NOTICE):
+                strays.append(row)
+            elif parent in chain or parent in is_part:
+                found.append(row)
+    if strays:
+        open_calls = pair_up([*chain, *parts, *found]).unpaired
+        strays = list({row.tools[0]: row for row in strays if row.tools[0] in open_calls}.values())
+    return parts + found, strays
+
+
+def _merge(stem: dict[Entry, None], extra: list[Entry], index: Index) -> list[Entry]:
+    """The chain from its root, with each companion after the row of the chain that it hangs from."""
+    after: dict[Entry | None, list[Entry]] = {}
+    anchors: dict[Entry | None, Entry | None] = {}
+    for row in extra:
+        parent = index.by_id.get(row.parent or "")
+        if not (anchor := parent if parent in stem else anchors.get(parent)):
+            anchor = _nearest(index, stem, row)
+        anchors[row] = anchor
+        after.setdefault(anchor, []).append(row)
+    if not after:
+        return [row for row in reversed(stem) if row.kind in SENT]
+    merged = []
+    for row in reversed(stem):
+        if row.kind in SENT:
+            merged.append(row)
+        if row in after:
+            merged += after[row]
+    return merged + after.get(None, [])
+
+
+def _nearest(index: Index, stem: dict[Entry, None], row: Entry) -> Entry | None:
+    """A row of the chain written shortly before this one, whose own link leads nowhere."""
+    end = bisect_left(index.rows, row.start, key=by_position)
+    return next((other for other in index.rows[max(0, end - 50) : end][::-1] if other in stem), None)
+
+
+def settle(rows: list[Entry]) -> Context:
+    """Less what the client drops because the API would refuse it: unpaired calls and results, and lone thinking."""
+    context = pair_up(rows)
+    if unpaired := context.unpaired:
+        rows = [row for row in rows if not (row.tools and unpaired.issuperset(row.tools))]
+    if orphans := _lone_thinking(rows):
+        rows = [row for row in rows if row not in orphans]
+    return context._replace(rows=rows)
+
+
+def _lone_thinking(rows: list[Entry]) -> set[Entry]:
+    # Nearly always the rest of the reply comes next, which settles it without a look at the others.
+    doubtful = [
+        row
+        for row, following in zip(rows, [*rows[1:], None], strict=False)
+        if row.flags & THINKING
+        and not (following and row.reply and following.reply == row.reply and not following.flags & THINKING)
+    ]
+    spoken = {row.reply for row in rows if not row.flags & THINKING} - {None} if doubtful else set()
+    return {row for row in doubtful if row.reply not in spoken}
+
+
+def lost_without(rows: Iterable[Entry], companions: list[Entry]) -> list[Entry]:
+    """The rows of a request that go if these companions are not loaded."""
+    tools, gone = {tool for row in companions for tool in row.tools}, set(companions)
+    return [row for row in rows if row in gone or (row.tools and row.tools[0] in tools and tools.issuperset(row.tools))]

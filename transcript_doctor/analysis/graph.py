@@ -1,0 +1,124 @@
+"""The parent graph, with one row for each id."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import cached_property
+from itertools import pairwise
+
+from ..core.chains import Index
+from ..core.entry import ASIDE, Entry, by_position, new_id
+from ..core.session import Transcript
+
+
+class Graph:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.rows = transcript.entries
+        self.written = self.index = Index(self.rows)
+        self.by_id = self.index.by_id
+        self.repeats: dict[Entry, Entry] = {}  # a surplus copy, and the copy that counts
+        self.reused: list[Entry] = []  # different rows that took an id already in use
+        self.mended: dict[Entry, Entry] = {}  # rows as written, and as they are once reused ids are replaced
+        if len(self.by_id) < len(self.rows):
+            self._settle_repeated_ids()
+        self.main = [row for row in self.rows if not row.flags & ASIDE]
+        self.kept_links = transcript.kept_links(self.by_id)
+        self.threaded = Index(self.rows, self.kept_links) if self.kept_links else self.index
+
+    def _settle_repeated_ids(self) -> None:
+        self.by_id = {}
+        renamed: dict[str | None, str] = {}
+        for row in self.rows:
+            first = self.by_id.get(renamed.get(row.id, row.id))
+            parent = renamed.get(row.parent, row.parent)
+            if first and first.parent != parent and not self.same_content(first, row):
+                renamed[row.id] = new_id(row.id, row.time, len(self.reused))
+                self.reused.append(row)
+                first = None
+            if first and (first.parent == parent or not self._supersedes(row, first)):
+                self.repeats[row] = first
+                continue
+            if first:
+                self.repeats[first] = row
+            if row.id in renamed or parent != row.parent:
+                self.mended[row] = mended = copy(row)
+                mended.id, mended.parent = renamed.get(row.id, row.id), parent
+                row = mended
+            self.by_id[row.id] = row
+        self.repeats = {surplus: self.by_id[counted.id] for surplus, counted in self.repeats.items()}
+        self.rows = sorted(self.by_id.values(), key=by_position)
+        self.index = Index(self.rows)
+
+    def _supersedes(self, later: Entry, first: Entry) -> bool:
+        """Whether a copy under another parent carries the row over a compaction."""
+        parent, boundary = self.by_id.get(later.parent or ""), self.boundary_before(later)
+        return bool(parent and boundary and first.start < boundary.start <= parent.start)
+
+    def same_content(self, one: Entry, other: Entry) -> bool:
+        transcript = self.transcript
+        return transcript.raw(one) == transcript.raw(other) or (
+            one.kind == other.kind and transcript.content(one) == transcript.content(other)
+        )
+
+    def counted(self, row: Entry) -> Entry:
+        """The graph's row for a row as written."""
+        return self.repeats.get(row) or self.mended.get(row, row)
+
+    def short_id(self, id: str) -> str:
+        """As much of the id as `--tip` needs."""
+        return id[:8] if sum(other.startswith(id[:8]) for other in self.by_id) == 1 else id
+
+    def boundary_before(self, row: Entry) -> Entry | None:
+        compactions = self.transcript.compactions
+        index = bisect_left(compactions, row.start, key=lambda compaction: compaction.row.start)
+        return compactions[index - 1].row if index else None
+
+    @cached_property
+    def kept_tail(self) -> dict[Entry | None, Entry]:
+        """The last row that the compaction keeps, by the row that the kept ones are threaded under."""
+        kept = [
+            self.by_id[id] for id in self.kept_links if self.by_id[id].start < self.transcript.compactions[-1].row.start
+        ]
+        return {self.by_id[self.kept_links[kept[0].id]]: kept[-1]} if kept else {}
+
+    def parent_id(self, row: Entry) -> str | None:
+        return self.kept_links.get(row.id, row.parent)
+
+    def position(self, row: Entry) -> int:
+        return bisect_left(self.main, row.start, key=by_position)
+
+    @cached_property
+    def jumps(self) -> dict[str | None, list[Entry]]:
+        """Children by parent id, less those that directly follow their parent, as nearly all do."""
+        jumping = [row for before, row in pairwise(self.main) if row.parent != before.id]
+        relinked = [self.by_id[id] for id in self.kept_links]
+        jumps: dict[str | None, list[Entry]] = {}
+        for row in dict.fromkeys(self.main[:1] + jumping + relinked):
+            jumps.setdefault(self.parent_id(row), []).append(row)
+        return jumps
+
+    def children(self, id: str | None) -> list[Entry]:
+        children = self.jumps.get(id, [])
+        if row := self.by_id.get(id or ""):
+            index = self.position(row) + 1
+            if (
+                index < len(self.main)
+                and (next_row := self.main[index]).parent == id
+                and next_row.id not in self.kept_links
+            ):
+                return [next_row, *children]
+        return children
+
+
+def subtree(root: Entry, children: Callable[[Entry], Iterable[Entry]]) -> list[Entry]:
+    """The row and its descendants, in file order."""
+    rows, seen = [root], {root}
+    for row in rows:
+        for child in children(row):
+            if child not in seen:
+                seen.add(child)
+                rows.append(child)
+    return sorted(rows, key=by_position)

@@ -1,0 +1,135 @@
+"""The conversation that the user had and did not discard: a walk from the tip that mends each accident on the way."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from ...core.chains import Chain
+from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, RESULT, Entry
+from ...core.session import Context, pair_up
+from ..graph import Graph, subtree
+from .breaks import Breaks
+from .forks import Forks
+from .retries import Retries
+from .trail import Mend, Trail
+
+__all__ = ["History", "Mend", "intended"]
+
+
+class History(NamedTuple):
+    chain: list[Entry]  # root to tip, with the mends applied
+    context: Context  # what a flawless client would send
+    mends: dict[Entry, Mend]
+    doubt: Mend | None  # a root that may be a break, but was taken as a fresh start
+
+    @property
+    def rows(self) -> list[Entry]:
+        return self.context.rows
+
+
+def intended(graph: Graph, chosen: Entry | None = None) -> History:
+    """The history that ends where the user left off, or at the end of the `chosen` row's branch."""
+    tip, exact = (chosen, False) if chosen else graph.transcript.last_tip(graph.main)
+    if not tip:
+        return History([], pair_up([]), {}, None)
+    chain, trail = graph.threaded.chain(tip), Trail(graph)
+    children = (row for row in graph.threaded.off(chain) if row.parent == tip.id)
+    if not exact and any(chosen or child.start < tip.start for child in children):
+        chain = graph.threaded.chain(tip := _end_of_branch(graph, tip))
+    _Walk(trail).run(tip, chain)
+    if trail.path and trail.path != chain.rows():
+        chain = Chain({}, dict.fromkeys(trail.path))
+    mends = {row: mend for row, mend in trail.mends.items() if row in trail.seen}
+    return History(chain.rows()[::-1], graph.transcript.context(chain, graph.threaded), mends, trail.doubt)
+
+
+def _end_of_branch(graph: Graph, row: Entry) -> Entry:
+    """The last message below the row, which may have been written before it."""
+
+    def later_children(parent: Entry) -> list[Entry]:
+        # A child that is earlier both in the file and in time is one end of a cycle.
+        return [
+            child
+            for child in graph.children(parent.id)
+            if child.start > parent.start or child.time > parent.time or child.kind is RESULT
+        ]
+
+    below = [other for other in subtree(row, later_children) if other.kind in MESSAGES and other is not row]
+    if any(other.id == row.parent for other in below):
+        return row
+    continued = {row}
+    for message in below:
+        parent = graph.threaded.parent(message)
+        while parent and parent not in continued:
+            continued.add(parent)
+            parent = graph.threaded.parent(parent)
+    return next((message for message in reversed(below) if message not in continued), row)
+
+
+class _Walk:
+    def __init__(self, trail: Trail) -> None:
+        self.trail = trail
+        self.graph = trail.graph
+        self.judges_forks = trail.graph.transcript.rewinds_only_to_prompts
+        self.breaks = Breaks(trail)
+        self.retries = Retries(trail)
+        self.forks = Forks(trail, self.retries.failed)
+
+    def run(self, tip: Entry, written: Chain) -> None:
+        """Leaves the trail empty if the written chain needs no look at all."""
+        trail, parent_of = self.trail, self.graph.threaded.parent
+        suspects = self._forks_that_matter(written)
+        row = tip if suspects != set() else None
+        while row and row not in trail.seen:
+            trail.path.append(row)
+            trail.seen.add(row)
+            if row.kind is BOUNDARY:
+                break
+            if suspects is None or trail.mends:
+                suspects = self._all_forks
+            parent = parent_of(row)
+            is_plain = parent and parent not in trail.seen and parent.id not in suspects
+            row = parent if is_plain else self._examine(row)
+
+    def _forks_that_matter(self, chain: Chain) -> set[str | None] | None:
+        """The parents that need a close look if the written chain is whole; None if it may not be.
+
+        Most forks lead only to progress and parallel results, so in a healthy file this is a handful or none.
+        """
+        graph, root = self.graph, chain.root
+        compactions = graph.transcript.compactions
+        is_whole = root.kind is BOUNDARY or ([root] == graph.main[:1] and root.parent not in graph.by_id)
+        if not is_whole or (compactions and compactions[-1].row is not root):
+            return None
+        forks = {retry.parent for retry in self.retries.sends}
+        fork_of: dict[Entry | None, Entry | None] = {}
+        for row in graph.threaded.off(chain) if self.judges_forks else ():
+            if row.start > root.start and not row.flags & ASIDE:
+                parent = graph.threaded.parent(row)
+                fork = fork_of[row] = parent if parent in chain.stem else fork_of.get(parent)
+                if row.kind is PROMPT or (row.kind is REPLY and not (fork and row.reply and row.reply == fork.reply)):
+                    if not fork or fork.start > row.start:
+                        return None
+                    forks.add(fork.id)
+        return forks
+
+    @cached_property
+    def _all_forks(self) -> set[str | None]:
+        orphaned = (row.id for row in self.forks.orphans if row) if self.judges_forks else ()
+        return {*self.graph.jumps, *(retry.parent for retry in self.retries.sends), *orphaned}
+
+    def _examine(self, row: Entry) -> Entry | None:
+        """The next row back, where the link is not simply to the line above."""
+        if mend := self.retries.misplaced(row):
+            return self.trail.follow(mend)
+        if (parent_id := self.graph.parent_id(row)) is None:
+            return self.breaks.cross_null(row)
+        if (parent := self.graph.by_id.get(parent_id)) in self.trail.seen:
+            return self.breaks.leave_cycle()
+        if self.judges_forks:
+            if parent and (mend := self.forks.skipped_compaction(row, parent)):
+                return self.trail.follow(mend)
+            if end := self.forks.enter_stranded_branch(row, parent_id, parent):
+                return end
+        return parent or self.breaks.cross_missing(row)

@@ -1,0 +1,90 @@
+"""Links that lead nowhere: a missing parent, a null one, a cycle. Each method returns the row to go on from."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from functools import cached_property
+
+from ...core.entry import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from .trail import Mend, Trail, first
+
+_OPENERS = MESSAGES | {COMMAND}
+
+
+class Breaks:
+    def __init__(self, trail: Trail) -> None:
+        self.trail = trail
+        self.graph = trail.graph
+        self.transcript = trail.graph.transcript
+
+    def cross_missing(self, row: Entry) -> Entry | None:
+        trail = self.trail
+        # The missing row stood just before its first child, which after a rewind is not this one.
+        siblings = self.graph.children(row.parent)[:1] if row.kind is PROMPT else []
+        eldest = min([row, *(other for other in siblings if other not in trail.seen)], key=by_position)
+        if self._starts_afresh(eldest) or not (parent := trail.preceding(eldest)):
+            return None
+        if row.kind is RESULT:
+            calls = (call for call in trail.behind(row) if call.kind is REPLY and row.tools[0] in call.tools)
+            parent = next(calls, parent)
+        return trail.follow(Mend("missing", row, parent, self._continues(eldest) is not False))
+
+    def cross_null(self, row: Entry) -> Entry | None:
+        trail = self.trail
+        if self._starts_afresh(row) or not (parent := trail.preceding(row)):
+            return None
+        opening = first(trail.ahead(), _OPENERS)
+        if opening and opening.kind not in (PROMPT, COMMAND):
+            return trail.follow(Mend("null", row, parent, self._continues(row) is not False))
+        if not self.transcript.rewinds_only_to_prompts or not self._replies_around(row)[0]:
+            return None
+        # A rewind to the very first prompt leaves the same shape.
+        if self._continues(row) and not (opening and self._repeats_first_prompt(opening)):
+            return trail.follow(Mend("null", row, parent))
+        trail.doubt = Mend("null", row, parent, sure=False)
+        return None
+
+    def leave_cycle(self) -> Entry | None:
+        """Every cycle has a link that points down the file. That link is the fault."""
+        trail = self.trail
+        for length in range(len(trail.path), 0, -1):
+            row = trail.path[length - 1]
+            parent = self.graph.by_id.get(row.parent or "")
+            if parent and parent.start >= row.start and row not in trail.mends:
+                trail.back_up_to(length)
+                return trail.follow(Mend("cycle", row, trail.preceding(row), evidence=parent))
+        return None
+
+    def _starts_afresh(self, row: Entry) -> bool:
+        for rows in (self.trail.ahead(), self.trail.behind(row)):
+            for near in rows:
+                if near.flags & FRESH and (near.kind is COMMAND or near in self.trail.seen):
+                    return True
+                if near.kind in MESSAGES:
+                    break
+        return False
+
+    def _repeats_first_prompt(self, prompt: Entry) -> bool:
+        earliest, text = first(self.graph.main, {PROMPT}), self.transcript.text
+        return earliest is not None and earliest is not prompt and text(earliest) == text(prompt)
+
+    def _continues(self, row: Entry) -> bool | None:
+        """Whether the model went on seeing the history before `row`; None if no reply on one side can tell."""
+        before, after = first(self.trail.behind(row), MESSAGES), first(self.trail.ahead(), _OPENERS)
+        if before and after and after.kind in (REPLY, RESULT) and (before.kind is not REPLY or before.tools):
+            return True  # the break is inside a turn
+        earlier, later = self._replies_around(row)
+        if not (earlier and later):
+            return None
+        tokens = self.transcript.input_tokens(later)
+        return not tokens or tokens >= self.transcript.input_tokens(earlier)
+
+    def _replies_around(self, row: Entry) -> tuple[Entry | None, Entry | None]:
+        """The last reply or summary written before the row, and the first from it on."""
+        replies = self._replies
+        index = bisect_left(replies, row.start, key=by_position)
+        return replies[index - 1] if index else None, replies[index] if index < len(replies) else None
+
+    @cached_property
+    def _replies(self) -> list[Entry]:
+        return [row for row in self.graph.main if row.kind is REPLY or row.kind is SUMMARY]

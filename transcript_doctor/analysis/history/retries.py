@@ -1,0 +1,44 @@
+"""Prompts that were sent again after an API error."""
+
+from __future__ import annotations
+
+from ...core.entry import BOUNDARY, FAILED, FRESH, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
+from .trail import Mend, Trail, first
+
+
+class Retries:
+    def __init__(self, trail: Trail) -> None:
+        self.trail = trail
+        self.sends: dict[Entry, list[Entry]] = {}  # each retry, with all the sends of its prompt
+        if trail.graph.transcript.rewinds_only_to_prompts and any(row.flags & FAILED for row in trail.graph.main):
+            self._find()
+        self.failed = {send for row, sends in self.sends.items() if row is sends[-1] for send in sends[:-1]}
+
+    def _find(self) -> None:
+        content = self.trail.graph.transcript.content
+        sends: list[Entry] = []
+        has_failed = False
+        for row in self.trail.graph.main:
+            if row.flags & FAILED:
+                has_failed = True
+            elif row.kind is PROMPT:
+                if has_failed and sends and content(sends[0]) == content(row):
+                    sends.append(row)
+                    self.sends[row] = sends
+                else:
+                    sends = [row]
+                has_failed = False
+            elif row.kind in (REPLY, SUMMARY, BOUNDARY) or row.flags & FRESH:
+                sends = []
+
+    def misplaced(self, row: Entry) -> Mend | None:
+        """A retry belongs where its first send was, or below one of its sends."""
+        if not (sends := self.sends.get(row)) or row.parent == sends[0].parent:
+            return None
+        original, follows = sends[0], first(self.trail.above(row), MESSAGES)
+        if follows and (follows is original or self.sends.get(follows) is sends):
+            return None
+        if follows and follows is first(self.trail.above(original), MESSAGES):
+            return None
+        parent = self.trail.graph.by_id.get(original.parent or "")
+        return Mend("retry", row, parent, evidence=original) if parent and parent not in self.trail.seen else None

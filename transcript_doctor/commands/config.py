@@ -1,0 +1,95 @@
+"""Settings from `[tool.transcript-doctor]` and from flags."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from ..catalog import require_rules, violation
+from ..core.entry import DoctorError
+
+TABLE = "transcript-doctor"
+
+
+class Settings(NamedTuple):
+    select: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    strict: bool = False
+    client: str | None = None
+    per_path_ignores: Mapping[str, Sequence[str]] | None = None
+    exclude: Sequence[str] = ()
+    root: str = ""  # the folder that globs are relative to
+
+    def with_flags(
+        self, select: Sequence[str], ignore: Sequence[str], strict: bool | None, client: str | None
+    ) -> Settings:
+        """Flags win: each replaces its key, and a rule selected by flag is not ignored by the file."""
+        require_rules([*select, *ignore])
+        if client is not None and not all(part.isdecimal() for part in client.split(".")):
+            raise DoctorError(f"the client must be a Claude Code version such as 2.1.146, not {client!r}")
+        per_path = {glob: [*{*rules} - {*select}] for glob, rules in (self.per_path_ignores or {}).items()}
+        return self._replace(
+            select=select or self.select,
+            ignore=ignore or [rule for rule in self.ignore if rule not in select],
+            strict=self.strict if strict is None else strict,
+            client=client,
+            per_path_ignores=per_path,
+        )
+
+    def reports(self, rule: str, path: str) -> bool:
+        if rule in self.ignore or (self.select and rule not in self.select):
+            return False
+        return not any(
+            rule in rules and self._matches(glob, path) for glob, rules in (self.per_path_ignores or {}).items()
+        )
+
+    def excludes(self, path: str) -> bool:
+        return any(self._matches(glob, path) for glob in self.exclude)
+
+    def _matches(self, glob: str, path: str) -> bool:
+        """A glob matches a path or any folder above it; one with no slash also matches a name at any depth."""
+        parts = os.path.relpath(path, self.root).split(os.sep)
+        glob = glob.removeprefix("./").rstrip("/")
+        names = ["/".join(parts[: length + 1]) for length in range(len(parts))] + ([] if "/" in glob else parts)
+        return any(fnmatchcase(name, pattern) for name in names for pattern in (glob, glob.replace("**/", "")))
+
+
+def load(path: str | None) -> Settings:
+    """From the given file, or else from the nearest `pyproject.toml` at or above the working folder."""
+    found = path or _nearest_pyproject()
+    try:
+        return _read(found, is_own=path is not None) if found else Settings()
+    except OSError as error:
+        raise DoctorError(f"{found}: {error.strerror}") from error
+    except (ValueError, DoctorError) as error:
+        raise DoctorError(f"{found}: {error}") from error
+
+
+def _nearest_pyproject() -> str | None:
+    folder = os.getcwd()
+    while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    return path
+
+
+def _read(path: str, is_own: bool) -> Settings:
+    with open(path, "rb") as file:
+        raw = file.read()
+    if not is_own and TABLE.encode() not in raw:  # somebody else's file, which may not even be valid
+        return Settings()
+    import tomllib
+
+    document = tomllib.loads(raw.decode("utf-8-sig"))
+    is_pyproject = not is_own or "tool" in document or os.path.basename(path) == "pyproject.toml"
+    tools = document.get("tool")
+    table: Any = (tools.get(TABLE, {}) if isinstance(tools, dict) else {}) if is_pyproject else document
+    if table != {} and (problem := violation("config", table)):
+        raise DoctorError(problem)
+    per_path = table.get("per-path-ignores", {})
+    select, ignore = table.get("select", []), table.get("ignore", [])
+    require_rules([*select, *ignore, *(rule for rules in per_path.values() for rule in rules)])
+    root = os.path.dirname(os.path.abspath(path))
+    return Settings(select, ignore, table.get("strict", False), None, per_path, table.get("exclude", []), root)

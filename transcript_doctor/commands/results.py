@@ -1,0 +1,104 @@
+"""What a scan or a repair returns. The fields that docs/api.md lists are public."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from ..core.entry import Severity
+
+
+class Related(NamedTuple):
+    line: int
+    id: str
+    label: str
+    preview: str
+    short_id: str = ""
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    line: int
+    message: str
+    fix: Literal["safe", "unsafe"] | None
+    occurrences: int = 1  # more than 1 where this finding also stands for later ones of its rule
+    related: tuple[Related, ...] = ()
+    seq: int | None = None
+
+
+class Step(NamedTuple):
+    """One edit. The line is that of the file as the earlier rounds of edits left it."""
+
+    rule: str
+    line: int
+    note: str
+
+
+class Repair(NamedTuple):
+    intended: int
+    resumed: int
+    remaining: tuple[Finding, ...]
+    steps: tuple[Step, ...] = ()
+    written: str | None = None
+    backup: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+class About(NamedTuple):
+    """How the owner would know a transcript. It quotes the conversation, so only the text report shows it."""
+
+    title: str = ""
+    project: str = ""
+    last_active: float | None = None
+    clients: str = ""
+    failure: str = ""
+    first_lost: Related | None = None
+    resume: tuple[str, ...] = ()
+    read_only: str = ""
+
+
+class FileReport(NamedTuple):
+    path: str
+    format: str
+    intended: int
+    resumed: int
+    findings: tuple[Finding, ...]
+    session: str | None = None
+    repair: Repair | None = None
+    about: About = About()
+
+
+class Failure(NamedTuple):
+    path: str
+    message: str
+
+
+class Report(NamedTuple):
+    files: tuple[FileReport, ...]
+    failures: tuple[Failure, ...]
+    skipped: int
+    strict: bool
+
+    def failing(self, findings: tuple[Finding, ...]) -> list[Finding]:
+        return [finding for finding in findings if self.strict or finding.severity == "error"]
+
+    @property
+    def damaged(self) -> tuple[FileReport, ...]:
+        """The transcripts that have errors now, on disk."""
+        return tuple(
+            file
+            for file in self.files
+            if self.failing(file.repair.remaining if file.repair and file.repair.written else file.findings)
+        )
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failures or self.damaged)
+
+
+class Outcome(NamedTuple):
+    """Of one path. With neither reports nor a failure, it held no transcript."""
+
+    path: str
+    files: tuple[FileReport, ...] = ()
+    failure: str = ""

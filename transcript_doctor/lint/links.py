@@ -1,0 +1,116 @@
+"""Links that cut history off. The walk in `history` finds them; these checks ask what each one costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from ..analysis.history import Mend
+from ..analysis.loss import Analysis
+from ..core.entry import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place, by_position
+from ..core.session import Transcript
+from ..words import cut_off, error_if
+
+_RULES = {
+    "missing": "dangling-parent",
+    "null": "null-parent",
+    "cycle": "parent-cycle",
+    "retry": "orphaned-retry",
+    "stranded": "stranded-branch",
+    "compaction": "skipped-compaction",
+}
+
+
+def broken_links(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    history = analysis.history
+    # A nameless row has a finding of its own, which covers its link too.
+    for mend, lost, has_history in _costs(analysis):
+        harmful = lost or (mend.cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
+        if not mend.row.flags & NAMELESS and (harmful or (has_history and mend.cause in ("missing", "cycle"))):
+            effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
+            doubt = "" if mend.sure else ", though the file does not prove that they belong here"
+            fix = Fix(mend.sure, [transcript.relink(mend.row, mend.parent)])
+            related = [Place(mend.parent, "its rightful parent")] if mend.parent else []
+            message = f"{_describe(analysis, mend)}; {effect}{doubt if lost else ''}"
+            yield Fault(_RULES[mend.cause], error_if(harmful), mend.row.line, message, fix, related)
+    if (root := history.doubt) and root.parent and not root.row.flags & NAMELESS:
+        message = (
+            "history starts again here, and nothing shows that the model kept the rest: probably a rewind or /clear"
+        )
+        fix = Fix(False, [transcript.relink(root.row, root.parent)], revives=True)
+        yield Fault("null-parent", "warning", root.row.line, message, fix, [Place(root.parent, "the row before it")])
+
+
+def _costs(analysis: Analysis) -> Iterator[tuple[Mend, int, bool]]:
+    """Each mend, with the messages lost between it and the mend before, and whether any message lies behind it."""
+    if not analysis.history.mends:
+        return
+    lost, sent = analysis.lost_by_links, set(analysis.messages)
+    companions: dict[str | None, int] = {}  # lost rows that hang off the chain, by their parent
+    for row in lost - analysis.chain_index.keys():
+        companions[row.parent] = companions.get(row.parent, 0) + 1
+    cost, is_settled, has_history = 0, False, False
+    for row in analysis.history.chain:
+        if mend := analysis.history.mends.get(row):
+            yield mend, cost, has_history
+            is_settled = True  # but a next mend with no message in between shares the cost
+        if row in sent:
+            cost = (0 if is_settled else cost) + (row in lost) + (companions.get(row.id, 0) if row in lost else 0)
+            is_settled, has_history = False, True
+
+
+def _describe(analysis: Analysis, mend: Mend) -> str:
+    row, evidence = mend.row, mend.evidence
+    written = analysis.graph.by_id.get(row.parent or "")
+    stale = f"a stale {written.kind} row (line {written.line})" if written else "a row that is not in the file"
+    if mend.cause == "retry" and mend.parent:
+        return f"the retried prompt hangs off {stale}, not the turn it followed (line {mend.parent.line})"
+    if mend.cause == "stranded" and mend.parent and evidence:
+        lines = f"line {evidence.line}" if evidence is mend.parent else f"lines {evidence.line} to {mend.parent.line}"
+        return f"this {row.kind} row hangs off {stale} and strands {lines}"
+    if mend.cause == "compaction" and evidence:
+        return f"this {row.kind} row links back past the compaction at line {evidence.line}"
+    if mend.cause == "cycle" and evidence:
+        return f"this {row.kind} row's parent (line {evidence.line}) is its own descendant"
+    if mend.cause == "null":
+        return f"this {row.kind} row has no parent although the conversation goes on"
+    return f"this {row.kind} row's parent is not in the file"
+
+
+def skipped_parents(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    """A chain that runs through a row which some client does not load."""
+    if not analysis.lost_by_links:
+        return
+    chain = analysis.history.chain
+    found: dict[Entry, int] = {}
+    for resumed, lost in analysis.by_links:
+        if lost and resumed.skipped:
+            behind = list(accumulate(row in lost for row in chain))
+            for row in resumed.skipped:
+                if (index := analysis.chain_index.get(row)) and behind[index - 1]:
+                    child = next((chain[at] for at in range(index, len(chain)) if chain[at].kind is not PROGRESS), row)
+                    found[child] = max(found.get(child, 0), behind[index - 1])
+    dropped = {row.parent for loss in analysis.by_links for row in loss.resumed.skipped} if found else set()
+    for row, lost_behind in found.items():
+        above = (chain[at] for at in range(analysis.chain_index[row] - 1, -1, -1))
+        parent = next((other for other in above if other.kind is not PROGRESS and other.id not in dropped), None)
+        message = f"this {row.kind} row hangs off a bookkeeping row that resume does not load; {cut_off(lost_behind)}"
+        yield Fault("skipped-parent", "error", row.line, message, Fix(True, [transcript.relink(row, parent)]))
+
+
+def stray_results(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+    """A result off the chain is loaded only if it hangs off its call."""
+    results = [row for row in analysis.lost_by_links if row.kind is RESULT and row not in analysis.chain_index]
+    if not (strays := [row for row in results if not _hangs_off_a_caller(analysis, row)]):
+        return
+    callers = {tool: row for row in analysis.messages if row.kind is REPLY for tool in row.tools}
+    for row in sorted(strays, key=by_position):
+        if call := callers.get(row.tools[0]):
+            message = f"this tool result does not hang off its call (line {call.line}), so resume drops both"
+            fix = Fix(True, [transcript.relink(row, call)])
+            yield Fault("stray-result", "error", row.line, message, fix, [Place(call, "its call")])
+
+
+def _hangs_off_a_caller(analysis: Analysis, result: Entry) -> bool:
+    parent = analysis.graph.by_id.get(result.parent or "")
+    return parent is not None and parent.kind in (REPLY, NOTICE)

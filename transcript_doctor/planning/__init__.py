@@ -1,0 +1,1 @@
+"""Repairs worked out in memory, and their proof. Nothing here writes."""

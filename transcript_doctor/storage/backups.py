@@ -1,0 +1,91 @@
+"""The names of backups, and the undo record that goes with each. The format is in docs/safety.md."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+import orjson
+from xxhash import xxh3_128
+
+from ..core.entry import DoctorError
+from .source import Source, open_source
+
+VERSION = 1
+RECORD_NAME = re.compile(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
+
+
+class Content(NamedTuple):
+    """How a file began. A client may have appended to it since."""
+
+    size: int
+    xxh128: str
+
+    @classmethod
+    def of(cls, source: Source, size: int) -> Content:
+        digest = xxh3_128()
+        for block in source.blocks(0, size):
+            digest.update(block)
+        return cls(size, digest.hexdigest())
+
+    def begins(self, source: Source) -> bool:
+        return source.size >= self.size and self == Content.of(source, self.size)
+
+
+class UndoRecord(NamedTuple):
+    path: str
+    backup: str
+    original: Content
+    repaired: Content
+
+
+def _numbers(path: str) -> list[int]:
+    folder, name = os.path.split(path)
+    pattern = re.compile(re.escape(name) + r"\.(\d{1,9})\.td-(?:backup|undo)")
+    return sorted({int(found[1]) for other in os.listdir(folder) if (found := pattern.fullmatch(other))})
+
+
+def _names(path: str, number: int) -> tuple[str, str]:
+    return f"{path}.{number}.td-backup", f"{path}.{number}.td-undo"
+
+
+def next_names(path: str) -> tuple[str, str]:
+    return _names(path, max(_numbers(path), default=0) + 1)
+
+
+def encode(original: Content, repaired: Content) -> bytes:
+    record = {"version": VERSION, "original": original._asdict(), "repaired": repaired._asdict()}
+    return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def last_repair(path: str, current: Source) -> UndoRecord:
+    """The newest repair that is still in effect."""
+    for number in reversed(_numbers(path)):
+        backup, name = _names(path, number)
+        if not os.path.exists(name) or not os.path.getsize(name):
+            continue
+        record = _decode(name, backup)
+        # Either may be a prefix of the other, and then the longer match tells which the file is.
+        longest_first = sorted((record.repaired, record.original), key=lambda content: -content.size)
+        match = next((content for content in longest_first if content.begins(current)), None)
+        if match is record.repaired:
+            return record
+        if match is None:
+            raise DoctorError(f"it has changed since the repair, and not only at its end; the original is {backup}")
+    raise DoctorError("there is no repair to undo")
+
+
+def _decode(name: str, backup: str) -> UndoRecord:
+    with open_source(name) as source:
+        text = source.read(0, 1 << 16)
+    try:
+        record = orjson.loads(text)
+        if record["version"] != VERSION:
+            raise DoctorError(f"{name} has a format that only a later transcript-doctor reads")
+        original, repaired = (
+            Content(int(record[key]["size"]), record[key]["xxh128"]) for key in ("original", "repaired")
+        )
+    except (ValueError, KeyError, TypeError):
+        raise DoctorError(f"{name} is damaged; the original is {backup}") from None
+    return UndoRecord(name, backup, original, repaired)

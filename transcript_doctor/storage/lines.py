@@ -1,0 +1,90 @@
+"""Stream the records of a JSONL source, handing whatever does not parse to `salvage`."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from io import BytesIO
+
+from orjson import JSONDecodeError, loads
+
+from ..core.entry import Record
+from . import salvage
+from .salvage import Damage, Row
+from .source import BLOCK, Source
+
+MAX_LINE = 64 << 20
+
+
+def read_rows(
+    source: Source, damage: list[Damage], is_row: Callable[[Record], bool], stop: int | None = None
+) -> Iterator[Row]:
+    """Yield every whole record and add the faults to `damage`. Lines that begin past `stop` may go unread.
+
+    `is_row` tells a record from an object nested in the remains of a torn one.
+    """
+    line = 0
+    # A record that an editor broke across lines is whole only when the unreadable lines are read together.
+    run_line = run_start = run_end = 0
+
+    def close_run() -> Iterator[Row]:
+        nonlocal run_line
+        if run_line:
+            first, run_line = run_line, 0
+            yield from salvage.recover(first, run_start, source.read(run_start, run_end), damage, is_row)
+
+    for end, block_end, block in _blocks(source, source.size if stop is None else min(stop, source.size)):
+        if block is None:
+            yield from close_run()
+            line += 1
+            damage.append(Damage(salvage.UNCHECKED, line, end, block_end, f"is longer than {MAX_LINE >> 20} MiB"))
+            continue
+        for raw in BytesIO(block):
+            start = end
+            if start >= block_end:
+                break
+            end = start + len(raw)
+            line += 1
+            try:
+                record = loads(raw)
+            except JSONDecodeError:
+                if raw.isspace():
+                    continue
+                record = salvage.parse_leniently(line, start, raw, damage)
+            if type(record) is dict:
+                if not run_line:
+                    yield line, start, raw, record, 0
+                    continue
+                if is_row(record) or not raw[:1].isspace():
+                    yield from close_run()
+                    yield line, start, raw, record, 0
+                    continue
+            if raw.startswith(b"{") or end - run_start > MAX_LINE:
+                yield from close_run()
+            if not run_line:
+                run_line, run_start = line, start
+            run_end = end
+    yield from close_run()
+
+
+def _blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | None]]:
+    """Spans of whole lines, with bytes that may run on past the span; None for a line over the limit."""
+    start = 0
+    while start < stop and (block := source.read(start, start + BLOCK)):
+        if start == 0 and block.startswith(BOM_UTF8):
+            start = len(BOM_UTF8)
+        elif whole := (len(block) if start + len(block) == source.size else block.rfind(b"\n") + 1):
+            yield start, start + whole, block
+            start += whole
+        else:
+            end = _end_of_line(source, start + len(block))
+            yield start, end, source.read(start, end) if end - start <= MAX_LINE else None
+            start = end
+
+
+def _end_of_line(source: Source, offset: int) -> int:
+    for block in source.blocks(offset):
+        if length := block.find(b"\n") + 1:
+            return offset + length
+        offset += len(block)
+    return offset

@@ -1,0 +1,188 @@
+"""Work out why bytes do not parse, and find the whole records among them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Final, NamedTuple, NoReturn
+
+import orjson
+
+from ..core.entry import HIDDEN, Record
+from .splice import STRING, without_spaces
+
+# Line, offset, bytes, record and entry flags. A plain tuple, since there is one for each line.
+Row = tuple[int, int, bytes, Record, int]
+
+# Each kind of damage is also the id of its rule.
+GLUED: Final = "glued-lines"
+SPLIT: Final = "split-line"
+NUL: Final = "nul-bytes"
+TORN: Final = "torn-line"
+MALFORMED: Final = "malformed-line"
+NON_OBJECT: Final = "non-object-line"
+UNCHECKED: Final = "unchecked-line"
+INVALID_UTF8: Final = "invalid-utf8"
+SURROGATE: Final = "lone-surrogate"
+
+# Each failed attempt to parse can cost a pass over the line.
+_SEARCH_BUDGET = 256 << 20
+_OPENING = re.compile(r'\{\s*+"[^"\\,][^"\\]{0,200}+"\s*+:')
+_FOLLOWER = re.compile(r"[ \t]*(?:[\r\n\0{,\]\xef]|\Z)")
+_FILLER = re.compile(rb"[\s\0]++|\xef\xbb\xbf")
+_STRING = re.compile(STRING, re.DOTALL)
+_CONTROL = re.compile(rb"\0+|[\x01-\x1f]")
+_ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
+
+
+class Damage(NamedTuple):
+    kind: str
+    line: int
+    start: int
+    end: int
+    detail: str = ""
+    records: Sequence[tuple[int, int]] = ()  # the spans of the whole records inside
+
+    def gaps(self) -> list[tuple[int, int]]:
+        """The spans before, between and after the records."""
+        starts = [self.start, *(end for _, end in self.records)]
+        return list(zip(starts, [*(start for start, _ in self.records), self.end], strict=True))
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def _decoder(strict: bool, constant: Callable[[str], object] = _refuse) -> json.JSONDecoder:
+    """Accepts what JavaScript does and orjson does not, such as a number of any size."""
+    return json.JSONDecoder(strict=strict, parse_constant=constant, parse_int=lambda n: float(n) if n[20:] else int(n))
+
+
+_STRICT = _decoder(strict=True)
+_LENIENT = _decoder(strict=False)
+ANY_JSON = _decoder(strict=False, constant=float)  # NaN too, which a client in Python writes and reads
+
+
+def without_lone_surrogates(raw: bytes) -> bytes:
+    if b"\\ud" not in raw and b"\\uD" not in raw:
+        return raw
+    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], raw)
+
+
+def as_valid_utf8(raw: bytes) -> bytes:
+    return raw.decode(errors="replace").encode()
+
+
+def on_one_line(raw: bytes) -> bytes:
+    """A salvaged record with its raw control characters escaped and its line breaks gone."""
+
+    def escape(control: re.Match[bytes]) -> bytes:
+        return rb"\ufffd" if control[0][0] == 0 else json.dumps(control[0].decode())[1:-1].encode()
+
+    escaped = _STRING.sub(lambda string: _CONTROL.sub(escape, string[0]), raw)
+    return without_spaces(escaped) if b"\n" in escaped else escaped
+
+
+def parse(raw: bytes, decoder: json.JSONDecoder = _LENIENT) -> Any:
+    """The value of bytes that orjson refused, with U+FFFD for whatever is not Unicode."""
+    return decoder.decode(without_lone_surrogates(raw).decode(errors="replace"))
+
+
+def record_in(raw: bytes) -> Record:
+    """The record in bytes that were read as one before; empty if the file has changed since."""
+    try:
+        record = orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        try:
+            record = parse(raw, ANY_JSON)
+        except (ValueError, RecursionError):
+            return {}
+    return record if isinstance(record, dict) else {}
+
+
+def parse_leniently(line: int, start: int, raw: bytes, damage: list[Damage]) -> Record | None:
+    """The record on a line that the clients can read although orjson cannot."""
+    try:
+        record = parse(raw, _STRICT)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(record, dict):
+        return None
+    for kind, mend in ((INVALID_UTF8, as_valid_utf8), (SURROGATE, without_lone_surrogates)):
+        if mend(raw) != raw:
+            damage.append(Damage(kind, line, start, start + len(raw)))
+    return record
+
+
+def recover(line: int, start: int, raw: bytes, damage: list[Damage], is_row: Callable[[Record], bool]) -> Iterator[Row]:
+    """Yield the whole records in a run of unreadable lines, and add one `Damage` for the run."""
+    try:
+        found = list(_whole_records(raw, is_row))
+        spans = [(start + begin, start + end) for begin, end, _ in found]
+        run = Damage("", line, start, start + len(raw), records=spans)
+        kind = _diagnose(run, raw)
+    except RecursionError:
+        damage.append(Damage(UNCHECKED, line, start, start + len(raw), "is nested too deeply"))
+        return
+    has_null = any(text.strip() == b"null" for text in raw.split(b"\n"))
+    damage.append(run._replace(kind=kind, detail="null" if has_null else ""))
+    counted = 0
+    for begin, end, record in found:
+        line += raw.count(b"\n", counted, begin)
+        counted = begin
+        yield line, start + begin, raw[begin:end], record, HIDDEN
+
+
+def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tuple[int, int, Record]]:
+    text = raw.decode("latin-1")  # one character a byte, so that positions are offsets
+    position = settled = 0
+    attempts = max(16, min(1024, _SEARCH_BUDGET // (len(raw) + 1)))
+    while opening := _OPENING.search(text, position):
+        begin = opening.start()
+        try:
+            _, position = _LENIENT.raw_decode(text, begin)
+        except ValueError:
+            position = begin + 1
+            if not (attempts := attempts - 1):  # each failure is an object that was still open at the tear
+                raise RecursionError from None
+            continue
+        record = parse(raw[begin:position])
+        # After a fragment, an object may be only a part of the record that was torn.
+        follows_a_record = settled >= 0 and not _FILLER.sub(b"", raw[settled:begin])
+        if follows_a_record or (is_row(record) and _FOLLOWER.match(text, position)):
+            settled = position
+            yield begin, position, record
+        else:
+            settled = -1
+
+
+def _diagnose(run: Damage, raw: bytes) -> str:
+    gaps = [raw[start - run.start : end - run.start] for start, end in run.gaps()]
+    fragments = [gap.strip(b"\0 \t\r\n") for gap in gaps if _FILLER.sub(b"", gap)]
+    if not fragments:
+        if b"\0" in raw:
+            return NUL
+        return SPLIT if any(on_one_line(part) != part for part in _parts(run, raw)) else GLUED
+    try:
+        parse(raw)
+    except ValueError:
+        return MALFORMED if any(map(_is_whole_but_wrong, fragments)) else TORN
+    return NON_OBJECT
+
+
+def _parts(run: Damage, raw: bytes) -> Iterator[bytes]:
+    return (raw[start - run.start : end - run.start] for start, end in run.records)
+
+
+def _is_whole_but_wrong(fragment: bytes) -> bool:
+    """A slip of the hand, such as a missing comma, leaves all of a record's text; a tear leaves a valid beginning."""
+    if not (fragment.startswith(b"{") and fragment.endswith((b"}", b"},"))) or b"\0" in fragment:
+        return False
+    try:
+        parse(fragment)
+    except json.JSONDecodeError as error:
+        return error.pos < len(error.doc) and not error.msg.startswith("Unterminated")
+    except ValueError:
+        return True
+    return True

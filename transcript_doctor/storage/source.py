@@ -1,0 +1,98 @@
+"""Bytes with random access: an open file, or a file as it would be after some edits."""
+
+from __future__ import annotations
+
+import os
+import stat
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from ..core.entry import DoctorError
+
+BLOCK = 1 << 18
+
+
+class Source(ABC):
+    size: int
+
+    @abstractmethod
+    def read(self, start: int, end: int) -> bytes: ...
+
+    def blocks(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        end = self.size if end is None else end
+        for offset in range(start, end, BLOCK):
+            yield self.read(offset, min(offset + BLOCK, end))
+
+    def ends_with_newline(self) -> bool:
+        return self.size == 0 or self.read(self.size - 1, self.size) == b"\n"
+
+
+class FileSource(Source):
+    """The file at its present size. What is appended later stays out of sight."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.size = file.seek(0, 2)
+
+    def read(self, start: int, end: int) -> bytes:
+        self.file.seek(start)
+        return self.file.read(max(0, min(end, self.size) - start))
+
+
+class OpenFile(FileSource):
+    """A regular file, with its status from before the first read."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.status = os.fstat(file.fileno())
+        if not stat.S_ISREG(self.status.st_mode):
+            raise DoctorError("not a regular file")
+        self.file = file
+        self.size = self.status.st_size
+        self._head = super().read(0, BLOCK)  # read more than once, to tell the format; for most files it is all
+
+    def read(self, start: int, end: int) -> bytes:
+        return self._head[start:end] if min(end, self.size) <= len(self._head) else super().read(start, end)
+
+
+@contextmanager
+def open_source(path: str) -> Iterator[OpenFile]:
+    with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+        yield OpenFile(file)
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """Opening a FIFO would otherwise wait for a writer."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+class SplicedSource(Source):
+    """`base` with spans replaced. It holds only the new bytes, so a repair is proved before anything is written."""
+
+    def __init__(self, base: Source, splices: Iterable[tuple[int, int, bytes]]) -> None:
+        self._base = base
+        self._starts: list[int] = []
+        self._pieces: list[bytes | range] = []
+        self.size = kept_from = 0
+        for start, end, replacement in splices:
+            self._add(range(kept_from, start))
+            self._add(replacement)
+            kept_from = end
+        self._add(range(kept_from, base.size))
+
+    def _add(self, piece: bytes | range) -> None:
+        if piece:
+            self._starts.append(self.size)
+            self._pieces.append(piece)
+            self.size += len(piece)
+
+    def read(self, start: int, end: int) -> bytes:
+        parts = []
+        index = max(0, bisect_right(self._starts, start) - 1)
+        while index < len(self._starts) and (at := self._starts[index]) < end:
+            part = self._pieces[index][max(0, start - at) : end - at]
+            parts.append(self._base.read(part.start, part.stop) if isinstance(part, range) else part)
+            index += 1
+        return b"".join(parts)
