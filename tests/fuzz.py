@@ -8,30 +8,30 @@ def check(data):
     """Scan, draw and repair the bytes in memory. Nothing may raise, and a repair must be its own fixed point."""
     from transcript_doctor.analysis.loss import Analysis
     from transcript_doctor.commands import config, scanning
-    from transcript_doctor.commands import opening as formats
     from transcript_doctor.commands.listing import Listing
-    from transcript_doctor.core.entry import DoctorError
-    from transcript_doctor.lint import engine
-    from transcript_doctor.planning import plan as planner
+    from transcript_doctor.commands.opening import sessions_in
+    from transcript_doctor.errors import DoctorError
+    from transcript_doctor.lint.engine import diagnose
+    from transcript_doctor.planning.plan import plan_repair
     from transcript_doctor.report import documents
     from transcript_doctor.storage.source import FileSource
 
     try:
-        transcripts = list(formats.load("/nowhere/session.jsonl", FileSource(BytesIO(data))))
+        sessions = list(sessions_in("/nowhere/session.jsonl", FileSource(BytesIO(data))))
     except DoctorError:
         return
-    for transcript in transcripts:
-        analysis = Analysis(transcript, transcript.clients(None))
-        faults = engine.diagnose(analysis)
+    for session in sessions:
+        analysis = Analysis(session)
+        faults = diagnose(analysis)
         scanning.describe(analysis, faults, config.Settings())
-        if transcript.encoding or transcript.read_only:
+        if session.origin.read_only:
             continue
         listing = Listing(analysis)
         listing.outline()
         documents.dump(documents.listing_document(listing))
         for wanted in (lambda fault: fault.severity == "error" and fault.fix.safe, lambda fault: True):
-            plan = planner.plan(analysis, faults, wanted)
-            assert plan.objection or not planner.plan(plan.analysis, plan.faults, wanted).steps
+            plan = plan_repair(analysis, faults, wanted)
+            assert not plan_repair(plan.analysis, plan.faults, wanted).steps
 
 
 if __name__ == "__main__":

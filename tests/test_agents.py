@@ -88,12 +88,10 @@ def test_a_corrupt_side_file_costs_only_its_evidence(name, content):
     assert findings("case") == []
 
 
-def test_archives_are_not_transcripts():
-    files = [
-        write(f"s{suffix}", DANGLING.original)
-        for suffix in (".checkpoint.1.jsonl", ".corrupt-1.jsonl", ".jsonl.reset.1")
-    ]
-    assert report("scan", *files)["files"] == []
+@pytest.mark.parametrize("suffix", [".checkpoint.1.jsonl", ".corrupt-1.jsonl", ".jsonl.reset.1"])
+def test_archives_are_not_transcripts_among_openclaws_files_alone(suffix):
+    assert report("scan", write(f"agents/main/sessions/s{suffix}", DANGLING.original))["files"] == []
+    assert len(report("scan", write(f"s{suffix}", DANGLING.original))["files"]) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 """Every fixture, through the command."""
 
 import json
-import re
 from codecs import BOM_UTF8
 
 import jsonschema
 import pytest
-from support import CASES, FIXTURES, REPAIRABLE, ROOT, findings, names, report, resumed, run, write
+from support import CASES, FIXTURES, REPAIRABLE, findings, names, report, resumed, run, write
 
 from transcript_doctor import catalog
+from transcript_doctor.lint.rule import DECLARED
 
 HEALTHY = sorted((FIXTURES / "healthy").iterdir())
 REPORT_SCHEMA = jsonschema.Draft202012Validator(catalog.schema("report"))
@@ -110,15 +110,12 @@ def test_a_file_as_people_save_it_gives_the_same_result(case, saved_as):
 
 
 def test_checks_pages_and_fixtures_are_in_step():
-    source = "".join(path.read_text() for path in (ROOT / "transcript_doctor").rglob("*.py"))
-    assert {case.name.split("/")[0] for case in CASES} == set(catalog.rule_ids())
-    assert set(re.findall(r'Fault\(\s*"([\w-]+)"', source)) <= set(catalog.rule_ids())
+    assert {case.name.split("/")[0] for case in CASES} == set(catalog.rule_ids()) == DECLARED.keys()
     for case in CASES:
         for finding in case.expected["findings"]:
             _, severity, id, fix = finding.split()
-            rule = catalog.rule(id)
-            assert f'"{id}"' in source
-            assert case.expected["format"] in rule.formats
+            rule = catalog.page(id)
+            assert rule.covers(case.expected["format"])
             assert severity in (rule.severity, "warning")
             assert fix == "no-fix" or fix.removesuffix("-fix") in rule.fix.split()
 

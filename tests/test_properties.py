@@ -32,7 +32,7 @@ def saved(data):
 
 def loaded(path, client):
     with open_listing(str(path), client, None) as listing:
-        rows, transcript = listing.loss.resumed.rows, listing.analysis.transcript
+        rows, transcript = listing.loss.resumed.rows, listing.analysis.session
         return set(conversations.MARKER.findall(b"".join(map(transcript.raw, rows)).decode()))
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 
 from .commands.results import Failure, FileReport, Finding, Repair, Report
-from .core.entry import DoctorError
+from .errors import DoctorError
 
 __all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "repair", "scan"]
 

@@ -9,20 +9,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from .core.entry import DoctorError
+from .errors import DoctorError
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
     from jsonschema.protocols import Validator
 
 
-class Rule(NamedTuple):
+class Page(NamedTuple):
     id: str
     summary: str
     severity: str
-    formats: list[str]
+    formats: str  # "pi, codex", "any" or "any but pi, codex"
     fix: str
-    page: str
+    text: str
+
+    def covers(self, format: str) -> bool:
+        is_named = format in self.formats.removeprefix("any but ").split(", ")
+        return not is_named if self.formats.startswith("any") else is_named
 
 
 @cache
@@ -42,11 +46,12 @@ def rule_ids() -> list[str]:
     return sorted(name.removesuffix(".md") for name in os.listdir(_folder()) if name.endswith(".md"))
 
 
-def rule(id: str) -> Rule:
+@cache
+def page(id: str) -> Page:
     require_rules([id])
-    _, front_matter, page = _read(f"{id}.md").split("---\n", 2)
+    _, front_matter, text = _read(f"{id}.md").split("---\n", 2)
     fields = dict(line.split(": ", 1) for line in front_matter.splitlines())
-    return Rule(id, fields["summary"], fields["severity"], fields["formats"].split(", "), fields["fix"], page.strip())
+    return Page(id, fields["summary"], fields["severity"], fields["formats"], fields["fix"], text.strip())
 
 
 def require_rules(ids: Iterable[str]) -> None:
@@ -73,7 +78,7 @@ def _validator(name: str) -> Validator:
     return Draft202012Validator(schema(name))
 
 
-def violation(schema_name: str, value: Any) -> str | None:
+def schema_problem(schema_name: str, value: Any) -> str | None:
     """How `value` breaks the schema, in words that quote none of it."""
     errors = sorted(_validator(schema_name).iter_errors(value), key=lambda error: -len(error.absolute_path))
     return _describe(errors[0]) if errors else None

@@ -7,25 +7,29 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from ..core.chains import Index
-from ..core.entry import ASIDE, Entry, by_position, new_id
-from ..core.session import Transcript
+from ..core.entry import ASIDE, Entry, by_position
+from ..core.loader import Loader
+from ..core.session import Session
+from ..values import new_id
 
 
 class Graph:
-    def __init__(self, transcript: Transcript) -> None:
-        self.transcript = transcript
-        self.rows = transcript.entries
+    def __init__(self, session: Session, loader: Loader[Any]) -> None:
+        self.session = session
+        self.loader = loader
+        self.rows = session.entries
         self.written = self.index = Index(self.rows)
         self.by_id = self.index.by_id
         self.repeats: dict[Entry, Entry] = {}  # a surplus copy, and the copy that counts
         self.reused: list[Entry] = []  # different rows that took an id already in use
         self.mended: dict[Entry, Entry] = {}  # rows as written, and as they are once reused ids are replaced
-        if len(self.by_id) < len(self.rows):
+        if self.written.has_repeats:
             self._settle_repeated_ids()
         self.main = [row for row in self.rows if not row.flags & ASIDE]
-        self.kept_links = transcript.kept_links(self.by_id)
+        self.kept_links = loader.kept_links(self.by_id)
         self.threaded = Index(self.rows, self.kept_links) if self.kept_links else self.index
 
     def _settle_repeated_ids(self) -> None:
@@ -34,7 +38,7 @@ class Graph:
         for row in self.rows:
             first = self.by_id.get(renamed.get(row.id, row.id))
             parent = renamed.get(row.parent, row.parent)
-            if first and first.parent != parent and not self.same_content(first, row):
+            if first and first.parent != parent and not self.session.same_content(first, row):
                 renamed[row.id] = new_id(row.id, row.time, len(self.reused))
                 self.reused.append(row)
                 first = None
@@ -57,12 +61,6 @@ class Graph:
         parent, boundary = self.by_id.get(later.parent or ""), self.boundary_before(later)
         return bool(parent and boundary and first.start < boundary.start <= parent.start)
 
-    def same_content(self, one: Entry, other: Entry) -> bool:
-        transcript = self.transcript
-        return transcript.raw(one) == transcript.raw(other) or (
-            one.kind == other.kind and transcript.content(one) == transcript.content(other)
-        )
-
     def counted(self, row: Entry) -> Entry:
         """The graph's row for a row as written."""
         return self.repeats.get(row) or self.mended.get(row, row)
@@ -72,7 +70,7 @@ class Graph:
         return id[:8] if sum(other.startswith(id[:8]) for other in self.by_id) == 1 else id
 
     def boundary_before(self, row: Entry) -> Entry | None:
-        compactions = self.transcript.compactions
+        compactions = self.session.compactions
         index = bisect_left(compactions, row.start, key=lambda compaction: compaction.row.start)
         return compactions[index - 1].row if index else None
 
@@ -80,7 +78,7 @@ class Graph:
     def kept_tail(self) -> dict[Entry | None, Entry]:
         """The last row that the compaction keeps, by the row that the kept ones are threaded under."""
         kept = [
-            self.by_id[id] for id in self.kept_links if self.by_id[id].start < self.transcript.compactions[-1].row.start
+            self.by_id[id] for id in self.kept_links if self.by_id[id].start < self.session.compactions[-1].row.start
         ]
         return {self.by_id[self.kept_links[kept[0].id]]: kept[-1]} if kept else {}
 

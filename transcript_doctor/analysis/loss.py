@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ..core.chains import Index
-from ..core.entry import HIDDEN, MESSAGES, Client, Entry, Resumed
-from ..core.session import Transcript
+from ..core.editor import Editor
+from ..core.entry import HIDDEN, MESSAGES, Entry
+from ..core.loader import Client, Loader, Resumed
+from ..core.session import Session
 from .graph import Graph
 from .history import intended
 
@@ -18,24 +20,37 @@ class Loss(NamedTuple):
     lost: frozenset[Entry]  # intended messages that damage keeps from this client
 
 
-class Analysis:
-    """A transcript, its intended history, and three views of the loss that tell the layers of damage apart."""
+T = TypeVar("T")
 
-    def __init__(self, transcript: Transcript, clients: list[Client], tip: str | None = None) -> None:
-        self.transcript = transcript
-        self.clients = clients
-        self.graph = Graph(transcript)
+
+class Analysis:
+    """A session, its intended history, and three views of the loss that tell the layers of damage apart."""
+
+    def __init__(self, session: Session, client: str | None = None, tip: str | None = None) -> None:
+        self.session = session
+        self.client = client  # the one release to judge by, if the user named it
+        self.loader: Loader[Any] = session.agent.loader(session)
+        self.editor: Editor[Any] = session.agent.editor(session)
+        self.clients = self.loader.clients(client)
+        self.graph = Graph(session, self.loader)
         self.chosen = self.graph.by_id.get(tip or "")
         self.history = intended(self.graph, self.chosen)
         self.messages = [row for row in self.history.rows if row.kind in MESSAGES]
-        self._readable = not (transcript.damage or transcript.violations or transcript.unnamed)
+        self._readable = not (session.bad_lines or session.invalid or session.unnamed)
+        self._shared: dict[object, Any] = {}
+
+    def once(self, work: Callable[[Analysis], T]) -> T:
+        """The result of `work`, which runs once however many rules ask for it."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return cast(T, self._shared[work])
 
     @cached_property
     def as_written(self) -> list[Loss]:
         """What the clients lose today."""
         if self._readable:
             return self._losses(self.graph.written, True)
-        return self._losses(Index([row for row in self.transcript.entries if not row.flags & HIDDEN]), True)
+        return self._losses(Index([row for row in self.session.entries if not row.flags & HIDDEN]), True)
 
     @cached_property
     def once_readable(self) -> list[Loss]:
@@ -49,8 +64,7 @@ class Analysis:
         """What they would lose if, too, no id were repeated: the loss that the graph alone is to blame for."""
         if not (self.worst.lost or self.worst.resumed.failure):
             return self.as_written
-        is_unique = self.graph.rows is self.transcript.entries
-        return self.once_readable if is_unique else self._losses(self.graph.index, False)
+        return self._losses(self.graph.index, False) if self.graph.written.has_repeats else self.once_readable
 
     @cached_property
     def lost_by_links(self) -> frozenset[Entry]:
@@ -61,25 +75,37 @@ class Analysis:
         return {row: index for index, row in enumerate(self.history.chain)}
 
     def _losses(self, index: Index, as_written: bool) -> list[Loss]:
-        missing: dict[int, frozenset[Entry]] = {id(self.history.rows): frozenset()}  # clients often share one list
         losses = []
-        for resumed in self.transcript.resume(index, self.clients, as_written):
-            if id(resumed.rows) not in missing:
-                missing[id(resumed.rows)] = frozenset(self.messages).difference(self.counted(resumed.rows))
-            losses.append(Loss(resumed, missing[id(resumed.rows)]))
+        previous: Sequence[Entry] = self.history.rows
+        lost: frozenset[Entry] = frozenset()
+        for resumed in self.loader.resume(index, self.clients, as_written):
+            if resumed.rows != previous:  # mostly they agree, and comparing costs far less than a set
+                previous, lost = resumed.rows, frozenset(self.messages).difference(self.counted(resumed.rows))
+            losses.append(Loss(resumed, lost))
         return losses
 
     def counted(self, rows: Sequence[Entry]) -> Sequence[Entry]:
-        return rows if self.graph.rows is self.transcript.entries else [self.graph.counted(row) for row in rows]
+        """Rows as written, as the graph's rows."""
+        return [self.graph.counted(row) for row in rows] if self.graph.written.has_repeats else rows
 
     @cached_property
     def worst(self) -> Loss:
         return max(self.as_written, key=lambda loss: (len(loss.lost), bool(loss.resumed.failure)))
 
     @property
+    def newest(self) -> Loss:
+        """The loss on today's release, or on the one that the user named."""
+        return self.as_written[-1]
+
+    @property
     def resumed(self) -> int:
         """How many of the intended messages the worst client loads."""
         return len(self.messages) - len(self.worst.lost)
+
+    def like(self, loss: Loss) -> list[Loss]:
+        """The losses of all clients that fare as this one does."""
+        fate = len(loss.lost), loss.resumed.failure
+        return [other for other in self.as_written if (len(other.lost), other.resumed.failure) == fate]
 
     def label(self, losses: Sequence[Loss]) -> str:
         """The clients of these losses in words, such as "Claude Code 2.1.81 and later"."""

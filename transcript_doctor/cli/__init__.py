@@ -16,8 +16,7 @@ import click
 from .. import catalog
 from ..commands import config, discover, runs
 from ..commands.results import Failure, Outcome, Report
-from ..commands.scanning import explain as explain_error
-from ..core.entry import DoctorError
+from ..errors import DoctorError, reason
 from ..report.escape import path_text, plain, readable
 from ..report.terminal import with_progress
 from ..report.text import TextReport
@@ -49,7 +48,7 @@ class _Program(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except Exception as error:
-            code = _complain(explain_error(error))
+            code = _complain(reason(error))
         ctx.exit(code or HEALTHY)
 
 
@@ -269,7 +268,7 @@ def undo(paths: Sequence[str]) -> int:
         try:
             notes = undo_file(path)
         except (OSError, DoctorError) as error:
-            failures.append(Failure(path, f"not undone: {explain_error(error)}"))
+            failures.append(Failure(path, f"not undone: {reason(error)}"))
         else:
             print("; ".join([f"{path_text(path)}: restored", *map(plain, notes)]))
     _list_failures(failures)

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from ..catalog import require_rules, violation
-from ..core.entry import DoctorError
+from ..catalog import require_rules, schema_problem
+from ..errors import DoctorError
 
 TABLE = "transcript-doctor"
 
@@ -86,7 +86,7 @@ def _read(path: str, is_own: bool) -> Settings:
     is_pyproject = not is_own or "tool" in document or os.path.basename(path) == "pyproject.toml"
     tools = document.get("tool")
     table: Any = (tools.get(TABLE, {}) if isinstance(tools, dict) else {}) if is_pyproject else document
-    if table != {} and (problem := violation("config", table)):
+    if table != {} and (problem := schema_problem("config", table)):
         raise DoctorError(problem)
     per_path = table.get("per-path-ignores", {})
     select, ignore = table.get("select", []), table.get("ignore", [])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 
+from .. import registry
 from .results import Failure
 
 _SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".sqlite")
@@ -17,24 +18,7 @@ def may_be_transcript(name: str) -> bool:
 
 def default_paths() -> list[str]:
     """`~/.sessions` and the agents' own session folders, where they exist."""
-    from glob import escape, glob
-
-    def root(variable: str, default: str) -> str:
-        return os.path.expanduser(os.environ.get(variable) or default)
-
-    pi, codex = root("PI_CODING_AGENT_DIR", "~/.pi/agent"), root("CODEX_HOME", "~/.codex")
-    # Not the whole of OpenClaw's folder, which holds credentials.
-    openclaw = os.path.join(escape(root("OPENCLAW_STATE_DIR", "~/.openclaw")), "agents", "*")
-    paths = [
-        os.path.expanduser("~/.sessions"),
-        os.path.join(root("CLAUDE_CONFIG_DIR", "~/.claude"), "projects"),
-        root("PI_CODING_AGENT_SESSION_DIR", os.path.join(pi, "sessions")),
-        *sorted(glob(os.path.join(openclaw, "sessions"))),
-        *sorted(glob(os.path.join(openclaw, "agent", "openclaw-agent.sqlite"))),
-        os.path.join(root("XDG_DATA_HOME", "~/.local/share"), "tunacode", "sessions"),
-        os.path.join(codex, "sessions"),
-        os.path.join(codex, "archived_sessions"),
-    ]
+    paths = [os.path.expanduser("~/.sessions"), *(path for agent in registry.AGENTS for path in agent.home.folders())]
     return [path for path in paths if os.path.exists(path)]
 
 
@@ -80,7 +64,8 @@ def _walk(
             path = entry.name if folder == "." else entry.path
             # Unlike the entry's own methods, those of os.path do not raise on a symlink loop.
             if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
-                folders += [path] * (entry.name not in _NEVER_ENTERED)
+                if entry.name not in _NEVER_ENTERED:
+                    folders.append(path)
             elif wanted(entry.name):
                 if not entry.is_symlink() and entry.is_file():
                     yield real + os.sep + entry.name, path

@@ -8,13 +8,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
 
 from ..analysis.loss import Analysis
-from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SUMMARY, DoctorError, Entry, Fault
-from ..core.session import Transcript
+from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SUMMARY, Entry
+from ..core.session import Session
+from ..errors import DoctorError, reason
 from ..lint.engine import diagnose
+from ..lint.rule import Fault
 from ..storage.source import open_source
 from ..words import count
-from . import opening as formats
-from .scanning import collector_paused, explain
+from .opening import sessions_in
+from .scanning import collector_paused
 
 Status = Literal["resumed", "lost", "discarded", "other"]
 MAX_MARKS = 24
@@ -49,38 +51,38 @@ def _is_mark(node: Node, sign: str) -> bool:
 
 
 @contextmanager
-def open_listing(path: str, client: str | None, session: str | None) -> Iterator[Listing]:
+def open_listing(path: str, client: str | None, key: str | None) -> Iterator[Listing]:
     with ExitStack() as stack:
         stack.enter_context(collector_paused())
         try:
-            transcripts = formats.load(path, stack.enter_context(open_source(path)))
-            transcript = _choose(transcripts, session)
+            sessions = sessions_in(path, stack.enter_context(open_source(path)))
+            session = _choose(sessions, key)
         except (OSError, DoctorError) as error:
-            raise DoctorError(f"{path}: {explain(error)}") from error
-        yield Listing(Analysis(transcript, transcript.clients(client)))
+            raise DoctorError(f"{path}: {reason(error)}") from error
+        yield Listing(Analysis(session, client))
 
 
-def _choose(transcripts: Iterator[Transcript], session: str | None) -> Transcript:
-    sessions, last = [], None
-    for last in transcripts:
-        if last.encoding:
-            raise DoctorError(f"the file is saved as {last.encoding}; save it as UTF-8")
-        if last.sequence is None or last.session == session:
+def _choose(sessions: Iterator[Session], key: str | None) -> Session:
+    keys, last = [], None
+    for last in sessions:
+        if last.origin.encoding:
+            raise DoctorError(f"the file is saved as {last.origin.encoding}; save it as UTF-8")
+        if last.origin.key in (None, key):
             return last
-        sessions.append(last.session)
+        keys.append(last.id)
     if not last:
         raise DoctorError("not a transcript")
-    if session is None and len(sessions) == 1:
+    if key is None and len(keys) == 1:
         return last
-    raise DoctorError(f"name one of its sessions with --session: {', '.join(sessions[:20])}")
+    raise DoctorError(f"name one of its sessions with --session: {', '.join(keys[:20])}")
 
 
 class Listing:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.loss = analysis.worst
-        self.faults = [fault for layer in diagnose(analysis) for fault in layer]
-        self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.forgone)
+        self.faults = diagnose(analysis)
+        self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.left_out)
         self._missing = self.loss.lost
         self._intended = {*analysis.history.rows, *analysis.history.chain}
         self._replies = {row.reply for row in self._intended} - {None}
@@ -127,7 +129,7 @@ class Listing:
         forks = self._forks()
         yield from self._branches(forks, after)
         for row in chain:
-            if row.kind is BOUNDARY or (row.kind is SUMMARY and row in index and chain[0].kind is not BOUNDARY):
+            if row.kind == BOUNDARY or (row.kind == SUMMARY and row in index and chain[0].kind != BOUNDARY):
                 yield index.get(row, after[row]), 0, Mark("compaction", f"line {row.line}: compaction")
         by_line = {row.line: row for row in analysis.graph.rows}
         for number, fault in enumerate(fault for fault in self.faults if fault.severity == "error"):
@@ -169,8 +171,8 @@ class Listing:
         compacted = next((row.start for row in reversed(history.chain) if row.kind in (BOUNDARY, SUMMARY)), 0)
         sent = set(history.rows)
         earlier = [row for row in graph.main if row.start < compacted and row.kind in MESSAGES and row not in sent]
-        if earlier and (history.chain[0].kind is BOUNDARY or self.analysis.messages[0].kind is SUMMARY):
-            times = sum(row.kind is SUMMARY and row.start < compacted for row in graph.main) + 1
+        if earlier and (history.chain[0].kind == BOUNDARY or self.analysis.messages[0].kind == SUMMARY):
+            times = sum(row.kind == SUMMARY and row.start < compacted for row in graph.main) + 1
             yield 0, -2, Branch(earlier, self._fate(earlier), f"summarised by {count(times, 'compaction')}")
             sent.update(earlier)
         roots: dict[Entry, Entry] = {}
@@ -181,7 +183,7 @@ class Listing:
             if self._is_left_behind(row) and row not in sent:
                 branches.setdefault(roots[row], []).append(row)
         for root, rows in branches.items():
-            fate, has_reply = self._fate(rows), any(row.kind is not PROMPT for row in rows)
+            fate, has_reply = self._fate(rows), any(row.kind != PROMPT for row in rows)
             reason = "separate start" if forks[root] is None else "fork" if has_reply else "fork, never answered"
             yield after[forks[root]], -1 if fate == "resumed" else 2 + 10 / len(rows), Branch(rows, fate, reason)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from ..core.entry import Severity
+from ..lint.rule import Severity
+from ..planning.edits import Step
 
 
 class Related(NamedTuple):
@@ -24,14 +25,10 @@ class Finding(NamedTuple):
     occurrences: int = 1  # more than 1 where this finding also stands for later ones of its rule
     related: tuple[Related, ...] = ()
     seq: int | None = None
-
-
-class Step(NamedTuple):
-    """One edit. The line is that of the file as the earlier rounds of edits left it."""
-
-    rule: str
-    line: int
-    note: str
+    urgent: bool = False  # these four as in `Fault`
+    needs_choice: bool = False
+    quote: str = ""
+    way_out: tuple[str, ...] = ()
 
 
 class Repair(NamedTuple):
@@ -67,6 +64,11 @@ class FileReport(NamedTuple):
     repair: Repair | None = None
     about: About = About()
 
+    @property
+    def standing(self) -> tuple[Finding, ...]:
+        """The findings that hold for what is on disk now: for the repaired file or copy, if one was written."""
+        return self.repair.remaining if self.repair and self.repair.written else self.findings
+
 
 class Failure(NamedTuple):
     path: str
@@ -85,11 +87,7 @@ class Report(NamedTuple):
     @property
     def damaged(self) -> tuple[FileReport, ...]:
         """The transcripts that have errors now, on disk."""
-        return tuple(
-            file
-            for file in self.files
-            if self.failing(file.repair.remaining if file.repair and file.repair.written else file.findings)
-        )
+        return tuple(file for file in self.files if self.failing(file.standing))
 
     @property
     def ok(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..core.entry import DoctorError
+from ..errors import DoctorError
 from . import discover, workers
 from .config import Settings
 from .results import Failure, Outcome, Report

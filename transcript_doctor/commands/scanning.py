@@ -7,45 +7,37 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..analysis.loss import Analysis
-from ..core.entry import MESSAGES, PROMPT, DoctorError, Entry, Fault, moment
-from ..core.session import Transcript
+from ..core.entry import PROMPT, Entry
+from ..core.session import Session
+from ..errors import reason
 from ..lint.engine import diagnose
+from ..lint.rule import Fault
 from ..storage.source import OpenFile, open_source
-from . import opening as formats
 from .config import Settings
+from .opening import sessions_in
 from .results import About, FileReport, Finding, Outcome, Related
 
 MAX_FINDINGS = 20  # of one rule in one file; the last one stands for the rest
 
 
 def scan_file(settings: Settings, path: str) -> Outcome:
-    def scan(transcript: Transcript, _: OpenFile) -> FileReport:
-        analysis = Analysis(transcript, transcript.clients(settings.client))
+    def scan(session: Session, _: OpenFile) -> FileReport:
+        analysis = Analysis(session, settings.client)
         return describe(analysis, diagnose(analysis), settings)
 
-    return each_transcript(path, scan)
+    return each_session(path, scan)
 
 
-def each_transcript(path: str, work: Callable[[Transcript, OpenFile], FileReport]) -> Outcome:
+def each_session(path: str, work: Callable[[Session, OpenFile], FileReport]) -> Outcome:
     """Whatever goes wrong with one file is a value, so that the run goes on."""
     reports: list[FileReport] = []
     try:
         with collector_paused(), open_source(path) as source:
-            for transcript in formats.load(path, source):
-                reports.append(work(transcript, source))
+            for session in sessions_in(path, source):
+                reports.append(work(session, source))
     except Exception as error:
-        return Outcome(path, tuple(reports), explain(error))
+        return Outcome(path, tuple(reports), reason(error))
     return Outcome(path, tuple(reports))
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, DoctorError):
-        return str(error)
-    if isinstance(error, OSError):
-        return error.strerror or str(error)
-    if isinstance(error, MemoryError):
-        return "out of memory"
-    return f"internal error ({type(error).__name__}); please report it"
 
 
 @contextmanager
@@ -60,22 +52,20 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def describe(analysis: Analysis, faults: list[list[Fault]], settings: Settings) -> FileReport:
-    transcript, found = analysis.transcript, findings(analysis, faults, settings)
-    session = None if transcript.sequence is None else transcript.session
+def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> FileReport:
+    session, found = analysis.session, findings(analysis, faults, settings)
     about = describe_session(analysis) if found else About()
-    return FileReport(
-        transcript.path, transcript.format, len(analysis.messages), analysis.resumed, found, session, None, about
-    )
+    counts = len(analysis.messages), analysis.resumed
+    return FileReport(session.path, session.agent.format, *counts, found, session.origin.key, None, about)
 
 
-def findings(analysis: Analysis, faults: list[list[Fault]], settings: Settings) -> tuple[Finding, ...]:
+def findings(analysis: Analysis, faults: list[Fault], settings: Settings) -> tuple[Finding, ...]:
     groups: dict[tuple[object, ...], list[Fault]] = {}
-    for fault in (fault for layer in faults for fault in layer):
+    for fault in faults:
         groups.setdefault((fault.rule, fault.severity, fault.fix and fault.fix.safe), []).append(fault)
     found = []
     for group in groups.values():
-        if settings.reports(group[0].rule, analysis.transcript.path):
+        if settings.reports(group[0].rule, analysis.session.path):
             group.sort(key=lambda fault: fault.line)
             found += [_finding(analysis, fault) for fault in group[:MAX_FINDINGS]]
             found[-1] = found[-1]._replace(occurrences=max(1, len(group) - MAX_FINDINGS + 1))
@@ -83,48 +73,41 @@ def findings(analysis: Analysis, faults: list[list[Fault]], settings: Settings) 
 
 
 def _finding(analysis: Analysis, fault: Fault) -> Finding:
-    transcript = analysis.transcript
-    related = tuple(_related(transcript, row, label) for row, label in fault.related)
-    if fault.rule == "competing-tips":
+    session, origin = analysis.session, analysis.session.origin
+    related = tuple(_related(session, row, label) for row, label in fault.related)
+    if fault.needs_choice:
         related = tuple(place._replace(short_id=analysis.graph.short_id(place.id)) for place in related)
-    seq = transcript.sequence[fault.line - 1] if transcript.sequence else None
-    finding = Finding(fault.rule, fault.severity, fault.line, fault.message, None, 1, related, seq)
-    return (
-        finding._replace(fix="safe" if fault.fix.safe else "unsafe")
-        if fault.fix and not transcript.read_only
-        else finding
+    fix = None if origin.read_only else fault.fix
+    return Finding(
+        rule=fault.rule,
+        severity=fault.severity,
+        line=fault.line,
+        message=fault.message,
+        fix=None if not fix else "safe" if fix.safe else "unsafe",
+        related=related,
+        seq=origin.row_numbers[fault.line - 1] if 0 < fault.line <= len(origin.row_numbers) else None,
+        urgent=fault.urgent,
+        needs_choice=fault.needs_choice,
+        quote=fault.quote,
+        way_out=tuple(fault.way_out),
     )
 
 
-def _related(transcript: Transcript, row: Entry, label: str) -> Related:
-    return Related(row.line, row.id, label, preview(transcript, row))
-
-
-def preview(transcript: Transcript, row: Entry, length: int = 120) -> str:
-    text = " ".join(transcript.text(row)[: 8 * length].split())
-    return text if len(text) <= length else text[: length - 3] + "..."
+def _related(session: Session, row: Entry, label: str) -> Related:
+    return Related(row.line, row.id, label, session.preview(row))
 
 
 def describe_session(analysis: Analysis) -> About:
-    transcript, worst = analysis.transcript, analysis.worst
-    title, project = transcript.describe()
-    if not title and (first := next((row for row in transcript.entries if row.kind is PROMPT), None)):
-        title = preview(transcript, first)
+    session, worst = analysis.session, analysis.worst
     lost = [row for row in analysis.messages if row in worst.lost] if not worst.resumed.failure else []
-    first_lost = next((row for row in lost if row.kind is PROMPT), lost[0] if lost else None)
-    times = (moment(row.time) for row in reversed(transcript.entries) if row.kind in MESSAGES)
-    alike = [
-        loss
-        for loss in analysis.as_written
-        if (len(loss.lost), loss.resumed.failure) == (len(worst.lost), worst.resumed.failure)
-    ]
+    first_lost = next((row for row in lost if row.kind == PROMPT), lost[0] if lost else None)
     return About(
-        title=title,
-        project=project,
-        last_active=next(filter(None, times), None),
-        clients=analysis.label(alike),
+        title=session.name(),
+        project=session.project,
+        last_active=session.last_active(),
+        clients=analysis.label(analysis.like(worst)),
         failure=worst.resumed.failure,
-        first_lost=_related(transcript, first_lost, first_lost.kind) if first_lost else None,
-        resume=tuple(transcript.resume_command(transcript.path)),
-        read_only=transcript.read_only,
+        first_lost=_related(session, first_lost, first_lost.kind) if first_lost else None,
+        resume=tuple(session.agent.home.resume_command(session.path, session.id)),
+        read_only=session.origin.read_only,
     )

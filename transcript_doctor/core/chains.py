@@ -2,27 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar, cast
 
 from .entry import BOUNDARY, SENT, Entry
+
+T = TypeVar("T")
+
+
+class Trunk:
+    """A chain from its last message back. Tips that differ only in bookkeeping share one, and what is known of it."""
+
+    def __init__(self, rows: dict[Entry, None]) -> None:
+        self.rows = rows  # a set that keeps its order
+        self._derived: dict[object, Any] = {}
+
+    def derive(self, work: Callable[[Trunk, Index], T], index: Index) -> T:
+        """The result of `work`, which runs once. `index` is the one that the trunk was walked in."""
+        if work not in self._derived:
+            self._derived[work] = work(self, index)
+        return cast(T, self._derived[work])
 
 
 class Chain(NamedTuple):
     """From a tip back to a root, a compaction boundary, a missing parent or a cycle."""
 
-    head: dict[Entry, None]  # the bookkeeping after the last message, in which clients' tips differ
-    stem: dict[Entry, None]  # the rest; one object for all tips that share it
+    head: dict[Entry, None]  # the bookkeeping after the last message
+    trunk: Trunk
+
+    @classmethod
+    def of(cls, tip_first: Iterable[Entry]) -> Chain:
+        return cls({}, Trunk(dict.fromkeys(tip_first)))
 
     def holds(self, row: Entry) -> bool:
-        return row in self.stem or row in self.head
+        return row in self.trunk.rows or row in self.head
 
     def rows(self) -> list[Entry]:
-        return [*self.head, *self.stem]
+        """Tip first."""
+        return [*self.head, *self.trunk.rows]
 
     @property
     def root(self) -> Entry:
-        return next(reversed(self.stem or self.head))
+        return next(reversed(self.trunk.rows or self.head))
 
 
 class Index:
@@ -32,11 +53,14 @@ class Index:
         self.rows = rows
         self.by_id = {row.id: row for row in rows}
         self.links = links or {}  # parents that override the written ones
-        self._stems: dict[Entry | None, dict[Entry, None]] = {None: {}}
-        self._off: dict[int, tuple[Chain, list[Entry]]] = {}  # holding the chain keeps its id taken
+        self._trunks: dict[Entry | None, Trunk] = {}  # by their last message
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.by_id) < len(self.rows)
 
     def parent(self, row: Entry) -> Entry | None:
-        return None if row.kind is BOUNDARY else self.by_id.get(self.links.get(row.id) or row.parent or "")
+        return None if row.kind == BOUNDARY else self.by_id.get(self.links.get(row.id) or row.parent or "")
 
     def chain(self, tip: Entry) -> Chain:
         head: dict[Entry, None] = {}
@@ -45,29 +69,32 @@ class Index:
             head[row] = None
             row = self.parent(row)
         start = None if row in head else row
-        if start not in self._stems:
-            self._stems[start] = self._walk(start)
-        return Chain(head, self._stems[start])
+        if start not in self._trunks:
+            self._trunks[start] = Trunk(self._walk(start))
+        return Chain(head, self._trunks[start])
 
     def _walk(self, row: Entry | None) -> dict[Entry, None]:
-        stem: dict[Entry, None] = {}
-        if row and not self.links and len(self.by_id) == len(self.rows):
+        walked: dict[Entry, None] = {}
+        if row and not self.links and not self.has_repeats:
             # Parents nearly always lie further up the file, and going through it is cheaper than looking each up.
             wanted: str | None = row.id
             for earlier in reversed(self.rows):
                 if earlier.id == wanted:
-                    stem[row := earlier] = None
+                    walked[row := earlier] = None
                     wanted = earlier.parent
-                    if wanted is None or earlier.kind is BOUNDARY:
+                    if wanted is None or earlier.kind == BOUNDARY:
                         break
-            row = self.parent(row) if stem else row
-        while row and row not in stem:
-            stem[row] = None
+            row = self.parent(row) if walked else row
+        while row and row not in walked:
+            walked[row] = None
             row = self.parent(row)
-        return stem
+        return walked
 
-    def off(self, chain: Chain) -> list[Entry]:
-        """The rows that are not on the chain's stem."""
-        if id(stem := chain.stem) not in self._off:
-            self._off[id(stem)] = chain, [row for row in self.by_id.values() if row not in stem]
-        return self._off[id(stem)][1]
+    def off(self, trunk: Trunk) -> list[Entry]:
+        """The rows that are not on the trunk."""
+        return trunk.derive(_rows_off, self)
+
+
+def _rows_off(trunk: Trunk, index: Index) -> list[Entry]:
+    on = trunk.rows
+    return [row for row in index.by_id.values() if row not in on]

@@ -1,28 +1,18 @@
-"""The words that every layer shares. Nothing here knows an agent's field names."""
+"""A row of the conversation graph: its kinds and its flags."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from operator import attrgetter
-from typing import Any, Final, Literal, NamedTuple
-from uuid import UUID
+from typing import Final
 
-Record = dict[str, Any]
-Severity = Literal["error", "warning"]
-
-
-class DoctorError(Exception):
-    """The job could not be done. The message is written for the user."""
-
+from ..storage.salvage import SALVAGED
 
 # Kinds and flags are plain constants because enum lookups would dominate the per-row loops.
 PROMPT: Final = "prompt"
 REPLY: Final = "reply"
 RESULT: Final = "result"
 SUMMARY: Final = "summary"
-COMMAND: Final = "command"  # a slash command that the user typed
+COMMAND: Final = "command"  # a slash command that the client handled by itself
 NOTICE: Final = "notice"  # in the user's or the model's voice, but written by the client, or blank
 ERROR: Final = "error"  # a failed request
 BOUNDARY: Final = "boundary"  # a compaction
@@ -34,8 +24,8 @@ UNREADABLE: Final = "unreadable"  # stands in for a row that is torn, invalid or
 MESSAGES: Final = frozenset({PROMPT, REPLY, RESULT, SUMMARY})
 SENT: Final = MESSAGES | {COMMAND, NOTICE}
 
-ASIDE: Final = 1 << 0  # never the tip: a subagent's row, or a side row
-HIDDEN: Final = 1 << 1  # we can read it but the client cannot
+HIDDEN: Final = SALVAGED  # we can read it but the client cannot
+ASIDE: Final = 1 << 1  # never the tip: a subagent's row, or a side row
 FRESH: Final = 1 << 2  # history rightly starts here, as after /clear
 LATE: Final = 1 << 3  # bookkeeping that clients write late, under a stale parent
 FAILED: Final = 1 << 4  # records an API error
@@ -74,111 +64,9 @@ class Entry:
         self.reply = reply  # shared by the rows of one API reply
         self.tools = tools  # the calls that a reply makes, or that a result answers
 
-    def edit(self, note: str, change: Callable[[bytes], bytes]) -> Edit:
-        return Edit(self.line, self.start, self.start + self.size, note, change)
-
-    def removal(self, note: str = "") -> Edit:
-        return self.edit(note, lambda _: b"")
+    @property
+    def end(self) -> int:
+        return self.start + self.size
 
 
 by_position = attrgetter("start")
-
-
-def moment(time: object) -> float | None:
-    """Seconds since the epoch, or None for anything but an ISO timestamp."""
-    try:
-        parsed = datetime.fromisoformat(time) if isinstance(time, str) else None
-    except ValueError:
-        return None
-    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() if parsed else None
-
-
-UUID_PATTERN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-
-def new_id(*seed: object) -> str:
-    """A UUID that depends only on the seed, so that a dry run and the repair agree."""
-    from xxhash import xxh3_128_digest
-
-    return str(UUID(bytes=xxh3_128_digest(repr(seed).encode()), version=4))
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-class Edit(NamedTuple):
-    """Replace the bytes from `start` to `end` with `change(those bytes)`. Edits of one span compose."""
-
-    line: int
-    start: int
-    end: int
-    note: str
-    change: Callable[[bytes], bytes]
-
-
-class Fix(NamedTuple):
-    safe: bool
-    edits: Sequence[Edit] = ()
-    removes: Sequence[Entry] = ()  # rows to take out; their children move up to their parents
-    drops: Sequence[Entry] = ()  # rows that the edits stop from being messages
-    revives: bool = False  # brings back rows that were judged discarded
-
-
-class Place(NamedTuple):
-    """A second row that a finding is about."""
-
-    row: Entry
-    label: str
-
-
-class Fault(NamedTuple):
-    """What a check found. The message never quotes conversation text."""
-
-    rule: str
-    severity: Severity
-    line: int
-    message: str
-    fix: Fix | None = None
-    related: Sequence[Place] = ()
-
-
-class Flaw(NamedTuple):
-    """Content that the API may refuse, noted while the row was in hand."""
-
-    row: Entry
-    name: str
-    block: int | None = None  # None: the content as a whole
-
-
-class Violation(NamedTuple):
-    """A record that breaks its format's schema."""
-
-    line: int
-    problem: str
-    row: Entry | None = None  # set if the row is of no use to the client
-
-
-class Compaction(NamedTuple):
-    row: Entry
-    keeps_rows: bool
-
-
-class Client(NamedTuple):
-    """A run of releases that load a transcript in the same way."""
-
-    agent: str
-    first: str = ""
-    last: str = ""
-
-
-class Resumed(NamedTuple):
-    """What one client loads."""
-
-    client: Client
-    rows: Sequence[Entry] = ()  # what reaches the model, in order
-    tip: Entry | None = None  # the row that chose the branch
-    failure: str = ""  # what the client does instead of loading
-    skipped: Sequence[Entry] = ()  # rows whose parent is in the file, but is a row that this client drops
-    forgone: Sequence[Entry] = ()  # those of `rows` that its own limits leave out, with no damage to blame
-    misread: bool = False  # its shortcut for large files met a line in a form that it does not expect

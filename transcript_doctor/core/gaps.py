@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING, Any
 
 from ..storage import salvage
-from .entry import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, UNREADABLE, Entry, by_position, new_id
-from .session import Transcript
+from ..storage.salvage import BadLine
+from ..storage.source import Source
+from ..values import new_id
+from .entry import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, UNREADABLE, Entry, by_position
+
+if TYPE_CHECKING:
+    from .agent import Agent
 
 UNKNOWN_PARENT = "(unknown)"
 _SWALLOWING = (salvage.TORN, salvage.MALFORMED, salvage.UNCHECKED)
@@ -14,24 +20,27 @@ _PEEK = 1 << 16
 _REACH = 200  # rows; a child is written soon after its parent
 
 
-def fill_gaps(transcript: Transcript) -> None:
-    """Name each such row after the parent that a later row is missing."""
-    stand_ins = {_stand_in(transcript, damage): damage for damage in transcript.damage if damage.kind in _SWALLOWING}
-    if not stand_ins and not transcript.unnamed:
-        return
-    rows = sorted([*transcript.entries, *stand_ins], key=by_position)
-    nameless = {*stand_ins, *transcript.unnamed}
+def fill_gaps(
+    agent: Agent[Any], source: Source, entries: list[Entry], unnamed: list[Entry], bad_lines: list[BadLine]
+) -> tuple[list[Entry], dict[Entry, BadLine]]:
+    """Name each such row after the parent that a later row is missing. Returns all entries, and the stand-ins."""
+    swallowing = [bad for bad in bad_lines if bad.kind in _SWALLOWING] if agent.parent_key else []
+    stand_ins = {_stand_in(source, agent.parent_key, bad): bad for bad in swallowing}
+    if not stand_ins and not unnamed:
+        return entries, {}
+    rows = sorted([*entries, *stand_ins], key=by_position)
+    nameless = {*stand_ins, *unnamed}
     known = {UNKNOWN_PARENT, *(row.id for row in rows if row not in nameless)}
-    numbers = {row: number for number, row in enumerate(transcript.unnamed)}
+    numbers = {row: number for number, row in enumerate(unnamed)}
     asides = {row.parent for row in rows if row.flags & ASIDE} - {row.parent for row in rows if not row.flags & ASIDE}
     missed = {row.parent for row in rows} - known
     # Backwards, because one stand-in may be the child of another.
     for index in reversed([index for index, row in enumerate(rows) if row in nameless]):
-        row, damage = rows[index], stand_ins.get(rows[index])
-        legible = _values(transcript.id_key, _remains(transcript, row)) if damage else []
+        row, bad = rows[index], stand_ins.get(rows[index])
+        legible = _values(agent.id_key, _remains(source, row)) if bad else []
         ids = [id for id in legible if id in missed and id not in known]
         row.id = ids[-1] if ids else _first_missing_parent(rows[index + 1 : index + _REACH], known)
-        if damage and damage.kind == salvage.UNCHECKED:
+        if bad and bad.kind == salvage.UNCHECKED:
             # The client reads this line, so it stays in the chain and must never be linked around.
             if row.parent == UNKNOWN_PARENT:
                 row.parent = next(
@@ -39,27 +48,26 @@ def fill_gaps(transcript: Transcript) -> None:
                 )
             elif not row.id:
                 row.id = next((id for id in legible[::-1] if id not in known), "")
-        if not damage and not row.id:
-            row.id = new_id(transcript.raw(row).strip(), numbers[row])
-        if damage and row.id in asides:
+        if not bad and not row.id:
+            row.id = new_id(source.read(row.start, row.end).strip(), numbers[row])
+        if bad and row.id in asides:
             row.flags |= ASIDE
         row.flags |= NAMELESS
         known.add(row.id)
-    transcript.entries = [row for row in rows if row.id]
-    transcript.stand_ins = {row: damage for row, damage in stand_ins.items() if row.id}
+    return [row for row in rows if row.id], {row: bad for row, bad in stand_ins.items() if row.id}
 
 
-def _stand_in(transcript: Transcript, damage: salvage.Damage) -> Entry:
-    start, end = max(damage.gaps(), key=lambda gap: gap[1] - gap[0])
-    flags = STAND_IN | (0 if damage.kind == salvage.UNCHECKED else HIDDEN)
-    row = Entry(damage.line, start, end - start, "", UNKNOWN_PARENT, UNREADABLE, flags=flags)
-    if parents := _values(transcript.parent_key, _remains(transcript, row)):
+def _stand_in(source: Source, parent_key: str, bad: BadLine) -> Entry:
+    start, end = max(bad.gaps(), key=lambda gap: gap[1] - gap[0])
+    flags = STAND_IN | (0 if bad.kind == salvage.UNCHECKED else HIDDEN)
+    row = Entry(bad.line, start, end - start, "", UNKNOWN_PARENT, UNREADABLE, flags=flags)
+    if parents := _values(parent_key, _remains(source, row)):
         row.parent = parents[0] or None
     return row
 
 
-def _remains(transcript: Transcript, row: Entry) -> bytes:
-    read, end = transcript.source.read, row.start + row.size
+def _remains(source: Source, row: Entry) -> bytes:
+    read, end = source.read, row.end
     return (
         read(row.start, end) if row.size <= 2 * _PEEK else read(row.start, row.start + _PEEK) + read(end - _PEEK, end)
     )

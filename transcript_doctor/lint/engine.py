@@ -1,42 +1,57 @@
-"""Run the checks over a transcript."""
+"""Run the rules over a session."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+
 from ..analysis.loss import Analysis
-from ..core.entry import NAMELESS, Fault
+from ..core.entry import NAMELESS
+from ..core.session import Session
 from ..words import cut_off
-from . import LAYERS
+from . import files, lines, links, records, tips, tools  # noqa: F401  (importing a rule declares it)
+from .rule import DECLARED, Check, Fault, Layer, Rule
+
+UNEXPLAINED_LOSS = Rule("unexplained-loss", Layer.GRAPH)
+
+_CHECKS: dict[str, list[tuple[Rule, Check[Any]]]] = {}  # by format
 
 
-def diagnose(analysis: Analysis) -> list[list[Fault]]:
-    """The faults of each layer, earliest layer first."""
-    if encoding := analysis.transcript.encoding:
-        message = f"the file is saved as {encoding}, which the client cannot read; save it as UTF-8 and scan again"
-        return [[Fault("not-utf8", "error", 1, message)]]
-    transcript = analysis.transcript
-    layers: dict[str, list[Fault]] = {name: [] for name in LAYERS}
-    for name, checks in LAYERS.items():
-        for takes, check in checks:
-            if isinstance(transcript, takes):
-                layers[name] += check(transcript, analysis)
-    if unexplained := _unexplained(analysis, layers):
-        layers["graph"].append(unexplained)
-    return list(layers.values())
+def diagnose(analysis: Analysis) -> list[Fault]:
+    """Every fault, with the id of its rule, earliest layer first."""
+    session = analysis.session
+    faults: list[Fault] = []
+    for rule, check in _checks(session):
+        for fault in check(session, analysis):
+            faults.append(fault._replace(rule=rule.id))
+        if faults and rule.layer == Layer.FILE:
+            return faults
+    return sorted([*faults, *_unexplained(analysis, faults)], key=layer_of)
 
 
-def _unexplained(analysis: Analysis, layers: dict[str, list[Fault]]) -> Fault | None:
+def layer_of(fault: Fault) -> Layer:
+    return DECLARED[fault.rule].layer
+
+
+def _checks(session: Session) -> list[tuple[Rule, Check[Any]]]:
+    format = session.agent.format
+    if format not in _CHECKS:
+        rules = sorted(DECLARED.values(), key=attrgetter("layer"))
+        _CHECKS[format] = [(rule, check) for rule in rules if (check := rule.check_for(session))]
+    return _CHECKS[format]
+
+
+def _unexplained(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault]:
     """Loss is reported even when no rule knows its cause."""
     if not analysis.worst.lost:
-        return None
-    blamed = {name for name, faults in layers.items() if any(fault.severity == "error" for fault in faults)}
-    if "graph" in blamed:
-        return None
-    if blamed - {"content"} and (
-        not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.mends)
-    ):
-        return None
+        return
+    blamed = {layer_of(fault) for fault in faults if fault.severity == "error"}
+    is_by_records = not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.mends)
+    if Layer.GRAPH in blamed or (blamed - {Layer.CONTENT} and is_by_records):
+        return
     losses = analysis.by_links if analysis.lost_by_links else analysis.as_written
     losing = [loss for loss in losses if loss.lost]
     line = min(row.line for row in losing[0].lost)
     message = f"on {analysis.label(losing)}, {cut_off(len(losing[0].lost))}, from this line on, for no known cause"
-    return Fault("unexplained-loss", "error", line, message)
+    yield Fault("error", line, message, rule=UNEXPLAINED_LOSS.id)

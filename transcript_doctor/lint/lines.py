@@ -6,51 +6,73 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..analysis.loss import Analysis
-from ..core.entry import Edit, Entry, Fault, Fix, Flaw
-from ..core.session import Transcript
+from ..core.entry import Entry
+from ..core.fix import Edit, Fix, Waiver
+from ..core.session import Session
 from ..storage import salvage
-from ..storage.salvage import Damage
-from ..words import count, cut_off, error_if
+from ..storage.remains import foreign_lines
+from ..storage.salvage import BadLine
+from ..words import count, cut_off
+from .rule import Fault, Layer, Rule, error_if
 
-_PROBLEMS = {
-    salvage.GLUED: "records share this line with other bytes, so the client skips some or all of them",
-    salvage.SPLIT: "a record is broken across lines or holds raw control characters, so clients may skip it",
-    salvage.NUL: "this line has NUL bytes, as a crash leaves them, so clients may skip it",
-    salvage.TORN: "this line holds a fragment of a record whose rest is not in the file and cannot be recovered",
-    salvage.MALFORMED: "this record has a JSON syntax error; correct it by hand to keep its text",
-    salvage.NON_OBJECT: "this line is JSON but not a record",
+UNCHECKED_LINE = Rule("unchecked-line", Layer.BYTES)
+INVALID_UTF8_LINE = Rule("invalid-utf8", Layer.BYTES)
+LONE_SURROGATE = Rule("lone-surrogate", Layer.BYTES)
+
+# For each kind of line that a client cannot read: its rule, and the problem in words.
+UNREADABLE_LINES = {
+    salvage.GLUED: (
+        Rule("glued-lines", Layer.BYTES),
+        "records share this line with other bytes, so the client skips some or all of them",
+    ),
+    salvage.SPLIT: (
+        Rule("split-line", Layer.BYTES),
+        "a record is broken across lines or holds raw control characters, so clients may skip it",
+    ),
+    salvage.NUL: (
+        Rule("nul-bytes", Layer.BYTES),
+        "this line has NUL bytes, as a crash leaves them, so clients may skip it",
+    ),
+    salvage.TORN: (
+        Rule("torn-line", Layer.BYTES),
+        "this line holds a fragment of a record whose rest is not in the file and cannot be recovered",
+    ),
+    salvage.MALFORMED: (
+        Rule("malformed-line", Layer.BYTES),
+        "this record has a JSON syntax error; correct it by hand to keep its text",
+    ),
+    salvage.NON_OBJECT: (Rule("non-object-line", Layer.BYTES), "this line is JSON but not a record"),
 }
 
 
-def unreadable_lines(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    if not transcript.damage:
+def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if not session.bad_lines:
         return
-    for damage in transcript.damage:
-        if damage.kind == salvage.UNCHECKED:
-            yield Fault(damage.kind, "warning", damage.line, f"this line {damage.detail}, so it was not checked")
-    stand_ins = {damage.start: row for row, damage in transcript.stand_ins.items()}
-    lost = analysis.worst.lost
-    unreadable = [damage for damage in transcript.damage if damage.kind in _PROBLEMS]
-    for damage in unreadable:
-        message, row = _problem(transcript, damage), stand_ins.get(damage.start)
-        if damage.records and damage.kind not in (salvage.GLUED, salvage.SPLIT):
-            message += f"; {count(len(damage.records), 'whole record')} on it can be saved"
-        if len(unreadable) == 1 and (blamed := _blamed(analysis, row)):
-            message += f"; {cut_off(blamed)}"
-        mend = analysis.history.mends.get(row) if row else None
-        safe = damage.kind != salvage.MALFORMED and (not mend or mend.sure)
-        fix = Fix(safe, list(_one_record_a_line(transcript, damage)), removes=[row] if row else [])
-        yield Fault(damage.kind, error_if(lost or not transcript.survives_bad_lines), damage.line, message, fix)
+    stand_ins = {bad.start: row for row, bad in session.stand_ins.items()}
+    severity = error_if(analysis.worst.lost or not analysis.loader.survives_bad_lines)
+    unreadable = [bad for bad in session.bad_lines if bad.kind in UNREADABLE_LINES]
+    for bad in unreadable:
+        if bad.kind == kind:
+            message, row = _problem(session, bad), stand_ins.get(bad.start)
+            if bad.records and kind not in (salvage.GLUED, salvage.SPLIT):
+                message += f"; {count(len(bad.records), 'whole record')} on it can be saved"
+            if len(unreadable) == 1 and (blamed := _blamed(analysis, row)):
+                message += f"; {cut_off(blamed)}"
+            yield Fault(severity, bad.line, message, _cleaning(analysis, bad, row))
 
 
-def _problem(transcript: Transcript, damage: Damage) -> str:
-    start, end = damage.gaps()[1 if damage.kind == salvage.GLUED else 0]
-    gap = transcript.source.read(start, min(end, start + 1000))
-    if damage.kind == salvage.GLUED and gap == b"\r":
+for _kind, (_rule, _) in UNREADABLE_LINES.items():
+    _rule.check(Session)(partial(unreadable_lines, _kind))
+
+
+def _problem(session: Session, bad: BadLine) -> str:
+    start, end = bad.gaps()[1 if bad.kind == salvage.GLUED else 0]
+    gap = session.source.read(start, min(end, start + 1000))
+    if bad.kind == salvage.GLUED and gap == b"\r":
         return "lines here end with CR alone, so the client takes them for one line"
-    if damage.kind == salvage.TORN and not damage.records and b'"' not in gap and not gap.startswith(b"{"):
+    if bad.kind == salvage.TORN and not bad.records and foreign_lines(session.source.read(start, end)):
         return "this line is not JSON, so the client skips it"
-    return _PROBLEMS[damage.kind]
+    return UNREADABLE_LINES[bad.kind][1]
 
 
 def _blamed(analysis: Analysis, stand_in: Entry | None) -> int:
@@ -59,41 +81,44 @@ def _blamed(analysis: Analysis, stand_in: Entry | None) -> int:
     return max(len(now.lost if is_cause else now.lost - then.lost) for now, then in pairs)
 
 
-def _one_record_a_line(transcript: Transcript, damage: Damage) -> Iterator[Edit]:
-    newline = transcript.newline
-    note = "keep each whole record, on a line of its own" if damage.records else "remove the line"
-    for index, (start, end) in enumerate(damage.gaps()):
-        yield Edit(damage.line, start, end, "" if index else note, partial(_constant, newline if index else b""))
-    for start, end in damage.records:
-        yield Edit(damage.line, start, end, "", salvage.on_one_line)
+def _cleaning(analysis: Analysis, bad: BadLine, stand_in: Entry | None) -> Fix | None:
+    if not (edits := analysis.editor.clean(bad)):
+        return None
+    mend = analysis.history.mends.get(stand_in) if stand_in else None
+    is_foreign = any(foreign_lines(analysis.session.source.read(*gap)) for gap in bad.gaps())
+    safe = bad.kind != salvage.MALFORMED and not is_foreign and (not mend or mend.sure)
+    return Fix(safe, edits, removes=[stand_in] if stand_in else [], waivers=[Waiver.DISCARDS] if is_foreign else [])
 
 
-def _constant(replacement: bytes, _: bytes) -> bytes:
-    return replacement
+@UNCHECKED_LINE.check(Session)
+def unchecked_lines(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    for bad in session.bad_lines:
+        if bad.kind == salvage.UNCHECKED:
+            yield Fault("warning", bad.line, f"this line {bad.detail}, so it was not checked")
 
 
-def bad_unicode(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    refused: set[int] | None = None
-    for damage in transcript.damage:
-        edit = partial(Edit, damage.line, damage.start, damage.end)
-        if damage.kind == salvage.INVALID_UTF8:
+@INVALID_UTF8_LINE.check(Session)
+def invalid_utf8(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    for bad in session.bad_lines:
+        if bad.kind == salvage.INVALID_UTF8:
+            edit = Edit(bad.line, bad.start, bad.end, "replace the bytes with U+FFFD", salvage.as_valid_utf8)
             message = "this line has bytes that are not UTF-8; the client reads them as U+FFFD"
-            fix = Fix(False, [edit("replace the bytes with U+FFFD", salvage.as_valid_utf8)])
-            yield Fault(damage.kind, "warning", damage.line, message, fix)
-        elif damage.kind == salvage.SURROGATE:
-            refused = _refused_surrogates(analysis) if refused is None else refused
-            effect = "the API refuses" if damage.start in refused else "does no harm on resume"
-            message = f"this line has half of a surrogate pair, which {effect}"
-            fix = Fix(True, [edit("replace the half character with U+FFFD", salvage.without_lone_surrogates)])
-            yield Fault(damage.kind, error_if(damage.start in refused), damage.line, message, fix)
+            yield Fault("warning", bad.line, message, Fix(False, [edit]))
 
 
-def _refused_surrogates(analysis: Analysis) -> set[int]:
-    transcript = analysis.transcript
-    starts = {damage.start for damage in transcript.damage if damage.kind == salvage.SURROGATE}
-    return {
+@LONE_SURROGATE.check(Session)
+def lone_surrogates(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if not (by_start := {bad.start: bad for bad in session.bad_lines if bad.kind == salvage.SURROGATE}):
+        return
+    refused = {
         row.start
         for resumed, _ in analysis.once_readable
         for row in resumed.rows
-        if row.start in starts and transcript.refuses(resumed.client, Flaw(row, salvage.SURROGATE))
+        if row.start in by_start and analysis.loader.sends_lone_surrogate(resumed.client, row)
     }
+    for bad in by_start.values():
+        effect = "the API refuses" if bad.start in refused else "does no harm on resume"
+        note = "replace the half character with U+FFFD"
+        fix = Fix(True, [Edit(bad.line, bad.start, bad.end, note, salvage.without_lone_surrogates)])
+        message = f"this line has half of a surrogate pair, which {effect}"
+        yield Fault(error_if(bad.start in refused), bad.line, message, fix)

@@ -3,47 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 
-from ..analysis.history import Mend
+from ..analysis.history.trail import Mend
 from ..analysis.loss import Analysis
-from ..core.entry import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, Fault, Fix, Place, by_position
-from ..core.session import Transcript
-from ..words import cut_off, error_if
+from ..core.entry import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, by_position
+from ..core.fix import Fix, Waiver
+from ..core.session import Session
+from ..words import cut_off
+from .rule import Fault, Layer, Place, Rule, error_if
 
-_RULES = {
-    "missing": "dangling-parent",
-    "null": "null-parent",
-    "cycle": "parent-cycle",
-    "retry": "orphaned-retry",
-    "stranded": "stranded-branch",
-    "compaction": "skipped-compaction",
+SKIPPED_PARENT = Rule("skipped-parent", Layer.GRAPH)
+STRAY_RESULT = Rule("stray-result", Layer.GRAPH)
+
+# The rule for each cause of a mend.
+BROKEN_LINKS = {
+    "missing": Rule("dangling-parent", Layer.GRAPH),
+    "null": Rule("null-parent", Layer.GRAPH),
+    "cycle": Rule("parent-cycle", Layer.GRAPH),
+    "retry": Rule("orphaned-retry", Layer.GRAPH),
+    "stranded": Rule("stranded-branch", Layer.GRAPH),
+    "compaction": Rule("skipped-compaction", Layer.GRAPH),
 }
 
 
-def broken_links(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    history = analysis.history
+def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[Fault]:
     # A nameless row has a finding of its own, which covers its link too.
-    for mend, lost, has_history in _costs(analysis):
-        harmful = lost or (mend.cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
-        if not mend.row.flags & NAMELESS and (harmful or (has_history and mend.cause in ("missing", "cycle"))):
+    for mend, lost, has_history in _costs(analysis, cause):
+        harmful = lost or (cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
+        if not mend.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
             doubt = "" if mend.sure else ", though the file does not prove that they belong here"
-            fix = Fix(mend.sure, [transcript.relink(mend.row, mend.parent)])
+            fix = Fix(mend.sure, analysis.editor.relink(mend.row, mend.parent))
             related = [Place(mend.parent, "its rightful parent")] if mend.parent else []
             message = f"{_describe(analysis, mend)}; {effect}{doubt if lost else ''}"
-            yield Fault(_RULES[mend.cause], error_if(harmful), mend.row.line, message, fix, related)
-    if (root := history.doubt) and root.parent and not root.row.flags & NAMELESS:
+            yield Fault(error_if(harmful), mend.row.line, message, fix, related)
+    if (root := analysis.history.doubt) and root.cause == cause and root.parent and not root.row.flags & NAMELESS:
         message = (
             "history starts again here, and nothing shows that the model kept the rest: probably a rewind or /clear"
         )
-        fix = Fix(False, [transcript.relink(root.row, root.parent)], revives=True)
-        yield Fault("null-parent", "warning", root.row.line, message, fix, [Place(root.parent, "the row before it")])
+        fix = Fix(False, analysis.editor.relink(root.row, root.parent), waivers=[Waiver.REVIVES])
+        yield Fault("warning", root.row.line, message, fix, [Place(root.parent, "the row before it")])
 
 
-def _costs(analysis: Analysis) -> Iterator[tuple[Mend, int, bool]]:
-    """Each mend, with the messages lost between it and the mend before, and whether any message lies behind it."""
-    if not analysis.history.mends:
+for _cause, _rule in BROKEN_LINKS.items():
+    _rule.check(Session)(partial(broken_links, _cause))
+
+
+def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Mend, int, bool]]:
+    """Each such mend, with the messages lost between it and the mend before, and whether any lies behind it."""
+    if not any(mend.cause == cause for mend in analysis.history.mends.values()):
         return
     lost, sent = analysis.lost_by_links, set(analysis.messages)
     companions: dict[str | None, int] = {}  # lost rows that hang off the chain, by their parent
@@ -52,7 +62,8 @@ def _costs(analysis: Analysis) -> Iterator[tuple[Mend, int, bool]]:
     cost, is_settled, has_history = 0, False, False
     for row in analysis.history.chain:
         if mend := analysis.history.mends.get(row):
-            yield mend, cost, has_history
+            if mend.cause == cause:
+                yield mend, cost, has_history
             is_settled = True  # but a next mend with no message in between shares the cost
         if row in sent:
             cost = (0 if is_settled else cost) + (row in lost) + (companions.get(row.id, 0) if row in lost else 0)
@@ -77,7 +88,8 @@ def _describe(analysis: Analysis, mend: Mend) -> str:
     return f"this {row.kind} row's parent is not in the file"
 
 
-def skipped_parents(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+@SKIPPED_PARENT.check(Session)
+def skipped_parents(session: Session, analysis: Analysis) -> Iterator[Fault]:
     """A chain that runs through a row which some client does not load."""
     if not analysis.lost_by_links:
         return
@@ -88,27 +100,28 @@ def skipped_parents(transcript: Transcript, analysis: Analysis) -> Iterator[Faul
             behind = list(accumulate(row in lost for row in chain))
             for row in resumed.skipped:
                 if (index := analysis.chain_index.get(row)) and behind[index - 1]:
-                    child = next((chain[at] for at in range(index, len(chain)) if chain[at].kind is not PROGRESS), row)
+                    child = next((chain[at] for at in range(index, len(chain)) if chain[at].kind != PROGRESS), row)
                     found[child] = max(found.get(child, 0), behind[index - 1])
     dropped = {row.parent for loss in analysis.by_links for row in loss.resumed.skipped} if found else set()
     for row, lost_behind in found.items():
         above = (chain[at] for at in range(analysis.chain_index[row] - 1, -1, -1))
-        parent = next((other for other in above if other.kind is not PROGRESS and other.id not in dropped), None)
+        parent = next((other for other in above if other.kind != PROGRESS and other.id not in dropped), None)
         message = f"this {row.kind} row hangs off a bookkeeping row that resume does not load; {cut_off(lost_behind)}"
-        yield Fault("skipped-parent", "error", row.line, message, Fix(True, [transcript.relink(row, parent)]))
+        yield Fault("error", row.line, message, Fix(True, analysis.editor.relink(row, parent)))
 
 
-def stray_results(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
+@STRAY_RESULT.check(Session)
+def stray_results(session: Session, analysis: Analysis) -> Iterator[Fault]:
     """A result off the chain is loaded only if it hangs off its call."""
-    results = [row for row in analysis.lost_by_links if row.kind is RESULT and row not in analysis.chain_index]
+    results = [row for row in analysis.lost_by_links if row.kind == RESULT and row not in analysis.chain_index]
     if not (strays := [row for row in results if not _hangs_off_a_caller(analysis, row)]):
         return
-    callers = {tool: row for row in analysis.messages if row.kind is REPLY for tool in row.tools}
+    callers = {tool: row for row in analysis.messages if row.kind == REPLY for tool in row.tools}
     for row in sorted(strays, key=by_position):
         if call := callers.get(row.tools[0]):
             message = f"this tool result does not hang off its call (line {call.line}), so resume drops both"
-            fix = Fix(True, [transcript.relink(row, call)])
-            yield Fault("stray-result", "error", row.line, message, fix, [Place(call, "its call")])
+            fix = Fix(True, analysis.editor.relink(row, call))
+            yield Fault("error", row.line, message, fix, [Place(call, "its call")])
 
 
 def _hangs_off_a_caller(analysis: Analysis, result: Entry) -> bool:

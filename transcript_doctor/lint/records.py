@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..analysis.loss import Analysis, Loss
-from ..core.entry import COMMAND, MESSAGES, NOTICE, REPLY, Edit, Entry, Fault, Fix, Place
-from ..core.session import Transcript
-from ..storage.salvage import UNCHECKED
-from ..words import count, cut_off, error_if
+from ..core.entry import Entry
+from ..core.fix import Edit, Fix
+from ..core.session import Session
+from ..words import count, cut_off
+from .rule import Fault, Layer, Place, Rule, error_if
+
+INVALID_RECORD = Rule("invalid-record", Layer.RECORDS)
+MISSING_ID = Rule("missing-id", Layer.RECORDS)
+REPEATED_ID = Rule("repeated-id", Layer.RECORDS)
+REUSED_ID = Rule("reused-id", Layer.RECORDS)
 
 _NOT_TEXT = {"id", "role", "type", "model", "stop_reason", "stopReason", "api", "provider", "usage"}
 
@@ -18,19 +24,20 @@ def _worsens(losses: list[Loss], than: list[Loss]) -> bool:
     return any(one.lost - other.lost or one.resumed.failure != other.resumed.failure for one, other in pairs)
 
 
-def invalid_records(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    if not transcript.violations:
+@INVALID_RECORD.check(Session)
+def invalid_records(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if not session.invalid:
         return
     failing = [loss for loss in analysis.as_written if loss.resumed.failure]
     harmful = _worsens(analysis.as_written, analysis.once_readable)
-    for line, problem, row in transcript.violations:
+    for line, problem, row in session.invalid:
         effect = f"; {analysis.label(failing)} {failing[0].resumed.failure}" if row and failing else ""
-        fix = Fix(not _holds_text(transcript, row), removes=[row]) if row and transcript.append_only else None
-        yield Fault("invalid-record", error_if(row and harmful), line, f"{problem}{effect}", fix)
+        fix = Fix(not _holds_text(session, row), removes=[row]) if row and analysis.editor.append_only else None
+        yield Fault(error_if(row and harmful), line, f"{problem}{effect}", fix)
 
 
-def _holds_text(transcript: Transcript, row: Entry) -> bool:
-    record = transcript.record(row)
+def _holds_text(session: Session, row: Entry) -> bool:
+    record = session.record(row)
     values = [record.get(key) for key in ("message", "content", "text")]
     for value in values:
         if isinstance(value, dict):
@@ -40,66 +47,59 @@ def _holds_text(transcript: Transcript, row: Entry) -> bool:
     return any(isinstance(value, str) and value.strip() for value in values)
 
 
-def missing_ids(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    harmful = transcript.unnamed and analysis.worst.lost
-    for row in transcript.unnamed:
-        edits = [transcript.set_field(row, (transcript.id_key,), row.id, "give it an id")]
+@MISSING_ID.check(Session)
+def missing_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    id_key = session.agent.id_key
+    for row in session.unnamed:
+        edits = analysis.editor.set_field(row, (id_key,), row.id, "give it an id")
         if mend := analysis.history.mends.get(row):
-            edits.append(transcript.relink(row, mend.parent))
-        message = f"this row has no `{transcript.id_key}`, so nothing can link to it"
-        severity = error_if(harmful and row in analysis.chain_index)
-        yield Fault("missing-id", severity, row.line, message, Fix(not mend or mend.sure, edits))
+            edits += analysis.editor.relink(row, mend.parent)
+        severity = error_if(analysis.worst.lost and row in analysis.chain_index)
+        message = f"this row has no `{id_key}`, so nothing can link to it"
+        yield Fault(severity, row.line, message, Fix(not mend or mend.sure, edits))
 
 
-def repeated_ids(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    graph = analysis.graph
-    if graph.rows is transcript.entries:
-        return
-    harmful = _worsens(analysis.once_readable, analysis.by_links)
+def _cost_of_shared_ids(analysis: Analysis) -> tuple[bool, str]:
+    """Whether they do harm, and the harm in words."""
     lost = max(len(now.lost - then.lost) for now, then in zip(analysis.once_readable, analysis.by_links, strict=True))
-    effect = f"; {cut_off(lost)}" if lost else ""
-    floor = 0 if harmful or not transcript.compactions else transcript.compactions[-1].row.start
-    if repeats := {copy: kept for copy, kept in graph.repeats.items() if copy.start > floor}:
-        copy, kept = next(iter(repeats.items()))
-        more = f", and so on for {count(len(repeats) - 1, 'more row')}" if len(repeats) > 1 else ""
-        # The clients load the last copy, so where the text differs it is the one to keep.
-        revised = {kept: copy for copy, kept in repeats.items() if not graph.same_content(copy, kept)}
-        edits = [copy.removal("remove the repeated row") for copy in repeats]
-        edits += [_take_over(transcript, kept, copy) for kept, copy in revised.items() if copy.start > kept.start]
-        message = f"this row repeats the id of line {kept.line}{more}{effect}"
-        yield Fault(
-            "repeated-id",
-            error_if(harmful),
-            copy.line,
-            message,
-            Fix(not revised, edits),
-            [Place(kept, "the copy that counts")],
-        )
-    if graph.reused:
-        edits = [edit for row, mended in graph.mended.items() for edit in _rename(transcript, row, mended)]
-        message = f"this row takes the id of a different, earlier row{effect}"
-        yield Fault("reused-id", error_if(harmful), graph.reused[0].line, message, Fix(True, edits))
+    return _worsens(analysis.once_readable, analysis.by_links), f"; {cut_off(lost)}" if lost else ""
 
 
-def _take_over(transcript: Transcript, row: Entry, later: Entry) -> Edit:
-    text = transcript.raw(later).rstrip()
-    return row.edit(f"replace it with its later copy, line {later.line}", lambda old: text + old[len(old.rstrip()) :])
-
-
-def _rename(transcript: Transcript, row: Entry, mended: Entry) -> Iterator[Edit]:
-    if row.id != mended.id:
-        yield transcript.set_field(row, (transcript.id_key,), mended.id, "give it a new id")
-    if row.parent != mended.parent:
-        yield transcript.set_field(row, (transcript.parent_key,), mended.parent, "link to the new id")
-
-
-def empty_with_tokens(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    if any(row.kind is REPLY for row in transcript.entries) or any(d.kind == UNCHECKED for d in transcript.damage):
+@REPEATED_ID.check(Session)
+def repeated_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if not analysis.graph.repeats:
         return
-    kinds = {row.kind for row in transcript.entries}
-    blank = next((row for row in transcript.entries if row.kind is NOTICE and row.reply), None)
-    if (kinds & MESSAGES and not blank) or not (spent := transcript.spent()):
+    harmful, effect = _cost_of_shared_ids(analysis)
+    floor = 0 if harmful or not session.compactions else session.compactions[-1].row.start
+    if not (repeats := {copy: kept for copy, kept in analysis.graph.repeats.items() if copy.start > floor}):
         return
-    gone = "no reply has any content" if kinds & MESSAGES else "no message is left"
-    message = f"the session spent {spent}, but {gone}; this file cannot give the messages back"
-    yield Fault("empty-with-tokens", error_if(not kinds & (MESSAGES | {COMMAND})), blank.line if blank else 1, message)
+    # The clients load the last copy, so where the text differs it is the one to keep.
+    revised = {kept: copy for copy, kept in repeats.items() if not session.same_content(copy, kept)}
+    edits = [edit for copy in repeats for edit in analysis.editor.remove(copy, "remove the repeated row")]
+    edits += [_take_over(session, kept, copy) for kept, copy in revised.items() if copy.start > kept.start]
+    fix = Fix(not revised, edits, rewrites=[*revised, *revised.values()])
+    copy, kept = next(iter(repeats.items()))
+    more = f", and so on for {count(len(repeats) - 1, 'more row')}" if len(repeats) > 1 else ""
+    message = f"this row repeats the id of line {kept.line}{more}{effect}"
+    yield Fault(error_if(harmful), copy.line, message, fix, [Place(kept, "the copy that counts")])
+
+
+def _take_over(session: Session, row: Entry, later: Entry) -> Edit:
+    text, note = session.raw(later).rstrip(), f"replace it with its later copy, line {later.line}"
+    return Edit.of(row, note, lambda old: text + old[len(old.rstrip()) :])
+
+
+@REUSED_ID.check(Session)
+def reused_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    graph, editor = analysis.graph, analysis.editor
+    if not graph.reused:
+        return
+    edits = []
+    for row, mended in graph.mended.items():
+        if row.id != mended.id:
+            edits += editor.set_field(row, (session.agent.id_key,), mended.id, "give it a new id")
+        if row.parent != mended.parent:
+            edits += editor.set_field(row, (editor.parent_key(row),), mended.parent, "link to the new id")
+    harmful, effect = _cost_of_shared_ids(analysis)
+    message = f"this row takes the id of a different, earlier row{effect}"
+    yield Fault(error_if(harmful), graph.reused[0].line, message, Fix(True, edits))

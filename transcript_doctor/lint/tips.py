@@ -3,33 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ..analysis.loss import Analysis, Loss
-from ..core.entry import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry, Fault, Fix, Place
-from ..core.session import Transcript
+from ..core.entry import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry
+from ..core.fix import Fix
+from ..core.session import Session
 from ..words import cut_off
+from .rule import Fault, Layer, Place, Rule
+
+Cause = Literal["progress", "bookkeeping", "rival", "other"]
+
+# The rule for each cause of a wrong start.
+WRONG_STARTS: dict[Cause, Rule] = {
+    "progress": Rule("progress-tip", Layer.GRAPH),
+    "bookkeeping": Rule("late-system-row", Layer.GRAPH),
+    "rival": Rule("competing-tips", Layer.GRAPH),
+    "other": Rule("wrong-tip", Layer.GRAPH),
+}
 
 
-class Lure(NamedTuple):
+class WrongStart(NamedTuple):
     """What draws a client away from the end of the conversation."""
 
-    kind: Literal["stray", "rival", "misjudged"]
+    cause: Cause
     row: Entry | None = None  # the root of the stray bookkeeping, or the last message of the rival branch
 
 
-def wrong_tips(transcript: Transcript, analysis: Analysis) -> Iterator[Fault]:
-    misled: dict[Lure, list[tuple[Loss, int]]] = {}
+def wrong_tips(cause: Cause, session: Session, analysis: Analysis) -> Iterator[Fault]:
+    for start, costs in analysis.once(_wrong_starts).items():
+        if start.cause == cause:
+            yield _fault(analysis, start, [loss for loss, _ in costs], max(lost for _, lost in costs))
+
+
+for _cause, _rule in WRONG_STARTS.items():
+    _rule.check(Session)(partial(wrong_tips, _cause))
+
+
+def _wrong_starts(analysis: Analysis) -> dict[WrongStart, list[tuple[Loss, int]]]:
+    """The clients that each one misleads, with the number of messages that it costs them."""
+    misled: dict[WrongStart, list[tuple[Loss, int]]] = {}
     chain = analysis.history.chain
     for loss in analysis.by_links:
         if loss.lost and not (loss.resumed.failure or loss.resumed.misread):
             branch, fork = _off_the_chain(analysis, loss.resumed.tip)
             if not loss.lost.isdisjoint(chain[fork + 1 :]):
                 lost = len(loss.lost.difference(chain[: max(fork, 0)]))
-                misled.setdefault(_lure(analysis, branch), []).append((loss, lost))
-    for lure, costs in misled.items():
-        yield _fault(analysis, lure, [loss for loss, _ in costs], max(lost for _, lost in costs))
+                misled.setdefault(_wrong_start(analysis, branch), []).append((loss, lost))
+    return misled
 
 
 def _off_the_chain(analysis: Analysis, row: Entry | None) -> tuple[list[Entry], int]:
@@ -41,37 +64,34 @@ def _off_the_chain(analysis: Analysis, row: Entry | None) -> tuple[list[Entry], 
     return list(branch), analysis.chain_index.get(row, -1) if row else -1
 
 
-def _lure(analysis: Analysis, branch: list[Entry]) -> Lure:
+def _wrong_start(analysis: Analysis, branch: list[Entry]) -> WrongStart:
     bookkeeping = list(takewhile(lambda row: row.kind in (PROGRESS, SYSTEM, ATTACHMENT), branch))
     intended = set(analysis.history.rows)
     others = [row for row in branch if row.kind in MESSAGES and row not in intended]
     # An unanswered call or lone thinking is no conversation to choose.
     rival = others[0] if any(not (row.tools or row.flags & THINKING) for row in others) else None
     if rival and analysis.chosen:
-        return Lure("misjudged")
+        return WrongStart("other")
     # On a discarded branch, only the bookkeeping that was written after the conversation's end is astray.
     if stray := [row for row in bookkeeping if not rival or row.start > analysis.history.chain[-1].start]:
-        return Lure("stray", stray[-1])
-    return Lure("rival", rival) if rival else Lure("misjudged")
+        return WrongStart("progress" if branch[0].kind == PROGRESS else "bookkeeping", stray[-1])
+    return WrongStart("rival", rival) if rival else WrongStart("other")
 
 
-def _fault(analysis: Analysis, lure: Lure, losses: list[Loss], lost: int) -> Fault:
+def _fault(analysis: Analysis, start: WrongStart, losses: list[Loss], lost: int) -> Fault:
     end, tip, who = analysis.history.chain[-1], losses[0].resumed.tip, analysis.label(losses)
     instead = f"not from line {end.line} where the conversation ends; {cut_off(lost)}"
     real = [Place(end, "the end of the conversation")]
-    if lure.kind == "rival" and lure.row:
+    if start.cause == "rival" and start.row:
         message = (
             f"two branches compete: {who} resumes the one that ends here, not the one written last "
             f"(line {end.line}); choose with --tip"
         )
-        choices = [Place(end, "written last"), Place(lure.row, f"resumed by {who}")]
-        return Fault("competing-tips", "error", lure.row.line, message, None, choices)
-    if lure.kind == "stray" and lure.row and tip:
-        rule = "progress-tip" if tip.kind is PROGRESS else "late-system-row"
+        choices = [Place(end, "written last"), Place(start.row, f"resumed by {who}")]
+        return Fault("error", start.row.line, message, None, choices, needs_choice=True)
+    if start.row and tip:
         message = f"{who} resumes from a late {tip.kind} row (line {tip.line}), {instead}"
-        return Fault(
-            rule, "error", lure.row.line, message, Fix(True, [analysis.transcript.relink(lure.row, end)]), real
-        )
+        return Fault("error", start.row.line, message, Fix(True, analysis.editor.relink(start.row, end)), real)
     message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
-    fix = None if end.flags & STAND_IN else Fix(True, analysis.transcript.retip(end))
-    return Fault("wrong-tip", "error", (tip or end).line, message, fix, real)
+    fix = None if end.flags & STAND_IN else Fix(True, analysis.editor.retip(end))
+    return Fault("error", (tip or end).line, message, fix, real)

@@ -9,14 +9,16 @@ from urllib.parse import quote
 
 from .. import catalog
 from ..commands.results import FileReport, Finding, Report
-from ..core.entry import Record
+from ..values import Record
 from .escape import plain, readable, relative
 
 
 def _standing(report: Report) -> Iterator[tuple[FileReport, Finding, str, str]]:
     """Each finding that holds for the file on disk, with its level and its message."""
     for file in report.files:
-        for finding in file.repair.remaining if file.repair and file.repair.written == file.path else file.findings:
+        if file.repair and file.repair.written:
+            file = file._replace(path=file.repair.written)
+        for finding in file.standing:
             where = "" if file.session is None else f"session {plain(file.session)}, seq {finding.seq or 0}: "
             more = f" (and {finding.occurrences - 1:,} more like it)" if finding.occurrences > 1 else ""
             fix = f" [{finding.fix} fix]" if finding.fix else ""
@@ -68,11 +70,11 @@ def sarif(report: Report, version: str) -> Record:
 
 
 def _rule(id: str) -> Record:
-    rule = catalog.rule(id)
+    rule = catalog.page(id)
     return {
         "id": id,
         "shortDescription": {"text": rule.summary},
-        "help": {"text": rule.page, "markdown": rule.page},
+        "help": {"text": rule.text, "markdown": rule.text},
         "defaultConfiguration": {"level": rule.severity},
     }
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ..commands.results import FileReport, Finding, Report
-from ..commands.scanning import preview
-from ..core.entry import Record
+from ..values import Record
 from .escape import readable
 
 if TYPE_CHECKING:
@@ -61,29 +60,29 @@ def _file(file: FileReport) -> Record:
 
 
 def _finding(finding: Finding) -> Record:
-    document = finding._asdict()
+    document = {key: getattr(finding, key) for key in ("rule", "severity", "line", "message", "fix", "occurrences")}
     document["related"] = [{"line": place.line, "id": place.id, "label": place.label} for place in finding.related]
-    if finding.seq is None:
-        del document["seq"]
+    if finding.seq is not None:
+        document["seq"] = finding.seq
     return document
 
 
 def listing_document(listing: Listing) -> Record:
-    transcript, client = listing.analysis.transcript, listing.loss.resumed.client
+    session, client = listing.analysis.session, listing.loss.resumed.client
     entries = [
         {
             "line": row.line,
             "id": row.id,
             "parent": row.parent,
             "kind": row.kind,
-            "preview": preview(transcript, row),
+            "preview": session.preview(row),
             "status": listing.status(row),
         }
-        for row in transcript.entries
+        for row in session.entries
     ]
     return {
         "version": 1,
-        "path": readable(transcript.path),
-        "client": client.first or transcript.format,
+        "path": readable(session.path),
+        "client": client.first or session.agent.format,
         "entries": entries,
     }

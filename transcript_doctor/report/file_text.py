@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from ..commands.results import FileReport, Finding, Repair
+from ..planning.edits import Step
 from ..words import count
 from .escape import PROGRAM, argument, command, path_text, plain, relative
 from .terminal import UNBROKEN, Part, Terminal
@@ -65,7 +66,7 @@ class FileText:
         after = f"{repair.resumed:,} of {repair.intended:,}"
         self.out.line(f"  resume loads {before} before, ", (after, "bold green"), " after")
         for step in repair.steps[:_MAX_STEPS]:
-            self.out.paragraph([f"  :{step.line} ", (step.rule, "bold"), "  "], step.note, 6)
+            self.out.paragraph([f"  :{step.line} ", (step.rule, "bold"), "  "], step.note + _removal(step), 6)
         if len(repair.steps) > _MAX_STEPS:
             self.out.line(f"  ... and {count(len(repair.steps) - _MAX_STEPS, 'more edit')}")
 
@@ -74,7 +75,7 @@ class FileText:
         self.findings(findings)
         if not allowed_unsafe and (rules := sorted({each.rule for each in findings if each.fix == "unsafe"})):
             self.out.paragraph(["  "], f"withheld for want of --unsafe: the fix for {', '.join(rules)}", 4)
-        if any(finding.rule == "competing-tips" for finding in findings):
+        if any(finding.needs_choice for finding in findings):
             self.out.line("  withheld for want of --tip: the choice of branch")
         for note in filter(None, self.file.repair.notes if self.file.repair else [self.file.about.read_only]):
             self.out.paragraph(["  note: "], plain(note), 4)
@@ -90,6 +91,12 @@ class FileText:
             enter = f"{command(['cd', about.project])} && " if about.project else ""
             self.out.line("  resume: ", (enter + command(about.resume), "cyan"))
         self.out.line("  A running client keeps the old history in memory: restart it.")
+
+
+def _removal(step: Step) -> str:
+    if not step.removed_bytes:
+        return ""
+    return f" (removes {count(step.removed_lines, 'line')}, {count(step.removed_bytes, 'byte')})"
 
 
 def _place(finding: Finding) -> str:

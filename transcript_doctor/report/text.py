@@ -76,7 +76,7 @@ class TextReport:
     def _next(self, damaged: Damaged, tried_repair: bool) -> None:
         safe = [(file, found) for file, found in damaged if any(each.fix == "safe" for each in found)]
         fixable = next((file for file, found in damaged if any(each.fix for each in found)), None)
-        forked = next((file for file, found in damaged if any(each.rule == "competing-tips" for each in found)), None)
+        forked = next((file for file, found in damaged if any(each.needs_choice for each in found)), None)
         if safe and not tried_repair:
             restored = sum(
                 file.intended - file.resumed for file, found in safe if all(each.fix == "safe" for each in found)
@@ -100,5 +100,5 @@ class TextReport:
 
 
 def _rank(file: FileReport) -> tuple[bool, int, float]:
-    is_urgent = any(finding.rule == "missing-header" and finding.fix for finding in file.findings)
+    is_urgent = any(finding.urgent for finding in file.findings)
     return not is_urgent, file.resumed - file.intended, -(file.about.last_active or 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ..commands.listing import Branch, Listing, Mark, Run
-from ..commands.scanning import describe_session, preview
+from ..commands.scanning import describe_session
 from ..core.entry import PROMPT, Entry
 from ..words import count
 from .escape import PROGRAM, argument, command, path_text, plain
@@ -19,21 +19,21 @@ _MARKS = {"break": ("!", "bold red"), "compaction": ("â•", "blue"), "tip": ("â–
 class Tree:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
-        self.transcript = listing.analysis.transcript
+        self.session = listing.analysis.session
         self.out = Terminal()
         self.signs = {} if "utf" in (sys.stdout.encoding or "").lower() else _ASCII
 
     def draw(self) -> None:
         analysis, out = self.listing.analysis, self.out
         about = describe_session(analysis)
-        session = "" if self.transcript.sequence is None else f"  session {plain(self.transcript.session)}"
-        out.line((path_text(self.transcript.path) + session, "bold"))
+        session = f"  session {plain(self.session.id)}" if self.session.origin.in_database else ""
+        out.line((path_text(self.session.path) + session, "bold"))
         if about.title:
             out.quotation(["  "], about.title)
         loads = about.failure or f"loads {analysis.resumed:,} of {count(len(analysis.messages), 'message')}"
         out.paragraph(["  "], f"{about.clients} {loads}", 4)
-        if self.transcript.entries and not analysis.graph.main:
-            out.line(f"  {count(len(self.transcript.entries), 'row')} of a subagent, which is not resumed by itself")
+        if self.session.entries and not analysis.graph.main:
+            out.line(f"  {count(len(self.session.entries), 'row')} of a subagent, which is not resumed by itself")
         out.line()
         for node in self.listing.outline():
             if isinstance(node, Run):
@@ -66,7 +66,7 @@ class Tree:
         first, last = min(row.line for row in rows), max(row.line for row in rows)
         lines = f"line {first}" if first == last else f"lines {first}-{last}"
         summary = f"{lines}, {count(len(rows), 'message')}" + (f" ({', '.join(details)})" if details else "")
-        text = preview(self.transcript, next((row for row in rows if row.kind is PROMPT), rows[0]))
+        text = self.session.preview(next((row for row in rows if row.kind == PROMPT), rows[0]))
         if len(summary) + 18 + min(len(text), 24) <= self.out.width:
             self.out.quotation([*lead, summary + "  "], text)
         else:
@@ -78,20 +78,20 @@ class Tree:
         self.out.line(self._sign(f"{sign} {mark.text}", style))
 
     def _next_step(self) -> None:
-        places = [place for fault in self.listing.faults if fault.rule == "competing-tips" for place in fault.related]
+        places = [place for fault in self.listing.faults if fault.needs_choice for place in fault.related]
         if places:
             self.out.line()
             self.out.line("Branches compete. To keep one:")
         elif any(fault.severity == "error" for fault in self.listing.faults):
             self.out.line()
-            self.out.line("To read why: ", (command([PROGRAM, "scan", argument(self.transcript.path)]), "bold cyan"))
+            self.out.line("To read why: ", (command([PROGRAM, "scan", argument(self.session.path)]), "bold cyan"))
         for row, label in dict(places).items():
-            self.out.quotation([f"  line {row.line}, {label}: "], preview(self.transcript, row))
+            self.out.quotation([f"  line {row.line}, {label}: "], self.session.preview(row))
             words = [
                 PROGRAM,
                 "repair",
                 "--tip",
                 self.listing.analysis.graph.short_id(row.id),
-                argument(self.transcript.path),
+                argument(self.session.path),
             ]
             self.out.line("    ", (command(words), "cyan"))

@@ -9,11 +9,15 @@ from typing import NamedTuple
 import orjson
 from xxhash import xxh3_128
 
-from ..core.entry import DoctorError
+from ..errors import DoctorError
 from .source import Source, open_source
 
 VERSION = 1
 RECORD_NAME = re.compile(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
+
+
+def is_ours(path: str) -> bool:
+    return path.endswith((".td-backup", ".td-undo"))
 
 
 class Content(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import IO
 
-from ..core.entry import DoctorError
+from ..errors import DoctorError
 from .source import BLOCK
 
 if sys.version_info >= (3, 14):

@@ -8,18 +8,18 @@ from io import BytesIO
 
 from orjson import JSONDecodeError, loads
 
-from ..core.entry import Record
+from ..values import Record
 from . import salvage
-from .salvage import Damage, Row
+from .salvage import BadLine, Row
 from .source import BLOCK, Source
 
 MAX_LINE = 64 << 20
 
 
 def read_rows(
-    source: Source, damage: list[Damage], is_row: Callable[[Record], bool], stop: int | None = None
+    source: Source, bad_lines: list[BadLine], is_row: Callable[[Record], bool], stop: int | None = None
 ) -> Iterator[Row]:
-    """Yield every whole record and add the faults to `damage`. Lines that begin past `stop` may go unread.
+    """Yield every whole record and add the faults to `bad_lines`. Lines that begin past `stop` may go unread.
 
     `is_row` tells a record from an object nested in the remains of a torn one.
     """
@@ -31,13 +31,16 @@ def read_rows(
         nonlocal run_line
         if run_line:
             first, run_line = run_line, 0
-            yield from salvage.recover(first, run_start, source.read(run_start, run_end), damage, is_row)
+            yield from salvage.recover(first, run_start, source.read(run_start, run_end), bad_lines, is_row)
 
     for end, block_end, block in _blocks(source, source.size if stop is None else min(stop, source.size)):
         if block is None:
             yield from close_run()
             line += 1
-            damage.append(Damage(salvage.UNCHECKED, line, end, block_end, f"is longer than {MAX_LINE >> 20} MiB"))
+            bad_lines.append(BadLine(salvage.UNCHECKED, line, end, block_end, f"is longer than {MAX_LINE >> 20} MiB"))
+            continue
+        if block.isspace():
+            line += block.count(b"\n", 0, block_end - end)
             continue
         for raw in BytesIO(block):
             start = end
@@ -50,7 +53,7 @@ def read_rows(
             except JSONDecodeError:
                 if raw.isspace():
                     continue
-                record = salvage.parse_leniently(line, start, raw, damage)
+                record = salvage.parse_leniently(line, start, raw, bad_lines)
             if type(record) is dict:
                 if not run_line:
                     yield line, start, raw, record, 0
@@ -77,12 +80,12 @@ def _blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | None]
             yield start, start + whole, block
             start += whole
         else:
-            end = _end_of_line(source, start + len(block))
+            end = end_of_line(source, start + len(block))
             yield start, end, source.read(start, end) if end - start <= MAX_LINE else None
             start = end
 
 
-def _end_of_line(source: Source, offset: int) -> int:
+def end_of_line(source: Source, offset: int) -> int:
     for block in source.blocks(offset):
         if length := block.find(b"\n") + 1:
             return offset + length

@@ -9,22 +9,23 @@ from typing import Any, Final, NamedTuple, NoReturn
 
 import orjson
 
-from ..core.entry import HIDDEN, Record
+from ..values import Record
 from .splice import STRING, without_spaces
 
-# Line, offset, bytes, record and entry flags. A plain tuple, since there is one for each line.
+# Line, offset, bytes, record, and SALVAGED or 0. A plain tuple, since there is one for each line.
 Row = tuple[int, int, bytes, Record, int]
+SALVAGED: Final = 1  # the record was not alone and whole on its line
 
-# Each kind of damage is also the id of its rule.
-GLUED: Final = "glued-lines"
-SPLIT: Final = "split-line"
-NUL: Final = "nul-bytes"
-TORN: Final = "torn-line"
-MALFORMED: Final = "malformed-line"
-NON_OBJECT: Final = "non-object-line"
-UNCHECKED: Final = "unchecked-line"
-INVALID_UTF8: Final = "invalid-utf8"
-SURROGATE: Final = "lone-surrogate"
+# What can be wrong with a line.
+GLUED: Final = "glued"
+SPLIT: Final = "split"
+NUL: Final = "nul"
+TORN: Final = "torn"
+MALFORMED: Final = "malformed"
+NON_OBJECT: Final = "non-object"
+UNCHECKED: Final = "unchecked"
+INVALID_UTF8: Final = "not unicode"
+SURROGATE: Final = "surrogate"
 
 # Each failed attempt to parse can cost a pass over the line.
 _SEARCH_BUDGET = 256 << 20
@@ -32,11 +33,13 @@ _OPENING = re.compile(r'\{\s*+"[^"\\,][^"\\]{0,200}+"\s*+:')
 _FOLLOWER = re.compile(r"[ \t]*(?:[\r\n\0{,\]\xef]|\Z)")
 _FILLER = re.compile(rb"[\s\0]++|\xef\xbb\xbf")
 _STRING = re.compile(STRING, re.DOTALL)
-_CONTROL = re.compile(rb"\0+|[\x01-\x1f]")
+_CONTROL = re.compile(rb"[\x01-\x1f]")
 _ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
 
 
-class Damage(NamedTuple):
+class BadLine(NamedTuple):
+    """A line, or a run of lines, that is not one clean record."""
+
     kind: str
     line: int
     start: int
@@ -48,6 +51,10 @@ class Damage(NamedTuple):
         """The spans before, between and after the records."""
         starts = [self.start, *(end for _, end in self.records)]
         return list(zip(starts, [*(start for start, _ in self.records), self.end], strict=True))
+
+
+class _TooTangled(Exception):
+    """The search for whole records has used up its budget."""
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -78,7 +85,7 @@ def on_one_line(raw: bytes) -> bytes:
     """A salvaged record with its raw control characters escaped and its line breaks gone."""
 
     def escape(control: re.Match[bytes]) -> bytes:
-        return rb"\ufffd" if control[0][0] == 0 else json.dumps(control[0].decode())[1:-1].encode()
+        return json.dumps(control[0].decode())[1:-1].encode()
 
     escaped = _STRING.sub(lambda string: _CONTROL.sub(escape, string[0]), raw)
     return without_spaces(escaped) if b"\n" in escaped else escaped
@@ -101,7 +108,7 @@ def record_in(raw: bytes) -> Record:
     return record if isinstance(record, dict) else {}
 
 
-def parse_leniently(line: int, start: int, raw: bytes, damage: list[Damage]) -> Record | None:
+def parse_leniently(line: int, start: int, raw: bytes, bad_lines: list[BadLine]) -> Record | None:
     """The record on a line that the clients can read although orjson cannot."""
     try:
         record = parse(raw, _STRICT)
@@ -111,27 +118,29 @@ def parse_leniently(line: int, start: int, raw: bytes, damage: list[Damage]) -> 
         return None
     for kind, mend in ((INVALID_UTF8, as_valid_utf8), (SURROGATE, without_lone_surrogates)):
         if mend(raw) != raw:
-            damage.append(Damage(kind, line, start, start + len(raw)))
+            bad_lines.append(BadLine(kind, line, start, start + len(raw)))
     return record
 
 
-def recover(line: int, start: int, raw: bytes, damage: list[Damage], is_row: Callable[[Record], bool]) -> Iterator[Row]:
-    """Yield the whole records in a run of unreadable lines, and add one `Damage` for the run."""
+def recover(
+    line: int, start: int, raw: bytes, bad_lines: list[BadLine], is_row: Callable[[Record], bool]
+) -> Iterator[Row]:
+    """Yield the whole records in a run of unreadable lines, and add one `BadLine` for the run."""
     try:
         found = list(_whole_records(raw, is_row))
         spans = [(start + begin, start + end) for begin, end, _ in found]
-        run = Damage("", line, start, start + len(raw), records=spans)
+        run = BadLine("", line, start, start + len(raw), records=spans)
         kind = _diagnose(run, raw)
-    except RecursionError:
-        damage.append(Damage(UNCHECKED, line, start, start + len(raw), "is nested too deeply"))
+    except (RecursionError, _TooTangled):
+        bad_lines.append(BadLine(UNCHECKED, line, start, start + len(raw), "is nested too deeply"))
         return
     has_null = any(text.strip() == b"null" for text in raw.split(b"\n"))
-    damage.append(run._replace(kind=kind, detail="null" if has_null else ""))
+    bad_lines.append(run._replace(kind=kind, detail="null" if has_null else ""))
     counted = 0
     for begin, end, record in found:
         line += raw.count(b"\n", counted, begin)
         counted = begin
-        yield line, start + begin, raw[begin:end], record, HIDDEN
+        yield line, start + begin, raw[begin:end], record, SALVAGED
 
 
 def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tuple[int, int, Record]]:
@@ -140,13 +149,12 @@ def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tup
     attempts = max(16, min(1024, _SEARCH_BUDGET // (len(raw) + 1)))
     while opening := _OPENING.search(text, position):
         begin = opening.start()
-        try:
-            _, position = _LENIENT.raw_decode(text, begin)
-        except ValueError:
+        if not (end := _end_of_object(text, begin)):
             position = begin + 1
             if not (attempts := attempts - 1):  # each failure is an object that was still open at the tear
-                raise RecursionError from None
+                raise _TooTangled
             continue
+        position = end
         record = parse(raw[begin:position])
         # After a fragment, an object may be only a part of the record that was torn.
         follows_a_record = settled >= 0 and not _FILLER.sub(b"", raw[settled:begin])
@@ -157,7 +165,16 @@ def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tup
             settled = -1
 
 
-def _diagnose(run: Damage, raw: bytes) -> str:
+def _end_of_object(text: str, begin: int) -> int | None:
+    try:
+        _, end = _LENIENT.raw_decode(text, begin)
+    except ValueError:
+        return None
+    # A zeroed block can run from a string of one record into a string of another, and leave valid JSON.
+    return None if text.find("\0", begin, end) >= 0 else end
+
+
+def _diagnose(run: BadLine, raw: bytes) -> str:
     gaps = [raw[start - run.start : end - run.start] for start, end in run.gaps()]
     fragments = [gap.strip(b"\0 \t\r\n") for gap in gaps if _FILLER.sub(b"", gap)]
     if not fragments:
@@ -165,13 +182,12 @@ def _diagnose(run: Damage, raw: bytes) -> str:
             return NUL
         return SPLIT if any(on_one_line(part) != part for part in _parts(run, raw)) else GLUED
     try:
-        parse(raw)
+        return TORN if isinstance(parse(raw), dict) else NON_OBJECT
     except ValueError:
         return MALFORMED if any(map(_is_whole_but_wrong, fragments)) else TORN
-    return NON_OBJECT
 
 
-def _parts(run: Damage, raw: bytes) -> Iterator[bytes]:
+def _parts(run: BadLine, raw: bytes) -> Iterator[bytes]:
     return (raw[start - run.start : end - run.start] for start, end in run.records)
 
 

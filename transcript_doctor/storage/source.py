@@ -8,9 +8,9 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NamedTuple
 
-from ..core.entry import DoctorError
+from ..errors import DoctorError
 
 BLOCK = 1 << 18
 
@@ -66,6 +66,12 @@ def open_source(path: str) -> Iterator[OpenFile]:
 def _without_waiting(path: str, flags: int) -> int:
     """Opening a FIFO would otherwise wait for a writer."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    data: bytes  # what takes the place of that span
 
 
 class SplicedSource(Source):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-JsonPath = tuple[str | int, ...]
+from ..values import JsonPath
 
 STRING = rb'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(STRING + rb'|[\[\]{}]|[^\s\[\]{}:,"]+', re.DOTALL)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128
 
-from ..core.entry import DoctorError
+from ..errors import DoctorError
 from ..words import count
 from . import backups
 from .source import FileSource, OpenFile, Source

@@ -6,7 +6,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...core.entry import FIRST_FORMAT_FLAG, Client
+from ...core.entry import FIRST_FORMAT_FLAG
+from ...core.loader import Client
 
 AGENT = "Claude Code"
 
@@ -14,6 +15,10 @@ TURN = FIRST_FORMAT_FLAG  # a `user` or `assistant` row
 EPHEMERAL = TURN << 1  # progress that even the oldest generation does not load
 UNKNOWN = TURN << 2  # a chained row of a type that no modelled generation knows
 REFORMATTED = TURN << 3  # the line does not begin as the client writes it
+EXPANSION = TURN << 4  # text that the client put in for a slash command
+
+LARGE = 5 << 20  # above this, the clients pick a branch before they parse the file
+CONTENT = ("message", "content")
 
 
 class Generation(NamedTuple):

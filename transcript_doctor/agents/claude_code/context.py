@@ -3,46 +3,46 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-from ...core.chains import Chain, Index
+from ...core.chains import Chain, Index, Trunk
 from ...core.entry import NOTICE, REPLY, RESULT, SENT, THINKING, Entry, by_position
-from ...core.session import Context, pair_up
+from ...core.loader import Context, pair_up
 
 
-class Sender:
-    """Clients and history mostly agree on the chain, so each distinct request is worked out once."""
-
-    def __init__(self) -> None:
-        self._contexts: dict[tuple[object, ...], Context] = {}
-        self._companions: dict[int, tuple[Chain, list[Entry], list[Entry]]] = {}
-
-    def companions(self, chain: Chain, index: Index, by_call: bool) -> list[Entry]:
-        """Rows off the chain that belong with it: more of its replies, and the results of their calls.
-
-        Parallel calls fork the graph, so healthy files have these too. Most releases find a result by its parent.
-        """
-        if id(chain.stem) not in self._companions:
-            self._companions[id(chain.stem)] = chain, *_companions(chain.stem, index.off(chain), index)
-        _, by_parent, strays = self._companions[id(chain.stem)]
-        return by_parent + strays if by_call else by_parent
-
-    def send(self, chain: Chain, index: Index, by_call: bool) -> Context:
-        extra = self.companions(chain, index, by_call)
-        key = id(chain.stem), len(extra)
-        if key not in self._contexts:
-            self._contexts[key] = settle(_merge(chain.stem, extra, index))
-        return self._contexts[key]
+def request(chain: Chain, index: Index, by_call: bool) -> Context:
+    """Clients and history mostly agree on the trunk, so each distinct request is worked out once."""
+    _, strays = chain.trunk.derive(_companions, index)
+    return chain.trunk.derive(_request_with_strays if by_call and strays else _request, index)
 
 
-def _companions(chain: Collection[Entry], spare: list[Entry], index: Index) -> tuple[list[Entry], list[Entry]]:
+def companions(chain: Chain, index: Index) -> list[Entry]:
+    """Rows off the chain that belong with it: more of its replies, and the results that hang off their calls.
+
+    Parallel calls fork the graph, so healthy files have these too.
+    """
+    return chain.trunk.derive(_companions, index)[0]
+
+
+def _request(trunk: Trunk, index: Index) -> Context:
+    return settle(_merge(trunk.rows, trunk.derive(_companions, index)[0], index))
+
+
+def _request_with_strays(trunk: Trunk, index: Index) -> Context:
+    found, strays = trunk.derive(_companions, index)
+    return settle(_merge(trunk.rows, found + strays, index))
+
+
+def _companions(trunk: Trunk, index: Index) -> tuple[list[Entry], list[Entry]]:
+    """Those that every release finds, and the results that only a look at their call's id finds."""
+    chain, spare = trunk.rows, index.off(trunk)
     parts = [row for row in spare if row.reply]
     if parts:
         replies = {row.reply for row in chain}
         parts = [row for row in parts if row.reply in replies]
     found, strays, is_part = [], [], set(parts)
     for row in spare:
-        if row.kind is RESULT:
+        if row.kind == RESULT:
             parent = index.by_id.get(row.parent or "")
             if not parent or parent.kind not in (REPLY, NOTICE):
                 strays.append(row)
@@ -54,20 +54,20 @@ def _companions(chain: Collection[Entry], spare: list[Entry], index: Index) -> t
     return parts + found, strays
 
 
-def _merge(stem: dict[Entry, None], extra: list[Entry], index: Index) -> list[Entry]:
+def _merge(trunk: dict[Entry, None], extra: list[Entry], index: Index) -> list[Entry]:
     """The chain from its root, with each companion after the row of the chain that it hangs from."""
     after: dict[Entry | None, list[Entry]] = {}
     anchors: dict[Entry | None, Entry | None] = {}
     for row in extra:
         parent = index.by_id.get(row.parent or "")
-        if not (anchor := parent if parent in stem else anchors.get(parent)):
-            anchor = _nearest(index, stem, row)
+        if not (anchor := parent if parent in trunk else anchors.get(parent)):
+            anchor = _nearest(index, trunk, row)
         anchors[row] = anchor
         after.setdefault(anchor, []).append(row)
     if not after:
-        return [row for row in reversed(stem) if row.kind in SENT]
+        return [row for row in reversed(trunk) if row.kind in SENT]
     merged = []
-    for row in reversed(stem):
+    for row in reversed(trunk):
         if row.kind in SENT:
             merged.append(row)
         if row in after:
@@ -75,10 +75,10 @@ def _merge(stem: dict[Entry, None], extra: list[Entry], index: Index) -> list[En
     return merged + after.get(None, [])
 
 
-def _nearest(index: Index, stem: dict[Entry, None], row: Entry) -> Entry | None:
+def _nearest(index: Index, trunk: dict[Entry, None], row: Entry) -> Entry | None:
     """A row of the chain written shortly before this one, whose own link leads nowhere."""
     end = bisect_left(index.rows, row.start, key=by_position)
-    return next((other for other in index.rows[max(0, end - 50) : end][::-1] if other in stem), None)
+    return next((other for other in index.rows[max(0, end - 50) : end][::-1] if other in trunk), None)
 
 
 def settle(rows: list[Entry]) -> Context:
@@ -99,8 +99,8 @@ def _lone_thinking(rows: list[Entry]) -> set[Entry]:
         if row.flags & THINKING
         and not (following and row.reply and following.reply == row.reply and not following.flags & THINKING)
     ]
-    spoken = {row.reply for row in rows if not row.flags & THINKING} - {None} if doubtful else set()
-    return {row for row in doubtful if row.reply not in spoken}
+    with_more = {row.reply for row in rows if not row.flags & THINKING} - {None} if doubtful else set()
+    return {row for row in doubtful if row.reply not in with_more}
 
 
 def lost_without(rows: Iterable[Entry], companions: list[Entry]) -> list[Entry]:

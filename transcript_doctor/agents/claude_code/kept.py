@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...core.entry import Edit, Entry, Record
-from ...core.session import dig, string
+from ...core.entry import Entry
+from ...core.fix import Edit
 from ...storage import splice
+from ...values import Record, dig, string
 
 _METADATA, _SEGMENT, _LIST = "compactMetadata", "preservedSegment", "preservedMessages"
 
@@ -86,4 +87,4 @@ class Kept(NamedTuple):
                     raw = splice.remove(raw, (_METADATA, _LIST, key), absent)
             return raw
 
-        return self.boundary.edit(f"keep only the {len(ids)} preserved rows that exist", change)
+        return Edit.of(self.boundary, f"keep only the {len(ids)} preserved rows that exist", change)

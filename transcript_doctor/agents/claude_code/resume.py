@@ -9,34 +9,17 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...core.chains import Chain, Index
-from ...core.entry import ASIDE, BOUNDARY, PROGRESS, Client, Compaction, Entry, Resumed, moment
-from .clients import EPHEMERAL, GENERATIONS, REFORMATTED, TURN, UNKNOWN, Generation, generation_of
-from .context import Sender, lost_without
-from .kept import Kept
+from ...core.chains import Chain, Index, Trunk
+from ...core.entry import ASIDE, BOUNDARY, PROGRESS, Entry
+from ...core.loader import Client, Resumed
+from ...values import moment
+from .clients import EPHEMERAL, GENERATIONS, LARGE, REFORMATTED, TURN, UNKNOWN, Generation, generation_of
+from .context import companions, lost_without, request
+from .session import ClaudeSession
 
-LARGE = 5 << 20  # above this, the clients pick a branch before they parse the file
 _BRIDGE_SECONDS = 5
 _UNLOADED = EPHEMERAL | UNKNOWN
 _TIME_LENGTH = len("2026-03-22T10:00:00.000Z")
-
-
-class Pointer(NamedTuple):
-    """The last `last-prompt.leafUuid`."""
-
-    id: str
-    explicit: bool  # set by a rewind, with no row written since
-
-
-class Session(NamedTuple):
-    """What the loader needs besides the rows."""
-
-    size: int
-    pointer: Pointer | None
-    compactions: list[Compaction]
-    kept: Kept | None  # of the last compaction
-    typed_by_hand: bool
-    has_reformatted: bool
 
 
 class Shortcut(NamedTuple):
@@ -47,19 +30,17 @@ class Shortcut(NamedTuple):
     misread: bool = False
 
 
-class Loader:
-    def __init__(self, session: Session, index: Index, sender: Sender) -> None:
+class Resumer:
+    def __init__(self, session: ClaudeSession, index: Index) -> None:
         self.session = session
         self.written = index
-        self.sender = sender
         self._views: dict[bool, Index] = {}
-        self._odd_links: dict[int, list[tuple[Entry, Entry]]] = {}
 
     def resume(self, client: Client) -> Resumed:
         generation = generation_of(client)
         index = self._view(generation)
         shortcut = None
-        if self.session.size > LARGE and not self.session.kept:
+        if self.session.source.size > LARGE and not self.session.kept:
             shortcut = self._pointer_shortcut if generation.uses_pointer else self._prefix_shortcut
         tip = (
             self._last(generation, index, shortcut)
@@ -70,21 +51,21 @@ class Loader:
         if tip is None:
             return Resumed(client, tip=chosen_by)
         chain = index.chain(tip)
-        if generation.uses_pointer and not chain.stem and not any(row.flags & TURN for row in chain.head):
+        if generation.uses_pointer and not chain.trunk.rows and not any(row.flags & TURN for row in chain.head):
             # A tip that leads to no message gives way to the newest message.
             turns = (row for row in self._newest_first if row.flags & (TURN | ASIDE) == TURN and row.id in index.by_id)
             chain = index.chain(tip := next(turns, tip))
-        skipped = self._skipped(chain, generation)
+        skipped = _skipped(chain, index, generation)
         misread = bool(shortcut and shortcut.misread)
-        is_cut = chain.root.parent and chain.root.kind is not BOUNDARY
+        is_cut = chain.root.parent and chain.root.kind != BOUNDARY
         if skipped or misread or (is_cut and generation.uses_pointer):
             chain = self._walk(tip, generation, index, shortcut if misread else None)
-        rows = self.sender.send(chain, index, generation.heals_records).rows
-        forgone: list[Entry] = []
+        rows = request(chain, index, generation.heals_records).rows
+        left_out: list[Entry] = []
         if shortcut and not generation.heals_records:
-            unread = [row for row in self.sender.companions(chain, index, False) if row not in shortcut.rows]
-            forgone = lost_without(rows, unread) if unread else []
-        return Resumed(client, rows, chosen_by, skipped=skipped, forgone=forgone, misread=misread)
+            unread = [row for row in companions(chain, index) if row not in shortcut.rows]
+            left_out = lost_without(rows, unread) if unread else []
+        return Resumed(client, rows, chosen_by, skipped=skipped, left_out=left_out, misread=misread)
 
     # Which rows the client has
 
@@ -98,7 +79,7 @@ class Loader:
     def _apply_compactions(self, use_list: bool) -> Index:
         compactions, kept, by_id = self.session.compactions, self.session.kept, self.written.by_id
         ids = kept.ids(by_id, use_list) if kept else []
-        prunes = self.session.size > LARGE or any(compaction.keeps_rows for compaction in compactions)
+        prunes = self.session.source.size > LARGE or any(compaction.keeps_rows for compaction in compactions)
         if not compactions or ids is None or not prunes or compactions[-1].row.id not in by_id:
             return self.written
         floor, spared = compactions[-1].row.start, set(ids)
@@ -115,13 +96,16 @@ class Loader:
         chains = [index.chain(tip) for tip in (last, pointed) if tip]
         if not last or any(chain.root.parent and chain.root.parent not in index.by_id for chain in chains):
             return None
-        return Shortcut(set().union(*(part for chain in chains for part in chain)), None if pointed else last)
+        return Shortcut(
+            set().union(*(part for chain in chains for part in (chain.head, chain.trunk.rows))),
+            None if pointed else last,
+        )
 
     @cached_property
     def _prefix_shortcut(self) -> Shortcut | None:
         """Before 2.1.146: the chain of the last line, if that spares parsing half of the bytes."""
         index, compactions = self._view(GENERATIONS[0]), self.session.compactions
-        size = self.session.size - (compactions[-1].row.start if compactions else 0)
+        size = self.session.source.size - (compactions[-1].row.start if compactions else 0)
         last = next((row for row in reversed(index.rows) if not row.flags & (ASIDE | REFORMATTED)), None)
         if not last or size <= LARGE:
             return None
@@ -144,7 +128,7 @@ class Loader:
         return None
 
     def _newest(self, generation: Generation, index: Index, shortcut: Shortcut | None) -> Entry | None:
-        if self.session.typed_by_hand and len(set(self._moments.values())) < len(self.written.by_id):
+        if not self.session.writer and len(set(self._moments.values())) < len(self.written.by_id):
             return self._eligible(reversed(index.rows), generation, index, shortcut)
         rows = iter(self._newest_first)
         while (row := self._eligible(rows, generation, index, shortcut)) and moment(row.time) is None:
@@ -162,7 +146,7 @@ class Loader:
 
     def _last(self, generation: Generation, index: Index, shortcut: Shortcut | None) -> Entry | None:
         last, pointer = self._eligible(reversed(index.rows), generation, index, shortcut), self.session.pointer
-        if last and generation.heals_records and len(index.by_id) < len(index.rows):
+        if last and generation.heals_records and index.has_repeats:
             # From an old row that is repeated at the end, this generation goes on to the last row below it.
             below = {last.id: last}
             for row in index.by_id.values():
@@ -180,13 +164,6 @@ class Loader:
 
     # Walking back
 
-    def _skipped(self, chain: Chain, generation: Generation) -> list[Entry]:
-        """Rows of the chain whose parent this client neither loads nor steps over."""
-        if id(chain.stem) not in self._odd_links:
-            self._odd_links[id(chain.stem)] = _odd_links(chain.stem)
-        links = self._odd_links[id(chain.stem)] + (_odd_links(chain.head) if len(chain.head) > 1 else [])
-        return [child for child, parent in links if _loses(generation, child, parent)] if links else []
-
     def _walk(self, tip: Entry, generation: Generation, index: Index, shortcut: Shortcut | None) -> Chain:
         """The walk in full, for a chain that this client does not follow as written."""
         bridge = _Bridge(self._moments, index.by_id.values()) if generation.uses_pointer else None
@@ -195,8 +172,8 @@ class Loader:
         loaded = tip
         while row:
             rows[row] = None
-            loaded = loaded if row.kind is PROGRESS else row
-            if row.kind is BOUNDARY or not index.links.get(row.id, row.parent):
+            loaded = loaded if row.kind == PROGRESS else row
+            if row.kind == BOUNDARY or not index.links.get(row.id, row.parent):
                 break
             parent = index.parent(row)
             if (
@@ -207,7 +184,7 @@ class Loader:
             ):
                 parent = bridge.nearest(loaded, rows) if bridge else None
             row = parent
-        return Chain({}, rows)
+        return Chain.of(rows)
 
     @cached_property
     def _moments(self) -> dict[Entry, float]:
@@ -215,12 +192,22 @@ class Loader:
 
 
 def _drops(generation: Generation, row: Entry) -> bool:
-    return bool(row.flags & _UNLOADED) or (row.kind is PROGRESS and not generation.loads_progress)
+    return bool(row.flags & _UNLOADED) or (row.kind == PROGRESS and not generation.loads_progress)
 
 
 def _loses(generation: Generation, child: Entry, parent: Entry) -> bool:
-    steps_over = parent.kind is PROGRESS and not generation.loads_progress and parent.start < child.start
+    steps_over = parent.kind == PROGRESS and not generation.loads_progress and parent.start < child.start
     return _drops(generation, parent) and not steps_over
+
+
+def _skipped(chain: Chain, index: Index, generation: Generation) -> list[Entry]:
+    """Rows of the chain whose parent this client neither loads nor steps over."""
+    links = chain.trunk.derive(_odd_links_of, index) + _odd_links(chain.head)
+    return [child for child, parent in links if _loses(generation, child, parent)]
+
+
+def _odd_links_of(trunk: Trunk, index: Index) -> list[tuple[Entry, Entry]]:
+    return _odd_links(trunk.rows)
 
 
 def _odd_links(rows: Iterable[Entry]) -> list[tuple[Entry, Entry]]:
@@ -228,7 +215,7 @@ def _odd_links(rows: Iterable[Entry]) -> list[tuple[Entry, Entry]]:
     return [
         (child, parent)
         for child, parent in itertools.pairwise(rows)
-        if parent.flags & _UNLOADED or (parent.kind is PROGRESS and parent.start > child.start)
+        if parent.flags & _UNLOADED or (parent.kind == PROGRESS and parent.start > child.start)
     ]
 
 
@@ -237,9 +224,7 @@ class _Bridge:
 
     def __init__(self, moments: dict[Entry, float], rows: Collection[Entry]) -> None:
         self._moments = moments
-        usable = [
-            row for row in rows if row in moments and row.kind is not PROGRESS and not row.flags & (ASIDE | UNKNOWN)
-        ]
+        usable = [row for row in rows if row in moments and row.kind != PROGRESS and not row.flags & (ASIDE | UNKNOWN)]
         self._rows = sorted(usable, key=moments.__getitem__, reverse=True)[::-1]  # of equals, the first is last
         self._skip: dict[int, int] = {}  # over rows already taken, so that equal times stay linear
 

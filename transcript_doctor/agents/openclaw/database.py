@@ -4,41 +4,33 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
-from pathlib import Path
 
 import orjson
 
-from ...core.entry import DoctorError, Record
-from ...core.session import dig, string
+from ...errors import DoctorError
 from ...storage.compressed import decompress
+from ...storage.database import read_database
 from ...storage.lines import MAX_LINE
-from ...storage.source import FileSource, Source
-from ..pi import Pi
+from ...storage.source import FileSource
+from ...values import Record, dig, string
+from .home import DATABASE_NAME, StoredSession
 
-NAME = "openclaw-agent.sqlite"
 KNOWN_VERSION = 23
 _COLUMNS = {"session_id", "seq", "event_json"}
 
 
-def sessions(path: str, read: Callable[[Source], Pi]) -> Iterator[Pi]:
-    """Each session as a transcript with one line for each event; none for another program's database."""
-    # With no write-ahead log nobody has it open, and `immutable` stops SQLite from creating one.
-    at_rest = "" if os.path.exists(os.path.realpath(path) + "-wal") else "&immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?mode=ro{at_rest}", uri=True)) as database:
-            database.text_factory = bytes
-            database.execute("BEGIN")
-            yield from _sessions(database, os.path.basename(path), read)
-    except sqlite3.Error as error:
-        raise DoctorError(f"SQLite cannot read this database: {error}") from error
+def sessions(path: str) -> Iterator[StoredSession]:
+    """None for another program's database."""
+    with read_database(path) as database:
+        yield from _sessions(database, path)
 
 
-def _sessions(database: sqlite3.Connection, name: str, read: Callable[[Source], Pi]) -> Iterator[Pi]:
+def _sessions(database: sqlite3.Connection, path: str) -> Iterator[StoredSession]:
     columns = {row[1].decode(errors="replace") for row in database.execute("PRAGMA table_info(transcript_events)")}
-    if not columns and name != NAME:
+    if not columns and os.path.basename(path) != DATABASE_NAME:
         return
     if not columns >= _COLUMNS:
         (version,) = database.execute("PRAGMA user_version").fetchone()
@@ -56,11 +48,8 @@ def _sessions(database: sqlite3.Connection, name: str, read: Callable[[Source], 
         for number, text, compressed in database.execute(query, (id,)):
             lines.write((_unpack(compressed) if text is None else text).replace(b"\n", b" ") + b"\n")
             sequence.append(number)
-        transcript = read(FileSource(lines))
-        transcript.format, transcript.agent = "openclaw", "OpenClaw"
-        transcript.session, transcript.sequence, transcript.counters = id, sequence, counters.get(id, {})
-        transcript.read_only = "repair does not write to OpenClaw's database, which a running gateway owns"
-        yield transcript
+        why = "repair does not write to OpenClaw's database, which a running gateway owns"
+        yield StoredSession(path, FileSource(lines), why, key=id, row_numbers=sequence, counters=counters.get(id, {}))
 
 
 def _unpack(compressed: bytes | None) -> bytes:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...core.chains import Chain
 from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, RESULT, Entry
-from ...core.session import Context, pair_up
+from ...core.loader import Context, pair_up
 from ..graph import Graph, subtree
 from .breaks import Breaks
 from .forks import Forks
@@ -30,18 +30,18 @@ class History(NamedTuple):
 
 def intended(graph: Graph, chosen: Entry | None = None) -> History:
     """The history that ends where the user left off, or at the end of the `chosen` row's branch."""
-    tip, exact = (chosen, False) if chosen else graph.transcript.last_tip(graph.main)
+    tip, exact = (chosen, False) if chosen else graph.loader.last_tip(graph.main)
     if not tip:
         return History([], pair_up([]), {}, None)
     chain, trail = graph.threaded.chain(tip), Trail(graph)
-    children = (row for row in graph.threaded.off(chain) if row.parent == tip.id)
+    children = (row for row in graph.threaded.off(chain.trunk) if row.parent == tip.id)
     if not exact and any(chosen or child.start < tip.start for child in children):
         chain = graph.threaded.chain(tip := _end_of_branch(graph, tip))
     _Walk(trail).run(tip, chain)
     if trail.path and trail.path != chain.rows():
-        chain = Chain({}, dict.fromkeys(trail.path))
+        chain = Chain.of(trail.path)
     mends = {row: mend for row, mend in trail.mends.items() if row in trail.seen}
-    return History(chain.rows()[::-1], graph.transcript.context(chain, graph.threaded), mends, trail.doubt)
+    return History(chain.rows()[::-1], graph.loader.context(chain, graph.threaded), mends, trail.doubt)
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
@@ -52,7 +52,7 @@ def _end_of_branch(graph: Graph, row: Entry) -> Entry:
         return [
             child
             for child in graph.children(parent.id)
-            if child.start > parent.start or child.time > parent.time or child.kind is RESULT
+            if child.start > parent.start or child.time >= parent.time or child.kind == RESULT
         ]
 
     below = [other for other in subtree(row, later_children) if other.kind in MESSAGES and other is not row]
@@ -71,7 +71,7 @@ class _Walk:
     def __init__(self, trail: Trail) -> None:
         self.trail = trail
         self.graph = trail.graph
-        self.judges_forks = trail.graph.transcript.rewinds_only_to_prompts
+        self.judges_forks = trail.graph.loader.rewinds_only_to_prompts
         self.breaks = Breaks(trail)
         self.retries = Retries(trail)
         self.forks = Forks(trail, self.retries.failed)
@@ -84,7 +84,7 @@ class _Walk:
         while row and row not in trail.seen:
             trail.path.append(row)
             trail.seen.add(row)
-            if row.kind is BOUNDARY:
+            if row.kind == BOUNDARY:
                 break
             if suspects is None or trail.mends:
                 suspects = self._all_forks
@@ -98,17 +98,17 @@ class _Walk:
         Most forks lead only to progress and parallel results, so in a healthy file this is a handful or none.
         """
         graph, root = self.graph, chain.root
-        compactions = graph.transcript.compactions
-        is_whole = root.kind is BOUNDARY or ([root] == graph.main[:1] and root.parent not in graph.by_id)
+        compactions = graph.session.compactions
+        is_whole = root.kind == BOUNDARY or ([root] == graph.main[:1] and root.parent not in graph.by_id)
         if not is_whole or (compactions and compactions[-1].row is not root):
             return None
         forks = {retry.parent for retry in self.retries.sends}
         fork_of: dict[Entry | None, Entry | None] = {}
-        for row in graph.threaded.off(chain) if self.judges_forks else ():
+        for row in graph.threaded.off(chain.trunk) if self.judges_forks else ():
             if row.start > root.start and not row.flags & ASIDE:
                 parent = graph.threaded.parent(row)
-                fork = fork_of[row] = parent if parent in chain.stem else fork_of.get(parent)
-                if row.kind is PROMPT or (row.kind is REPLY and not (fork and row.reply and row.reply == fork.reply)):
+                fork = fork_of[row] = parent if parent in chain.trunk.rows else fork_of.get(parent)
+                if row.kind == PROMPT or (row.kind == REPLY and not (fork and row.reply and row.reply == fork.reply)):
                     if not fork or fork.start > row.start:
                         return None
                     forks.add(fork.id)

@@ -15,17 +15,17 @@ class Breaks:
     def __init__(self, trail: Trail) -> None:
         self.trail = trail
         self.graph = trail.graph
-        self.transcript = trail.graph.transcript
+        self.session = trail.graph.session
 
     def cross_missing(self, row: Entry) -> Entry | None:
         trail = self.trail
         # The missing row stood just before its first child, which after a rewind is not this one.
-        siblings = self.graph.children(row.parent)[:1] if row.kind is PROMPT else []
+        siblings = self.graph.children(row.parent)[:1] if row.kind == PROMPT else []
         eldest = min([row, *(other for other in siblings if other not in trail.seen)], key=by_position)
         if self._starts_afresh(eldest) or not (parent := trail.preceding(eldest)):
             return None
-        if row.kind is RESULT:
-            calls = (call for call in trail.behind(row) if call.kind is REPLY and row.tools[0] in call.tools)
+        if row.kind == RESULT:
+            calls = (call for call in trail.behind(row) if call.kind == REPLY and row.tools[0] in call.tools)
             parent = next(calls, parent)
         return trail.follow(Mend("missing", row, parent, self._continues(eldest) is not False))
 
@@ -36,7 +36,7 @@ class Breaks:
         opening = first(trail.ahead(), _OPENERS)
         if opening and opening.kind not in (PROMPT, COMMAND):
             return trail.follow(Mend("null", row, parent, self._continues(row) is not False))
-        if not self.transcript.rewinds_only_to_prompts or not self._replies_around(row)[0]:
+        if not self.graph.loader.rewinds_only_to_prompts or not self._replies_around(row)[0]:
             return None
         # A rewind to the very first prompt leaves the same shape.
         if self._continues(row) and not (opening and self._repeats_first_prompt(opening)):
@@ -58,26 +58,26 @@ class Breaks:
     def _starts_afresh(self, row: Entry) -> bool:
         for rows in (self.trail.ahead(), self.trail.behind(row)):
             for near in rows:
-                if near.flags & FRESH and (near.kind is COMMAND or near in self.trail.seen):
+                if near.flags & FRESH and (near.kind == COMMAND or near in self.trail.seen):
                     return True
                 if near.kind in MESSAGES:
                     break
         return False
 
     def _repeats_first_prompt(self, prompt: Entry) -> bool:
-        earliest, text = first(self.graph.main, {PROMPT}), self.transcript.text
+        earliest, text = first(self.graph.main, {PROMPT}), self.session.text
         return earliest is not None and earliest is not prompt and text(earliest) == text(prompt)
 
     def _continues(self, row: Entry) -> bool | None:
         """Whether the model went on seeing the history before `row`; None if no reply on one side can tell."""
         before, after = first(self.trail.behind(row), MESSAGES), first(self.trail.ahead(), _OPENERS)
-        if before and after and after.kind in (REPLY, RESULT) and (before.kind is not REPLY or before.tools):
+        if before and after and after.kind in (REPLY, RESULT) and (before.kind != REPLY or before.tools):
             return True  # the break is inside a turn
         earlier, later = self._replies_around(row)
         if not (earlier and later):
             return None
-        tokens = self.transcript.input_tokens(later)
-        return not tokens or tokens >= self.transcript.input_tokens(earlier)
+        tokens = self.session.input_tokens(later)
+        return not tokens or tokens >= self.session.input_tokens(earlier)
 
     def _replies_around(self, row: Entry) -> tuple[Entry | None, Entry | None]:
         """The last reply or summary written before the row, and the first from it on."""
@@ -87,4 +87,4 @@ class Breaks:
 
     @cached_property
     def _replies(self) -> list[Entry]:
-        return [row for row in self.graph.main if row.kind is REPLY or row.kind is SUMMARY]
+        return [row for row in self.graph.main if row.kind == REPLY or row.kind == SUMMARY]

@@ -53,10 +53,10 @@ class Forks:
             return None
         position = graph.position(parent) + 1
         following = first(graph.main[position : position + NEARBY], MESSAGES)
-        if following and following.kind is PROMPT and following.start < boundary.start and not row.flags & LATE:
+        if following and following.kind == PROMPT and following.start < boundary.start and not row.flags & LATE:
             return None  # a rewind to before the compaction
         crossing = (child for child in graph.children(parent.id) if child.start > boundary.start)
-        eldest = min(crossing, key=by_position, default=row) if row.kind is PROMPT else row
+        eldest = min(crossing, key=by_position, default=row) if row.kind == PROMPT else row
         return Mend("compaction", row, self.trail.preceding(eldest), evidence=boundary)
 
     def enter_stranded_branch(self, row: Entry, parent_id: str, parent: Entry | None) -> Entry | None:
@@ -71,15 +71,15 @@ class Forks:
             if sibling in trail.seen or self._was_summarised(sibling):
                 continue
             branch = subtree(sibling, self._unwalked_children)
-            spoken = self._spoken(branch, parent)
-            said = _with_results([other for other in spoken if other.kind is not COMMAND], branch)
+            turns = self._own_turns(branch, parent)
+            stranded = _with_results([other for other in turns if other.kind != COMMAND], branch)
             # A branch that holds the parent is no branch but a cycle, which the walk will come to.
-            if said and parent not in branch and self._is_accident(row, branch, spoken[0], said):
+            if stranded and parent not in branch and self._is_accident(row, branch, turns[0], stranded):
                 self._leave_exchange(parent)
                 if trail.path:
-                    is_sure = self._fits_before_the_rest(said) or not first(said, {PROMPT})
-                    trail.follow(Mend("stranded", trail.path[-1], said[-1], is_sure, said[0]))
-                return said[-1]
+                    is_sure = self._fits_before_the_rest(stranded) or not first(stranded, {PROMPT})
+                    trail.follow(Mend("stranded", trail.path[-1], stranded[-1], is_sure, stranded[0]))
+                return stranded[-1]
         return None
 
     def _unwalked_children(self, row: Entry) -> list[Entry]:
@@ -88,42 +88,42 @@ class Forks:
 
     def _was_summarised(self, row: Entry) -> bool:
         """A child of a kept row that the compaction did not keep."""
-        kept, compactions = self.graph.kept_links, self.graph.transcript.compactions
+        kept, compactions = self.graph.kept_links, self.graph.session.compactions
         return row.parent in kept and row.id not in kept and row.start < compactions[-1].row.start
 
-    def _spoken(self, branch: list[Entry], parent: Entry | None) -> list[Entry]:
+    def _own_turns(self, branch: list[Entry], parent: Entry | None) -> list[Entry]:
         """What the user and the model said in a side branch, less what the client loads or drops anyway."""
-        answered = {tool for row in branch if row.kind is RESULT for tool in row.tools}
-        spoken = [row for row in branch if row not in self.failed_sends and _says_something(row, answered)]
-        if not spoken or spoken[0].kind is not REPLY:
-            return spoken
+        answered = {tool for row in branch if row.kind == RESULT for tool in row.tools}
+        turns = [row for row in branch if row not in self.failed_sends and _has_content(row, answered)]
+        if not turns or turns[0].kind != REPLY:
+            return turns
         on_the_chain = _reply_id([parent, *self.trail.above(parent)] if parent else []), _reply_id(self.trail.ahead())
-        return [row for row in spoken if not row.reply or row.reply not in on_the_chain]
+        return [row for row in turns if not row.reply or row.reply not in on_the_chain]
 
-    def _is_accident(self, row: Entry, branch: list[Entry], opening: Entry, said: list[Entry]) -> bool:
-        if any(other.kind is RESULT and other.start < opening.start for other in branch):
-            return opening.kind is REPLY or self._fits_before_the_rest(said)
-        is_late = bool(row.flags & LATE) and row.start > said[-1].start
-        if opening.kind is not REPLY:
+    def _is_accident(self, row: Entry, branch: list[Entry], opening: Entry, stranded: list[Entry]) -> bool:
+        if any(other.kind == RESULT and other.start < opening.start for other in branch):
+            return opening.kind == REPLY or self._fits_before_the_rest(stranded)
+        is_late = bool(row.flags & LATE) and row.start > stranded[-1].start
+        if opening.kind != REPLY:
             # A prompt with no reply may have been taken back with Esc before the bookkeeping was written.
-            return is_late and first(said, {REPLY}) is not None
+            return is_late and first(stranded, {REPLY}) is not None
         if is_late and not row.flags & FAILED:
             return True
         # Of two answers to one request, the side one is an attempt that the client gave up.
         ahead = first(self.trail.ahead(), SENT | {UNREADABLE})
-        is_one_reply = all(other.kind is REPLY and other.reply == opening.reply for other in said)
-        return not (is_one_reply and ahead and (ahead.kind is REPLY or ahead.reply))
+        is_one_reply = all(other.kind == REPLY and other.reply == opening.reply for other in stranded)
+        return not (is_one_reply and ahead and (ahead.kind == REPLY or ahead.reply))
 
-    def _fits_before_the_rest(self, said: list[Entry]) -> bool:
+    def _fits_before_the_rest(self, stranded: list[Entry]) -> bool:
         ahead = first(self.trail.ahead(), MESSAGES)
-        return not ahead or said[-1].start < ahead.start
+        return not ahead or stranded[-1].start < ahead.start
 
     def _leave_exchange(self, parent: Entry | None) -> None:
         """Back out of the reply that the fork is in, so that nothing comes between a call and its result."""
         reply = parent.reply if parent else None
         steps_back = 0
         for steps, row in enumerate(self.trail.ahead(), 1):
-            if row.kind is RESULT or (reply and row.reply == reply):
+            if row.kind == RESULT or (reply and row.reply == reply):
                 steps_back = steps
             elif row.kind in MESSAGES:
                 break
@@ -132,20 +132,20 @@ class Forks:
 
 def _is_younger(parent: Entry | None, row: Entry) -> bool:
     """A reply whose parent is later both in the file and in time closes a cycle."""
-    return parent is not None and row.kind is REPLY and parent.start > row.start and parent.time > row.time
+    return parent is not None and row.kind == REPLY and parent.start > row.start and parent.time > row.time
 
 
-def _says_something(row: Entry, answered: set[str]) -> bool:
-    if row.kind is not REPLY:
+def _has_content(row: Entry, answered: set[str]) -> bool:
+    if row.kind != REPLY:
         return row.kind in (PROMPT, COMMAND)
     return not row.flags & THINKING and (not row.tools or not answered.isdisjoint(row.tools))
 
 
 def _with_results(rows: list[Entry], branch: list[Entry]) -> list[Entry]:
     called = {tool for row in rows for tool in row.tools}
-    return sorted(rows + [row for row in branch if row.kind is RESULT and row.tools[0] in called], key=by_position)
+    return sorted(rows + [row for row in branch if row.kind == RESULT and row.tools[0] in called], key=by_position)
 
 
 def _reply_id(rows: Iterable[Entry]) -> str | None:
     """The id of the nearest reply, unless a prompt comes first."""
-    return next((row.reply for row in rows if row.reply or row.kind is PROMPT), None)
+    return next((row.reply for row in rows if row.reply or row.kind == PROMPT), None)

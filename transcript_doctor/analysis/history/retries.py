@@ -10,19 +10,19 @@ class Retries:
     def __init__(self, trail: Trail) -> None:
         self.trail = trail
         self.sends: dict[Entry, list[Entry]] = {}  # each retry, with all the sends of its prompt
-        if trail.graph.transcript.rewinds_only_to_prompts and any(row.flags & FAILED for row in trail.graph.main):
+        if trail.graph.loader.rewinds_only_to_prompts and any(row.flags & FAILED for row in trail.graph.main):
             self._find()
         self.failed = {send for row, sends in self.sends.items() if row is sends[-1] for send in sends[:-1]}
 
     def _find(self) -> None:
-        content = self.trail.graph.transcript.content
+        same_content = self.trail.graph.session.same_content
         sends: list[Entry] = []
         has_failed = False
         for row in self.trail.graph.main:
             if row.flags & FAILED:
                 has_failed = True
-            elif row.kind is PROMPT:
-                if has_failed and sends and content(sends[0]) == content(row):
+            elif row.kind == PROMPT:
+                if has_failed and sends and same_content(sends[0], row):
                     sends.append(row)
                     self.sends[row] = sends
                 else:

@@ -67,7 +67,7 @@ class Trail:
 
     @cached_property
     def _linkable(self) -> list[Entry]:
-        return [row for row in self.graph.main if row.kind is not PROGRESS]
+        return [row for row in self.graph.main if row.kind != PROGRESS]
 
 
 def first(rows: Iterable[Entry], kinds: Collection[str]) -> Entry | None:

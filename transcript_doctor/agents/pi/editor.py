@@ -1,0 +1,63 @@
+"""The edits that are particular to pi's format."""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_left
+from codecs import BOM_UTF8
+from collections.abc import Mapping
+
+from ...core.editor import Editor
+from ...core.entry import Entry
+from ...core.fix import Edit
+from ...storage import splice
+from ...values import UUID_PATTERN, new_id
+from .session import LEAF, PiSession
+
+
+class PiEditor(Editor[PiSession]):
+    def parent_key(self, row: Entry) -> str:
+        return "" if self.session.linear else "targetId" if row.flags & LEAF else "parentId"
+
+    def redirect(self, removed: Mapping[str, Entry]) -> list[Edit]:
+        """A compaction names the first row that it keeps."""
+        by_id = {row.id: row for row in self.session.entries}
+        compactions = [(by_id[id], kept) for id, kept in self.session.first_kept.items() if id in by_id]
+        edits: list[Edit] = []
+        gone = sorted(row.start for row in removed.values())
+        for compaction, kept in compactions:
+            if self.session.linear and kept in by_id and (earlier := bisect_left(gone, by_id[kept].start)):
+                index = int(kept.removeprefix("#")) - earlier
+                edits += self.set_field(compaction, ("firstKeptEntryIndex",), index, "keep from the same row as before")
+            elif not self.session.linear and kept in removed:
+                heir = _first_that_stays(compaction, kept, by_id, removed)
+                edits += self.set_field(compaction, ("firstKeptEntryId",), heir.id, f"keep from line {heir.line}")
+        return edits
+
+    def new_header(self) -> Edit:
+        """Prepend a header, made of what is left of the old one and what the file's name tells."""
+        session, torn = self.session, self.session.torn_header
+        remains = session.source.read(torn.start, torn.end).decode(errors="replace") if torn else ""
+        legible = dict(re.findall(r'"(id|timestamp|cwd)"\s*:\s*"([^"\\]+)"', remains))
+        time = next((row.time for row in session.entries if row.time), "")
+        named = self.id_in_name(os.path.splitext(os.path.basename(session.path))[0])
+        id = named if named.isprintable() and named else new_id(time)
+        header = {"type": "session", "version": 1 if session.linear else 3, "id": id, "timestamp": time, **legible}
+        header |= {key: value for key, value in session.header.items() if key != "id" or isinstance(value, str)}
+        top = len(BOM_UTF8) if session.source.read(0, len(BOM_UTF8)) == BOM_UTF8 else 0
+        start, end = (torn.start, torn.end) if torn else (top, top)
+        return Edit.replacing(1, start, end, "write a session header", splice.encode(header) + self.newline)
+
+    def id_in_name(self, name: str) -> str:
+        return found[0] if (found := UUID_PATTERN.search(name)) else ""
+
+
+def _first_that_stays(compaction: Entry, kept: str, by_id: Mapping[str, Entry], removed: Mapping[str, Entry]) -> Entry:
+    """The row after the kept one on the compaction's chain; the compaction itself if the kept one is not on it."""
+    heir = row = compaction
+    while (parent := by_id.get(row.parent or "")) and parent.start < row.start and parent.start >= by_id[kept].start:
+        if parent.id == kept:
+            return heir
+        row, heir = parent, heir if parent.id in removed else parent
+    return compaction

@@ -1,0 +1,42 @@
+"""Faults that only files in pi's format have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import cast
+
+from ...analysis.loss import Analysis
+from ...core.fix import Fix
+from ...lint.rule import Fault
+from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, MISSING_KEPT_ROWS
+from .editor import PiEditor
+from .session import PiSession
+
+
+@MISSING_HEADER.check(PiSession)
+def missing_header(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
+    if not session.header_is_first and session.source.size:
+        urgent = not session.origin.read_only
+        danger = (
+            ". URGENT: do not open it before it is repaired: pi 0.73 wipes such a file, and later releases refuse it"
+        )
+        message = f"the session header is {'torn' if session.torn_header else 'missing'}{danger if urgent else ''}"
+        yield Fault("error", 1, message, Fix(True, [cast(PiEditor, analysis.editor).new_header()]), urgent=urgent)
+
+
+@MISSING_FINAL_NEWLINE.check(PiSession)
+def missing_final_newline(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
+    last_bad = session.bad_lines[-1] if session.bad_lines else session.torn_header
+    if not (session.source.ends_with_newline() or (last_bad and last_bad.end == session.source.size)):
+        line = session.entries[-1].line if session.entries else 1
+        message = "the file does not end with a newline, so the next row will be glued on and all context lost"
+        yield Fault("error", line, message, Fix(True, analysis.editor.append(line, "add a newline")))
+
+
+@MISSING_KEPT_ROWS.check(PiSession)
+def missing_first_kept_row(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
+    for summary in analysis.history.rows[:1]:
+        kept = session.first_kept.get(summary.id)
+        if kept and all(row.id != kept for row in analysis.history.chain):
+            message = "this compaction keeps from a row that is not in its history, so only its summary is resumed"
+            yield Fault("warning", summary.line, message)

@@ -1,0 +1,33 @@
+"""A session in pi's format as it was read."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from ...core.entry import FIRST_FORMAT_FLAG, Entry, by_position
+from ...core.session import Session
+from ...storage.salvage import BadLine
+from ...values import Record
+
+LEAF = FIRST_FORMAT_FLAG  # moves the tip to its `targetId`, which we hold as its parent
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PiSession(Session):
+    header: Record
+    header_is_first: bool
+    header_is_legible: bool
+    torn_header: BadLine | None
+    headers: list[tuple[int, str]]  # the offset and the id of each; more than one where files were joined
+    linear: bool  # version 1, which has no ids
+    first_kept: dict[str, str]  # by the id of the compaction
+    keys: dict[str, str]  # idempotency keys, by the id of the prompt
+
+    def owner(self, row: Entry) -> str:
+        at = bisect_right(self.headers, row.start, key=lambda header: header[0])
+        if at:
+            return self.headers[at - 1][1]
+        # Rows above a header are another file's, unless the header has only slipped down by a line.
+        is_foreign = self.headers and bisect_right(self.entries, self.headers[0][0], key=by_position) > 1
+        return "(no header)" if is_foreign else self.id

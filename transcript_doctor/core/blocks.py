@@ -1,0 +1,64 @@
+"""A record's content in terms that know no agent. The proof, `export`, search and previews all read this."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from ..values import JsonPath, Record, array, dig, string
+
+Role = Literal["user", "assistant", "tool", "system"]  # "system": the client wrote it, in whoever's voice
+BlockKind = Literal["text", "thinking", "call", "result", "media"]
+
+
+class Block(NamedTuple):
+    kind: BlockKind
+    role: Role
+    text: str  # of a call, its arguments as JSON; of media, nothing unless it is only an address
+    path: JsonPath  # in the record
+    name: str = ""  # of the tool, or the type of the media
+    call: str = ""  # the id that pairs a call with its result
+
+    @property
+    def is_speech(self) -> bool:
+        """Whether the user or the model wrote it."""
+        return self.kind in ("text", "thinking") and self.role in ("user", "assistant") and bool(self.text.strip())
+
+
+def content_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
+    """Content in the shape that most APIs share: a string, or a list of objects with a `type`."""
+    if isinstance(content, str):
+        return [Block("result" if role == "tool" else "text", role, content, path)]
+    return [_block(part, role, (*path, at)) for at, part in enumerate(array(content)) if isinstance(part, dict)]
+
+
+def _block(part: Record, role: Role, path: JsonPath) -> Block:
+    type_ = string(part.get("type"))
+    if isinstance(text := part.get("text"), str):
+        return Block("result" if role == "tool" else "text", role, text, path)
+    if "thinking" in type_:
+        return Block("thinking", role, string(part.get("thinking")), path, type_)
+    if "tool_use_id" in part:
+        content = part.get("content")
+        text = string(content) or "\n".join(string(dig(inner, "text")) for inner in array(content))
+        return Block("result", "tool", text, path, type_, string(part["tool_use_id"]))
+    if "name" in part and ("input" in part or "arguments" in part):
+        arguments = as_json(part.get("input", part.get("arguments")))
+        return Block("call", role, arguments, path, string(part["name"]), string(part.get("id")))
+    return Block("media", role, "", path, type_)
+
+
+def as_json(value: object) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def gist(blocks: Iterable[Block]) -> str:
+    """The text of the prompts, replies and results, with a word for each other block."""
+    return "\n".join(
+        block.text
+        if block.kind == "text" or (block.kind == "result" and block.text)
+        else f"[{block.name or block.kind}]"
+        for block in blocks
+    )

@@ -1,0 +1,24 @@
+"""What stops a job, and how that is put to the user."""
+
+import os
+
+DEBUG = "TRANSCRIPT_DOCTOR_DEBUG"
+
+
+class DoctorError(Exception):
+    """The job could not be done. The message is written for the user."""
+
+
+def reason(error: Exception) -> str:
+    """The error in a few words. One that we did not foresee also prints its traceback, if the user asked for that."""
+    if isinstance(error, DoctorError):
+        return str(error)
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if os.environ.get(DEBUG):
+        import traceback
+
+        traceback.print_exception(error)
+    return f"internal error ({type(error).__name__}); please report it, with the output under {DEBUG}=1"

@@ -1,0 +1,36 @@
+"""Faults of the file as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..analysis.loss import Analysis
+from ..core.entry import COMMAND, MESSAGES, NOTICE, REPLY
+from ..core.session import Session
+from ..storage import salvage
+from .rule import Fault, Layer, Rule, error_if
+
+NOT_UTF8 = Rule("not-utf8", Layer.FILE)
+EMPTY_WITH_TOKENS = Rule("empty-with-tokens", Layer.RECORDS)
+
+
+@NOT_UTF8.check(Session)
+def other_encoding(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if encoding := session.origin.encoding:
+        message = f"the file is saved as {encoding}, which the client cannot read; save it as UTF-8 and scan again"
+        yield Fault("error", 1, message)
+
+
+@EMPTY_WITH_TOKENS.check(Session)
+def empty_with_tokens(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if any(row.kind == REPLY for row in session.entries):
+        return
+    if any(bad.kind == salvage.UNCHECKED for bad in session.bad_lines):
+        return
+    kinds = {row.kind for row in session.entries}
+    blank = next((row for row in session.entries if row.kind == NOTICE and row.reply), None)
+    if (kinds & MESSAGES and not blank) or not (spent := session.agent.spent(session)):
+        return
+    gone = "no reply has any content" if kinds & MESSAGES else "no message is left"
+    message = f"the session spent {spent}, but {gone}; this file cannot give the messages back"
+    yield Fault(error_if(not kinds & (MESSAGES | {COMMAND})), blank.line if blank else 1, message, way_out=["export"])

@@ -1,0 +1,80 @@
+"""A rule is declared once, beside its check. Its page in `rules/` says what it means and on which formats it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from .. import catalog
+from ..analysis.loss import Analysis
+from ..core.entry import Entry
+from ..core.fix import Fix
+from ..core.session import Session
+
+Severity = Literal["error", "warning"]
+Checked = TypeVar("Checked", bound=Session)
+
+
+class Layer(IntEnum):
+    """Repair mends the earliest faulty layer first, since the faults of later ones may only be its echo."""
+
+    FILE = 0  # nothing else can be judged, so no later check runs
+    BYTES = 1
+    RECORDS = 2
+    GRAPH = 3
+    CONTENT = 4
+
+
+class Place(NamedTuple):
+    """A second row that a fault is about."""
+
+    row: Entry
+    label: str
+
+
+class Fault(NamedTuple):
+    """What a check found. The message never quotes conversation text."""
+
+    severity: Severity
+    line: int
+    message: str
+    fix: Fix | None = None
+    related: Sequence[Place] = ()
+    urgent: bool = False  # the client destroys the file at its next start, so it is reported first
+    needs_choice: bool = False  # the user must pick one of the related rows with --tip
+    quote: str = ""  # words from the file that explain it; only the text report shows them
+    way_out: Sequence[str] = ()  # where no fix helps: our verb that does, with its flags
+    rule: str = ""  # the engine fills it in
+
+
+Check = Callable[[Checked, Analysis], Iterable[Fault]]
+
+DECLARED: dict[str, Rule] = {}
+
+
+class Rule:
+    def __init__(self, id: str, layer: Layer) -> None:
+        if id in DECLARED or id not in catalog.rule_ids():
+            raise ValueError(f"the rule {id} must be declared once, and have a page rules/{id}.md")
+        self.id = id
+        self.layer = layer
+        self._checks: dict[type[Session], Check[Any]] = {}
+        DECLARED[id] = self
+
+    def check(self, takes: type[Checked]) -> Callable[[Check[Checked]], Check[Checked]]:
+        """Make a function the check for that kind of session. An agent's own check replaces the general one."""
+
+        def register(function: Check[Checked]) -> Check[Checked]:
+            self._checks[takes] = function
+            return function
+
+        return register
+
+    def check_for(self, session: Session) -> Check[Any] | None:
+        check = next((self._checks[kind] for kind in type(session).__mro__ if kind in self._checks), None)
+        return check if check and catalog.page(self.id).covers(session.agent.format) else None
+
+
+def error_if(harmful: object) -> Severity:
+    return "error" if harmful else "warning"

@@ -1,0 +1,10 @@
+"""Rules that several agents have, and that each checks in its own way."""
+
+from __future__ import annotations
+
+from .rule import Layer, Rule
+
+MISSING_HEADER = Rule("missing-header", Layer.BYTES)
+MISSING_FINAL_NEWLINE = Rule("missing-final-newline", Layer.BYTES)
+TORN_DOCUMENT = Rule("torn-document", Layer.BYTES)
+MISSING_KEPT_ROWS = Rule("missing-kept-rows", Layer.GRAPH)

@@ -1,0 +1,195 @@
+"""The first half of the proof: what one round of edits did to the rows and to the bytes between them.
+
+Rows are followed by byte span. Ids only break ties, since an edit may change them and some formats have none.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from io import BytesIO
+from typing import Any
+
+from ..core.agent import Agent
+from ..core.blocks import as_json
+from ..core.entry import HIDDEN, MESSAGES, PROMPT, STAND_IN, UNREADABLE, Entry, by_position
+from ..core.fix import Fix, Waiver
+from ..core.session import Session
+from ..storage import salvage
+from ..storage.lines import read_rows
+from ..storage.remains import foreign_lines
+from ..storage.salvage import BadLine
+from ..storage.source import FileSource, Splice
+from ..values import value_at
+from ..words import count
+
+Words = tuple[tuple[str, object], ...]  # the role and the text of each block
+
+
+class Objection(Exception):
+    """Why new bytes would be worse than the old ones. The message completes "it would"."""
+
+
+def words(session: Session, row: Entry, *, with_calls: bool = True) -> Words:
+    """What the row says, and who says it."""
+    if row.flags & STAND_IN:
+        return (("unread", hash(session.raw(row).strip())),)
+    record = session.record(row)
+    return tuple(
+        (block.role, block.text if block.text else hash(as_json(value_at(record, block.path))))
+        for block in session.agent.blocks(record)
+        if (block.text.strip() or block.kind == "media") and (with_calls or block.kind != "call")
+    )
+
+
+class Round:
+    """`successors` maps each old row that is still in the file to its new self. Making one raises `Objection`."""
+
+    def __init__(self, old: Session, new: Session, splices: list[Splice], fixes: list[Fix]) -> None:
+        self.old, self.new, self.splices, self.fixes = old, new, splices, fixes
+        self.successors: dict[Entry, Entry] = {}
+        # For each row that a fix says it changes or removes, whether every such fix calls itself safe.
+        self._declared: dict[Entry, bool] = {}
+        for fix in fixes:
+            for row in (*fix.removes, *fix.rewrites):
+                self._declared[row] = self._declared.get(row, True) and fix.safe
+        self._unclaimed = {row.start: row for row in new.entries if not _is_torn(row)}
+        edited = self._follow_untouched()
+        gone = self._follow_moved(self._follow_edited(edited))
+        self._account_for_gone(gone)
+        self._account_for_added()
+        self._account_for_other_bytes([row for row, _ in edited])
+
+    def _follow_untouched(self) -> list[tuple[Entry, int | None]]:
+        """Returns the other rows, each with the offset at which it should now begin, if it has one."""
+        splices, edited = self.splices, []
+        shift = at = 0
+        for row in self.old.entries:
+            start, end = row.start, row.start + row.size
+            while at < len(splices) and splices[at].end <= start:
+                shift += len(splices[at].data) - (splices[at].end - splices[at].start)
+                at += 1
+            splice = splices[at] if at < len(splices) and splices[at].start < end else None
+            successor = self._unclaimed.get(start + shift)
+            if _is_torn(row):
+                continue
+            if not splice and successor and successor.size == row.size:
+                self.successors[row] = self._unclaimed.pop(start + shift)
+            else:
+                stays = not splice or splice.start > start or (splice.start == start and splice.data.strip())
+                edited.append((row, start + shift if stays else None))
+        return edited
+
+    def _follow_edited(self, edited: list[tuple[Entry, int | None]]) -> list[Entry]:
+        """Rows that are where they were. Returns the others."""
+        displaced = []
+        for row, start in edited:
+            successor = None if start is None else self._unclaimed.get(start)
+            if successor and b"\0" in self.old.raw(row):
+                raise Objection("make one row of the two ends of a zeroed block")
+            if successor and (words(self.old, row) == words(self.new, successor) or self._may_rewrite(row, successor)):
+                self.successors[row] = self._unclaimed.pop(successor.start)
+            else:
+                displaced.append(row)
+        return displaced
+
+    def _follow_moved(self, displaced: list[Entry]) -> list[Entry]:
+        """Rows that now stand elsewhere. Returns those that stand nowhere."""
+        candidates: dict[Words, dict[str, Entry]] = {}
+        for row in self._unclaimed.values():
+            candidates.setdefault(words(self.new, row), {}).setdefault(row.id, row)
+        gone = []
+        for row in displaced:
+            if alike := candidates and candidates.get(words(self.old, row)):
+                successor = alike.pop(row.id if row.id in alike else next(iter(alike)))
+                self.successors[row] = self._unclaimed.pop(successor.start)
+            else:
+                gone.append(row)
+        return gone
+
+    def _may_rewrite(self, row: Entry, successor: Entry) -> bool:
+        if row not in self._declared:
+            return False
+        if not self._declared[row] or not _is_conversation(row):
+            return True
+        return _legible(words(self.old, row, with_calls=False)) == _legible(
+            words(self.new, successor, with_calls=False)
+        )
+
+    def _account_for_gone(self, gone: list[Entry]) -> None:
+        twins = {old.id: new for old, new in self.successors.items()} if gone else {}
+        deleted = 0
+        for row in gone:
+            twin, said = twins.get(row.id), words(self.old, row)
+            if twin and words(self.new, twin) == said:
+                self.successors[row] = twin
+            elif row not in self._declared:
+                deleted += 1
+            elif self._declared[row] and said and _is_conversation(row) and said not in self._prompts:
+                raise Objection("take text out of the file by a fix that calls itself safe")
+        if deleted:
+            raise Objection(f"delete or alter {count(deleted, 'row')}")
+
+    @cached_property
+    def _prompts(self) -> set[Words]:
+        return {words(self.new, row) for row in self.new.entries if row.kind == PROMPT}
+
+    def _account_for_added(self) -> None:
+        for row in self._unclaimed.values():
+            is_speech = any(block.is_speech for block in self.new.blocks(row))
+            if not self._waives(Waiver.ADDS, unsafely=is_speech):
+                raise Objection("add a row that the file did not hold")
+
+    def _account_for_other_bytes(self, edited: list[Entry]) -> None:
+        """Between the rows lie headers, metadata and damage."""
+        for start, end, data in self.splices:
+            for between in _outside(edited, start, end):
+                taken = self.old.source.read(*between)
+                if not taken.strip() or taken in data:
+                    continue
+                records, unreadable = _parts(taken, self.old.agent)
+                if records > _parts(data, self.old.agent)[0] and not self._waives(Waiver.DISCARDS, unsafely=False):
+                    raise Objection("delete a record")
+                if foreign_lines(unreadable) and not self._waives(Waiver.DISCARDS, unsafely=True):
+                    raise Objection("delete bytes that are no fragment of a record")
+
+    def _waives(self, waiver: Waiver, unsafely: bool) -> bool:
+        return (waiver, False) in self._waivers or (not unsafely and (waiver, True) in self._waivers)
+
+    @cached_property
+    def _waivers(self) -> set[tuple[Waiver, bool]]:
+        return {(waiver, fix.safe) for fix in self.fixes for waiver in fix.waivers}
+
+
+def _is_torn(row: Entry) -> bool:
+    return row.flags & (STAND_IN | HIDDEN) == STAND_IN | HIDDEN
+
+
+def _is_conversation(row: Entry) -> bool:
+    return row.kind in MESSAGES or row.kind == UNREADABLE
+
+
+def _legible(said: Words) -> Words:
+    """Less the marks that stand for bytes which were not Unicode."""
+    return tuple((role, re.sub("[?\ufffd]", "", text) if isinstance(text, str) else text) for role, text in said)
+
+
+def _outside(rows: list[Entry], start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The parts of a span that none of the rows covers."""
+    at = max(0, bisect_right(rows, start, key=by_position) - 1)
+    while at < len(rows) and rows[at].start < end:
+        if rows[at].start > start:
+            yield start, rows[at].start
+        start, at = max(start, rows[at].end), at + 1
+    if start < end:
+        yield start, end
+
+
+def _parts(data: bytes, agent: Agent[Any]) -> tuple[int, bytes]:
+    """The number of whole records in the bytes, and the bytes that are in none."""
+    bad_lines: list[BadLine] = []
+    records = sum(1 for _ in read_rows(FileSource(BytesIO(data)), bad_lines, agent.is_row))
+    gaps = (gap for bad in bad_lines if bad.kind not in (salvage.INVALID_UTF8, salvage.SURROGATE) for gap in bad.gaps())
+    return records, b"\n".join(data[start:end] for start, end in gaps)

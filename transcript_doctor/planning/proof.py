@@ -1,0 +1,174 @@
+"""The proof of a repair. Intended history is a guess, so nothing here asks for it.
+
+`contents` checks each round of edits. This checks the end result: what each client loads, against what it loaded and
+against the links of the old file as they are written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..analysis.loss import Analysis
+from ..core.entry import FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position
+from ..core.fix import Fix, Waiver
+from ..core.session import Session
+from ..storage.source import Splice
+from ..words import count
+from .contents import Objection, Round
+
+_NEARBY = 200  # rows of bookkeeping between two messages
+
+
+class Proof:
+    """`follow` and `conclude` raise `Objection`."""
+
+    def __init__(self, before: Analysis) -> None:
+        self.before = before
+        self.graph = before.graph
+        self._now: dict[Entry, Entry] | None = None  # each original row, as the rounds so far have left it
+        self._declared: set[Entry] = set()  # original rows that a fix said it would change or remove
+        self._waived: set[Waiver] = {Waiver.UNLOADS} if before.chosen else set()  # the user chose the branch
+
+    def follow(self, old: Session, new: Session, splices: list[Splice], fixes: list[Fix]) -> None:
+        """Check one round of edits, and keep track of the rows."""
+        successors = Round(old, new, splices, fixes).successors
+        declared = {row for fix in fixes for row in (*fix.removes, *fix.rewrites)}
+        self._waived.update(waiver for fix in fixes if not fix.safe for waiver in fix.waivers)
+        if self._now is None:
+            self._declared, self._now = declared, successors
+        else:
+            self._declared.update(original for original, row in self._now.items() if row in declared)
+            self._now = {original: successors[row] for original, row in self._now.items() if row in successors}
+
+    def conclude(self, after: Analysis) -> None:
+        if self._now is None:
+            return
+        counted = self.graph.counted
+        originals = {row: counted(original) for original, row in self._now.items()}
+        checked: tuple[Sequence[Entry], Sequence[Entry]] | None = None
+        for old, new in zip(self.before.as_written, after.as_written, strict=True):
+            if checked == (old.resumed.rows, new.resumed.rows):
+                continue
+            checked = old.resumed.rows, new.resumed.rows
+            had = [self._standing_for(row, originals) for row in old.resumed.rows if row.kind in MESSAGES]
+            has = [originals[row] for row in new.resumed.rows if row in originals]
+            tip = originals.get(new.resumed.tip) if new.resumed.tip else None
+            try:
+                self._compare(had, has, tip)
+            except Objection as objection:
+                raise Objection(f"make {self.before.label([old])} {objection}") from None
+
+    def _standing_for(self, row: Entry, originals: dict[Entry, Entry]) -> Entry:
+        """Of two copies of a row, the one that the repair kept."""
+        successor = self._now.get(row) if self._now else None
+        return originals[successor] if successor else row
+
+    def _compare(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> None:
+        was_loaded, is_loaded = set(had), set(has)
+        unloaded = [row for row in had if row not in is_loaded]
+        if unloaded and Waiver.UNLOADS not in self._waived and (lost := self._not_left_behind(unloaded, has, tip)):
+            raise Objection(f"lose {count(len(lost), 'message')} that it loads now")
+        turns = {row for row in was_loaded & is_loaded if not row.tools} - self._declared
+        old_order, new_order = ([row for row in dict.fromkeys(rows) if row in turns] for rows in (had, has))
+        if new_order != old_order and new_order != sorted(new_order, key=by_position):
+            raise Objection("load messages in an order that is neither the present one nor the file's")
+        messages = [row for row in has if row.kind in MESSAGES]
+        for earlier, later in pairwise(messages):
+            if not (earlier in was_loaded and later in was_loaded) and self._is_new_link(earlier, later):
+                self._check_link(earlier, later)
+        if Waiver.REVIVES not in self._waived and self._revives(messages, was_loaded):
+            raise Objection("load a branch that was rewound")
+
+    # What may stop loading
+
+    def _not_left_behind(self, unloaded: list[Entry], has: list[Entry], tip: Entry | None) -> list[Entry]:
+        """Those of the rows that no fix declared, and that the old file had not itself summarised or forked from."""
+        declared = {self.graph.counted(row) for row in self._declared} | self._declared
+        calls = {tool for row in declared for tool in row.tools}
+        summarised = max((row.start for row in has if row.kind == SUMMARY), default=None)
+        line = self._ancestry([*has, tip] if tip and not tip.flags & LATE else has)
+        latest_child = {self._parent(row): row.start for row in sorted(line, key=by_position) if not row.flags & LATE}
+        forks: dict[Entry, tuple[Entry | None, Entry]] = {}
+
+        def is_left_behind(row: Entry) -> bool:
+            if (
+                row in declared
+                or not calls.isdisjoint(row.tools)
+                or (summarised is not None and row.start < summarised)
+            ):
+                return True
+            if row in line:
+                return False
+            fork, first = self._fork_of(row, line, forks)
+            if fork is None:  # another tree: the file must have begun again after it
+                return min((other.start for other in line), default=row.start) > row.start
+            return latest_child.get(fork, first.start) > first.start
+
+        return [row for row in unloaded if not is_left_behind(row)]
+
+    def _ancestry(self, rows: list[Entry]) -> set[Entry]:
+        found: set[Entry] = set()
+        for start in rows:
+            row: Entry | None = start
+            while row and row not in found:
+                found.add(row)
+                row = self._parent(row)
+        return found
+
+    def _fork_of(
+        self, row: Entry, line: set[Entry], known: dict[Entry, tuple[Entry | None, Entry]]
+    ) -> tuple[Entry | None, Entry]:
+        """The row of the line that this one hangs from, and the first row of its branch."""
+        path = {row: None}
+        while row not in known and (parent := self._parent(row)) and parent not in line and parent not in path:
+            path[row := parent] = None
+        parent = self._parent(row)
+        fork = known.get(row) or (parent if parent in line else None, row)
+        known.update(dict.fromkeys(path, fork))
+        return fork
+
+    # What may start loading
+
+    def _is_new_link(self, earlier: Entry, later: Entry) -> bool:
+        if later.parent == earlier.id or later.kind == RESULT or (later.reply and later.reply == earlier.reply):
+            return False
+        message, between = self._message_above(later)
+        return message != earlier.id or any(row.flags & NAMELESS for row in between)
+
+    def _check_link(self, earlier: Entry, later: Entry) -> None:
+        session = self.before.session
+        owners = {session.owner(earlier), session.owner(later)} - {""}
+        if len(owners) > 1 and Waiver.JOINS not in self._waived:
+            raise Objection("load another session's messages with this one's")
+        if later.kind == SUMMARY and later.flags & FRESH and Waiver.REVIVES not in self._waived:
+            raise Objection("load messages that a summary replaced")
+
+    def _revives(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
+        """Whether two prompts now load that the file gives as answers to one message, which is what a rewind leaves."""
+        first_after: dict[str, Entry] = {}
+        for prompt in sorted((row for row in messages if row.kind == PROMPT), key=by_position):
+            message, between = self._message_above(prompt)
+            above = self.graph.by_id.get(message or "")
+            if not message or (above and above.start > prompt.start):  # no rewind links down the file
+                continue
+            first = first_after.setdefault(message, prompt)
+            # Bookkeeping that was written late, under a stale parent, makes the same shape by accident.
+            is_accident = any(row.flags & LATE and row.start > first.start for row in between)
+            if first != prompt and not is_accident and not was_loaded.issuperset((first, prompt)):
+                return True
+        return False
+
+    # The old file's links
+
+    def _parent(self, row: Entry) -> Entry | None:
+        return self.graph.threaded.parent(row)
+
+    def _message_above(self, row: Entry) -> tuple[str | None, list[Entry]]:
+        """The id of the nearest message or missing row above this one, and the rows in between."""
+        between: list[Entry] = []
+        while (parent := self._parent(row)) and parent.kind not in MESSAGES:
+            if len(between) == _NEARBY:
+                return None, between
+            between.append(row := parent)
+        return self.graph.parent_id(row), between

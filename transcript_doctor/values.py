@@ -1,0 +1,60 @@
+"""Values in parsed JSON, any of which may have the wrong type: fields, counts, times and ids."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+Record = dict[str, Any]
+JsonPath = tuple[str | int, ...]
+
+UUID_PATTERN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def value_at(value: Any, path: JsonPath) -> Any:
+    """The path must lead somewhere."""
+    for key in path:
+        value = value[key]
+    return value
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def array(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def total(counts: object, *keys: str) -> float:
+    """The sum of those fields that hold a positive number."""
+    return sum(n for key in keys if type(n := dig(counts, key)) in (int, float) and 0 < n < 1e18)
+
+
+def moment(time: object) -> float | None:
+    """Seconds since the epoch, or None for anything but an ISO timestamp."""
+    try:
+        parsed = datetime.fromisoformat(time) if isinstance(time, str) else None
+    except ValueError:
+        return None
+    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() if parsed else None
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def new_id(*seed: object) -> str:
+    """A UUID that depends only on the seed, so that a dry run and the repair agree."""
+    from uuid import UUID
+
+    from xxhash import xxh3_128_digest
+
+    return str(UUID(bytes=xxh3_128_digest(repr(seed).encode()), version=4))
