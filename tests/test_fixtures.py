@@ -93,20 +93,30 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("saved_as", SAVED_AS)
-@pytest.mark.parametrize(
-    "case", [case for case in CASES if len(case.original) < 1 << 20 and "not-utf8" not in case.name], ids=str
-)
+SAVED_CASES = [
+    pytest.param(case, saved_as, id=f"{case}-{saved_as}")
+    for case in CASES
+    for saved_as in SAVED_AS
+    if len(case.original) < 1 << 20 and "not-utf8" not in case.name
+    if saved_as not in case.expected.get("differs_saved_as", []) and not case.original.startswith(BOM_UTF8)
+]
+
+
+@pytest.mark.parametrize(("case", "saved_as"), SAVED_CASES)
 def test_a_file_as_people_save_it_gives_the_same_result(case, saved_as):
     clean, path = case.copy("clean"), case.copy("résumé 会话")
     write(path, SAVED_AS[saved_as](case.original))
-    assert [each.split()[1:] for each in findings(path)] == [each.split()[1:] for each in case.expected["findings"]]
+    found = [each.split()[1:] for each in findings(path)]
+    refuses_the_mark = saved_as == "bom" and catalog.page("byte-order-mark").covers(case.expected["format"])
+    assert [each[1] for each in found].count("byte-order-mark") == refuses_the_mark
+    found = [each for each in found if each[1] != "byte-order-mark"]
+    assert found == [each.split()[1:] for each in case.expected["findings"]]
     if case.flags is not None:
         assert run("repair", *case.flags, path).exit_code == 0
         assert resumed(path) == resumed(write(clean, case.repaired))
         if saved_as == "crlf":
             assert path.read_bytes().count(b"\n") == path.read_bytes().count(b"\r\n")
-        assert path.read_bytes().startswith(BOM_UTF8) == (saved_as == "bom")
+        assert path.read_bytes().startswith(BOM_UTF8) == (saved_as == "bom" and not refuses_the_mark)
 
 
 def test_checks_pages_and_fixtures_are_in_step():

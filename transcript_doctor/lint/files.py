@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 from ..analysis.loss import Analysis
 from ..core.entry import COMMAND, MESSAGES, NOTICE, REPLY
+from ..core.fix import Edit, Fix
 from ..core.session import Session
 from ..storage import salvage
 from .rule import Fault, Layer, Rule, error_if
 
 NOT_UTF8 = Rule("not-utf8", Layer.FILE)
+BYTE_ORDER_MARK = Rule("byte-order-mark", Layer.BYTES)
 EMPTY_WITH_TOKENS = Rule("empty-with-tokens", Layer.RECORDS)
 
 
@@ -19,6 +22,13 @@ def other_encoding(session: Session, analysis: Analysis) -> Iterator[Fault]:
     if encoding := session.origin.encoding:
         message = f"the file is saved as {encoding}, which the client cannot read; save it as UTF-8 and scan again"
         yield Fault("error", 1, message)
+
+
+@BYTE_ORDER_MARK.check(Session)
+def byte_order_mark(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if session.source.has_bom():
+        fix = Fix(True, [Edit.replacing(1, 0, len(BOM_UTF8), "remove the byte order mark", b"")])
+        yield Fault("error", 1, f"the file begins with a byte order mark, so {session.agent.name} refuses it", fix)
 
 
 @EMPTY_WITH_TOKENS.check(Session)

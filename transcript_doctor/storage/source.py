@@ -6,6 +6,7 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
@@ -25,6 +26,9 @@ class Source(ABC):
         end = self.size if end is None else end
         for offset in range(start, end, BLOCK):
             yield self.read(offset, min(offset + BLOCK, end))
+
+    def has_bom(self) -> bool:
+        return self.read(0, len(BOM_UTF8)) == BOM_UTF8
 
     def ends_with_newline(self) -> bool:
         return self.size == 0 or self.read(self.size - 1, self.size) == b"\n"

@@ -45,7 +45,7 @@ class PiEditor(Editor[PiSession]):
         id = named if named.isprintable() and named else new_id(time)
         header = {"type": "session", "version": 1 if session.linear else 3, "id": id, "timestamp": time, **legible}
         header |= {key: value for key, value in session.header.items() if key != "id" or isinstance(value, str)}
-        top = len(BOM_UTF8) if session.source.read(0, len(BOM_UTF8)) == BOM_UTF8 else 0
+        top = len(BOM_UTF8) if session.source.has_bom() else 0
         start, end = (torn.start, torn.end) if torn else (top, top)
         return Edit.replacing(1, start, end, "write a session header", splice.encode(header) + self.newline)
 

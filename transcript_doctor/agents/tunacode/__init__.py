@@ -33,7 +33,8 @@ class TunaHome(Home):
 
 class TunaLoader(Loader[TunaSession]):
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        if as_written and (self.session.torn_line or any(invalid.row for invalid in self.session.invalid)):
+        session = self.session
+        if as_written and (session.torn_line or session.source.has_bom() or any(each.row for each in session.invalid)):
             return [Resumed(client, failure="fails to load the file") for client in clients]
         return super().resume(index, clients, as_written)
 
