@@ -1,4 +1,4 @@
-"""What is particular to OpenClaw, TunaCode and Codex: side files, the database and compression."""
+"""What is particular to OpenClaw and TunaCode: side files, the database and compression."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import FIXTURES, Case, findings, names, report, resumed, run, write
+from support import Case, findings, names, report, resumed, run, write
 
 from transcript_doctor.storage.compressed import zstd
 
@@ -132,18 +132,3 @@ def test_a_missing_header_is_urgent_and_listed_first():
 def test_tunacode_reports_tokens_cost_and_iterations():
     (file,) = report("scan", Case("empty-with-tokens/tunacode").copy())["files"]
     assert "61,000 tokens and $0.42 over at least 6 iterations" in file["findings"][0]["message"]
-
-
-def test_a_compressed_rollout():
-    data = Case("missing-ordinal/last-row").original
-    assert findings(write("rollout-1.jsonl.zst", zstd.compress(data))) == ["7 error missing-ordinal no-fix"]
-    result = run("scan", write("rollout-1.jsonl.zst", zstd.compress(data)[:-20]))
-    assert result.exit_code == 2 and "zstd data is damaged" in result.stderr
-
-
-def test_a_rollout_is_never_edited():
-    data = (FIXTURES / "healthy/codex.jsonl").read_bytes().replace(b"}\n", b"}", 3)
-    path = write("rollout-1.jsonl", data)
-    result = run("repair", "--strict", "--unsafe", path)
-    assert (result.exit_code, path.read_bytes()) == (1, data) and "never edits a Codex rollout" in result.stdout
-    assert findings(write("rollout-2.jsonl", "")) == ["1 error missing-header no-fix"]
