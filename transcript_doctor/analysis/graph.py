@@ -112,11 +112,11 @@ class Graph:
 
 
 def subtree(root: Entry, children: Callable[[Entry], Iterable[Entry]]) -> list[Entry]:
-    """The row and its descendants, in file order."""
-    rows, seen = [root], {root}
+    """The row and its descendants in file order, except that none comes before its parent."""
+    rows, places = [root], {root: root.start}
     for row in rows:
         for child in children(row):
-            if child not in seen:
-                seen.add(child)
+            if child not in places:
+                places[child] = max(child.start, places[row])
                 rows.append(child)
-    return sorted(rows, key=by_position)
+    return sorted(rows, key=places.__getitem__)

@@ -33,13 +33,15 @@ def fill_gaps(
     known = {UNKNOWN_PARENT, *(row.id for row in rows if row not in nameless)}
     numbers = {row: number for number, row in enumerate(unnamed)}
     asides = {row.parent for row in rows if row.flags & ASIDE} - {row.parent for row in rows if not row.flags & ASIDE}
+    firsts = {row.id: row for row in reversed(entries)}
+    repeats = {row for row in entries if row.id and firsts[row.id] is not row}
     missed = {row.parent for row in rows} - known
     # Backwards, because one stand-in may be the child of another.
     for index in reversed([index for index, row in enumerate(rows) if row in nameless]):
         row, bad = rows[index], stand_ins.get(rows[index])
         legible = _values(agent.id_key, _remains(source, row)) if bad else []
         ids = [id for id in legible if id in missed and id not in known]
-        row.id = ids[-1] if ids else _first_missing_parent(rows[index + 1 : index + _REACH], known)
+        row.id = ids[-1] if ids else _first_missing_parent(rows[index + 1 : index + _REACH], known, repeats)
         if bad and bad.kind == salvage.UNCHECKED:
             # The client reads this line, so it stays in the chain and must never be linked around.
             if row.parent == UNKNOWN_PARENT:
@@ -77,8 +79,10 @@ def _values(key: str, remains: bytes) -> list[str]:
     return [value.decode() for value in re.findall(rb'"%s"\s*:\s*(?:null|"([\w.:-]+)")' % key.encode(), remains)]
 
 
-def _first_missing_parent(following: list[Entry], known: set[str]) -> str:
+def _first_missing_parent(following: list[Entry], known: set[str], repeats: set[Entry]) -> str:
     for row in following:
+        if row in repeats:  # its parent stood before its first copy
+            continue
         if row.id and row.parent and row.parent not in known:
             return row.parent
         if row.kind in (PROMPT, REPLY):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
-from ..analysis.history.trail import Mend
+from ..analysis.history import Doubt, Mend
 from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, by_position
 from ..core.fix import Fix, Waiver
@@ -35,16 +35,17 @@ def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[F
         if not mend.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
             doubt = "" if mend.sure else ", though the file does not prove that they belong here"
-            fix = Fix(mend.sure, analysis.editor.relink(mend.row, mend.parent))
+            edits = analysis.editor.relink(mend.row, mend.parent)
+            fix = Fix(mend.sure, edits, waivers=[] if mend.sure else [Waiver.REVIVES])
             related = [Place(mend.parent, "its rightful parent")] if mend.parent else []
             message = f"{_describe(analysis, mend)}; {effect}{doubt if lost else ''}"
             yield Fault(error_if(harmful), mend.row.line, message, fix, related)
-    if (root := analysis.history.doubt) and root.cause == cause and root.parent and not root.row.flags & NAMELESS:
-        message = (
-            "history starts again here, and nothing shows that the model kept the rest: probably a rewind or /clear"
-        )
-        fix = Fix(False, analysis.editor.relink(root.row, root.parent), waivers=[Waiver.REVIVES])
-        yield Fault("warning", root.row.line, message, fix, [Place(root.parent, "the row before it")])
+    for doubt in analysis.history.doubts:
+        mend = doubt.mend
+        if mend.cause == cause and mend.parent and not mend.row.flags & NAMELESS:
+            fix = Fix(False, analysis.editor.relink(mend.row, mend.parent), waivers=[doubt.waiver])
+            related = [Place(mend.parent, "the row before it")]
+            yield Fault("warning", mend.row.line, _describe_doubt(analysis, doubt), fix, related)
 
 
 for _cause, _rule in BROKEN_LINKS.items():
@@ -70,6 +71,14 @@ def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Mend, int, bool]]:
             is_settled, has_history = False, True
 
 
+def _describe_doubt(analysis: Analysis, doubt: Doubt) -> str:
+    shape = "history starts again here" if doubt.mend.cause == "null" else _describe(analysis, doubt.mend)
+    if doubt.waiver == Waiver.JOINS:
+        return f"{shape}, and the rows before it are another session's"
+    guess = "a rewind or /clear" if doubt.mend.cause == "null" else "a rewind"
+    return f"{shape}, and nothing shows that the model kept the rest: probably {guess}"
+
+
 def _describe(analysis: Analysis, mend: Mend) -> str:
     row, evidence = mend.row, mend.evidence
     written = analysis.graph.by_id.get(row.parent or "")
@@ -93,21 +102,29 @@ def skipped_parents(session: Session, analysis: Analysis) -> Iterator[Fault]:
     """A chain that runs through a row which some client does not load."""
     if not analysis.lost_by_links:
         return
-    chain = analysis.history.chain
-    found: dict[Entry, int] = {}
+    chain, costs = analysis.history.chain, _lost_behind_skipped(analysis)
+    dropped = {row.parent for loss in analysis.by_links for row in loss.resumed.skipped}
+    parent, cost = None, 0
+    for row in chain if costs else ():
+        cost = max(cost, costs.get(row, 0))
+        if row.kind == PROGRESS and row is not chain[-1]:
+            continue  # a run of progress rows is one fault, of the row that follows it
+        if cost:
+            message = f"this {row.kind} row hangs off a bookkeeping row that resume does not load; {cut_off(cost)}"
+            yield Fault("error", row.line, message, Fix(True, analysis.editor.relink(row, parent)))
+        parent, cost = parent if row.id in dropped else row, 0
+
+
+def _lost_behind_skipped(analysis: Analysis) -> dict[Entry, int]:
+    """The rows whose parent some client does not load, each with the number of messages that it loses before them."""
+    costs: dict[Entry, int] = {}
     for resumed, lost in analysis.by_links:
         if lost and resumed.skipped:
-            behind = list(accumulate(row in lost for row in chain))
+            behind = list(accumulate(row in lost for row in analysis.history.chain))
             for row in resumed.skipped:
                 if (index := analysis.chain_index.get(row)) and behind[index - 1]:
-                    child = next((chain[at] for at in range(index, len(chain)) if chain[at].kind != PROGRESS), row)
-                    found[child] = max(found.get(child, 0), behind[index - 1])
-    dropped = {row.parent for loss in analysis.by_links for row in loss.resumed.skipped} if found else set()
-    for row, lost_behind in found.items():
-        above = (chain[at] for at in range(analysis.chain_index[row] - 1, -1, -1))
-        parent = next((other for other in above if other.kind != PROGRESS and other.id not in dropped), None)
-        message = f"this {row.kind} row hangs off a bookkeeping row that resume does not load; {cut_off(lost_behind)}"
-        yield Fault("error", row.line, message, Fix(True, analysis.editor.relink(row, parent)))
+                    costs[row] = max(costs.get(row, 0), behind[index - 1])
+    return costs
 
 
 @STRAY_RESULT.check(Session)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ..analysis.loss import Analysis, Loss
 from ..core.entry import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry
-from ..core.fix import Fix
+from ..core.fix import Edit, Fix, Waiver
 from ..core.session import Session
 from ..words import cut_off
 from .rule import Fault, Layer, Place, Rule
@@ -91,7 +91,20 @@ def _fault(analysis: Analysis, start: WrongStart, losses: list[Loss], lost: int)
         return Fault("error", start.row.line, message, None, choices, needs_choice=True)
     if start.row and tip:
         message = f"{who} resumes from a late {tip.kind} row (line {tip.line}), {instead}"
-        return Fault("error", start.row.line, message, Fix(True, analysis.editor.relink(start.row, end)), real)
+        return Fault(
+            "error", start.row.line, message, _fix(analysis, losses, analysis.editor.relink(start.row, end)), real
+        )
     message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
-    fix = None if end.flags & STAND_IN else Fix(True, analysis.editor.retip(end))
+    fix = None if end.flags & STAND_IN else _fix(analysis, losses, analysis.editor.retip(end))
     return Fault("error", (tip or end).line, message, fix, real)
+
+
+def _fix(analysis: Analysis, losses: list[Loss], edits: list[Edit]) -> Fix:
+    """Unsafe if a client now loads messages from before a break that no safe fix will mend: it would lose them."""
+    history = analysis.history
+    unsure = [mend.row.start for mend in history.mends.values() if not mend.sure]
+    roots = [mend.row.start for mend, waiver in history.doubts if mend.cause == "null" and waiver == Waiver.REVIVES]
+    last_break = max(unsure + roots, default=0)
+    if any(row.kind in MESSAGES and row.start < last_break for loss in losses for row in loss.resumed.rows):
+        return Fix(False, edits, waivers=[Waiver.UNLOADS] if roots else [])
+    return Fix(True, edits)

@@ -12,16 +12,16 @@ from ..graph import Graph, subtree
 from .breaks import Breaks
 from .forks import Forks
 from .retries import Retries
-from .trail import Mend, Trail
+from .trail import Doubt, Mend, Trail, is_cycle_end
 
-__all__ = ["History", "Mend", "intended"]
+__all__ = ["RESULT", "Doubt", "History", "Mend", "intended"]
 
 
 class History(NamedTuple):
     chain: list[Entry]  # root to tip, with the mends applied
     context: Context  # what a flawless client would send
     mends: dict[Entry, Mend]
-    doubt: Mend | None  # a root that may be a break, but was taken as a fresh start
+    doubts: list[Doubt]
 
     @property
     def rows(self) -> list[Entry]:
@@ -32,8 +32,11 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     """The history that ends where the user left off, or at the end of the `chosen` row's branch."""
     tip, exact = (chosen, False) if chosen else graph.loader.last_tip(graph.main)
     if not tip:
-        return History([], pair_up([]), {}, None)
-    chain, trail = graph.threaded.chain(tip), Trail(graph)
+        return History([], pair_up([]), {}, [])
+    trail = Trail(graph)
+    if not (exact or chosen):
+        tip = _overtaken_by(trail, tip) or tip
+    chain = graph.threaded.chain(tip)
     children = (row for row in graph.threaded.off(chain.trunk) if row.parent == tip.id)
     if not exact and any(chosen or child.start < tip.start for child in children):
         chain = graph.threaded.chain(tip := _end_of_branch(graph, tip))
@@ -41,19 +44,25 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     if trail.path and trail.path != chain.rows():
         chain = Chain.of(trail.path)
     mends = {row: mend for row, mend in trail.mends.items() if row in trail.seen}
-    return History(chain.rows()[::-1], graph.loader.context(chain, graph.threaded), mends, trail.doubt)
+    doubts = [doubt for doubt in trail.doubts if doubt.mend.row in trail.seen]
+    return History(chain.rows()[::-1], graph.loader.context(chain, graph.threaded), mends, doubts)
+
+
+def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
+    """The message on the line before the last, if it is the newer one and a missing parent hides that it follows."""
+    graph, at = trail.graph, trail.graph.position(last)
+    row = graph.main[at - 1] if at else last
+    is_loose = row.parent is not None and row.parent not in graph.by_id and row.id != last.parent
+    if not (is_loose and row.kind in (PROMPT, REPLY) and last.time and row.time > last.time):
+        return None
+    return None if row.parent == last.parent or trail.is_seam(row, [last]) else row
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
     """The last message below the row, which may have been written before it."""
 
     def later_children(parent: Entry) -> list[Entry]:
-        # A child that is earlier both in the file and in time is one end of a cycle.
-        return [
-            child
-            for child in graph.children(parent.id)
-            if child.start > parent.start or child.time >= parent.time or child.kind == RESULT
-        ]
+        return [child for child in graph.children(parent.id) if not is_cycle_end(child, parent)]
 
     below = [other for other in subtree(row, later_children) if other.kind in MESSAGES and other is not row]
     if any(other.id == row.parent for other in below):
@@ -121,14 +130,14 @@ class _Walk:
 
     def _examine(self, row: Entry) -> Entry | None:
         """The next row back, where the link is not simply to the line above."""
-        if mend := self.retries.misplaced(row):
+        if (mend := self.retries.misplaced(row)) and self.trail.admits(mend):
             return self.trail.follow(mend)
         if (parent_id := self.graph.parent_id(row)) is None:
             return self.breaks.cross_null(row)
         if (parent := self.graph.by_id.get(parent_id)) in self.trail.seen:
             return self.breaks.leave_cycle()
         if self.judges_forks:
-            if parent and (mend := self.forks.skipped_compaction(row, parent)):
+            if parent and (mend := self.forks.skipped_compaction(row, parent)) and self.trail.admits(mend):
                 return self.trail.follow(mend)
             if end := self.forks.enter_stranded_branch(row, parent_id, parent):
                 return end

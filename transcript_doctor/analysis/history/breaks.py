@@ -6,6 +6,7 @@ from bisect import bisect_left
 from functools import cached_property
 
 from ...core.entry import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ...core.fix import Waiver
 from .trail import Mend, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}
@@ -20,14 +21,15 @@ class Breaks:
     def cross_missing(self, row: Entry) -> Entry | None:
         trail = self.trail
         # The missing row stood just before its first child, which after a rewind is not this one.
-        siblings = self.graph.children(row.parent)[:1] if row.kind == PROMPT else []
+        may_be_rewind = row.kind == PROMPT or not self.graph.loader.rewinds_only_to_prompts
+        siblings = self.graph.children(row.parent)[:1] if may_be_rewind else []
         eldest = min([row, *(other for other in siblings if other not in trail.seen)], key=by_position)
         if self._starts_afresh(eldest) or not (parent := trail.preceding(eldest)):
             return None
         if row.kind == RESULT:
             calls = (call for call in trail.behind(row) if call.kind == REPLY and row.tools[0] in call.tools)
             parent = next(calls, parent)
-        return trail.follow(Mend("missing", row, parent, self._continues(eldest) is not False))
+        return self._cross(Mend("missing", row, parent, self._continues(eldest) is not False))
 
     def cross_null(self, row: Entry) -> Entry | None:
         trail = self.trail
@@ -35,13 +37,14 @@ class Breaks:
             return None
         opening = first(trail.ahead(), _OPENERS)
         if opening and opening.kind not in (PROMPT, COMMAND):
-            return trail.follow(Mend("null", row, parent, self._continues(row) is not False))
-        if not self.graph.loader.rewinds_only_to_prompts or not self._replies_around(row)[0]:
+            return self._cross(Mend("null", row, parent, self._continues(row) is not False))
+        mend = Mend("null", row, parent)
+        if not self.graph.loader.rewinds_only_to_prompts or not self._follows_a_message(row) or not trail.admits(mend):
             return None
         # A rewind to the very first prompt leaves the same shape.
         if self._continues(row) and not (opening and self._repeats_first_prompt(opening)):
-            return trail.follow(Mend("null", row, parent))
-        trail.doubt = Mend("null", row, parent, sure=False)
+            return trail.follow(mend)
+        trail.doubt(mend, Waiver.REVIVES)
         return None
 
     def leave_cycle(self) -> Entry | None:
@@ -52,8 +55,16 @@ class Breaks:
             parent = self.graph.by_id.get(row.parent or "")
             if parent and parent.start >= row.start and row not in trail.mends:
                 trail.back_up_to(length)
-                return trail.follow(Mend("cycle", row, trail.preceding(row), evidence=parent))
+                earlier = trail.preceding(row)
+                is_first = not earlier or trail.is_seam(earlier, trail.ahead())
+                return trail.follow(Mend("cycle", row, None if is_first else earlier, evidence=parent))
         return None
+
+    def _cross(self, mend: Mend) -> Entry | None:
+        return self.trail.follow(mend) if self.trail.admits(mend) else None
+
+    def _follows_a_message(self, row: Entry) -> bool:
+        return bool(self._replies_around(row)[0] or first(self.trail.behind(row), MESSAGES))
 
     def _starts_afresh(self, row: Entry) -> bool:
         for rows in (self.trail.ahead(), self.trail.behind(row)):

@@ -20,6 +20,7 @@ from ...core.entry import (
     Entry,
     by_position,
 )
+from ...core.fix import Waiver
 from ..graph import subtree
 from .trail import NEARBY, Mend, Trail, first
 
@@ -42,9 +43,14 @@ class Forks:
         ]
         orphans: dict[Entry | None, list[Entry]] = {}
         for row in broken:
-            if not row.flags & FRESH and (before := next(self.trail.written_before(row), None)):
+            before = next(self.trail.written_before(row), None)
+            if before and not row.flags & FRESH and not self.trail.is_seam(before, self._written_from(row)):
                 orphans.setdefault(before, []).append(row)
         return orphans
+
+    def _written_from(self, row: Entry) -> list[Entry]:
+        position = self.graph.position(row)
+        return self.graph.main[position : position + NEARBY]
 
     def skipped_compaction(self, row: Entry, parent: Entry) -> Mend | None:
         graph = self.graph
@@ -74,13 +80,43 @@ class Forks:
             turns = self._own_turns(branch, parent)
             stranded = _with_results([other for other in turns if other.kind != COMMAND], branch)
             # A branch that holds the parent is no branch but a cycle, which the walk will come to.
-            if stranded and parent not in branch and self._is_accident(row, branch, turns[0], stranded):
-                self._leave_exchange(parent)
-                if trail.path:
-                    is_sure = self._fits_before_the_rest(stranded) or not first(stranded, {PROMPT})
-                    trail.follow(Mend("stranded", trail.path[-1], stranded[-1], is_sure, stranded[0]))
+            if not stranded or parent in branch or not self._is_accident(row, branch, turns[0], stranded):
+                continue
+            if self._splice_in(row, parent, stranded):
                 return stranded[-1]
         return None
+
+    def _splice_in(self, row: Entry, parent: Entry | None, stranded: list[Entry]) -> bool:
+        """False if the file speaks against it."""
+        trail = self.trail
+        length = len(trail.path) - self._rows_in_exchange(parent)
+        if not length:
+            trail.back_up_to(0)
+            return True
+        mend = Mend("stranded", trail.path[length - 1], stranded[-1], evidence=stranded[0])
+        if not trail.admits(mend):
+            return False
+        if not _is_late(row, stranded) and self._was_left_on_purpose(parent, stranded):
+            trail.doubt(mend, Waiver.REVIVES)
+            return False
+        trail.back_up_to(length)
+        trail.follow(mend._replace(sure=self._fits_before_the_rest(stranded) or not first(stranded, {PROMPT})))
+        return True
+
+    def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry]) -> bool:
+        """A rewound branch that has lost its prompt looks stranded. The size of the next request tells them apart."""
+        replies = first(reversed(stranded), {REPLY}), first(self.trail.ahead(), {REPLY})
+        on_branch, afterwards = (self.graph.session.input_tokens(reply) if reply else 0 for reply in replies)
+        if on_branch and afterwards and on_branch != afterwards:
+            return afterwards < on_branch
+        return self._lacks_its_prompt(parent, stranded[0])
+
+    def _lacks_its_prompt(self, parent: Entry | None, opening: Entry) -> bool:
+        """Whether the branch begins with an answer to nothing, at a place to which a user can rewind."""
+        before = first([parent, *self.trail.above(parent)], MESSAGES) if parent else None
+        after = first(self.trail.ahead(), MESSAGES)
+        is_between_turns = before and before.kind == REPLY and not before.tools and after and after.kind == PROMPT
+        return bool(is_between_turns and opening.kind != PROMPT)
 
     def _unwalked_children(self, row: Entry) -> list[Entry]:
         children = self.graph.children(row.id) + self.orphans.get(row, [])
@@ -103,7 +139,7 @@ class Forks:
     def _is_accident(self, row: Entry, branch: list[Entry], opening: Entry, stranded: list[Entry]) -> bool:
         if any(other.kind == RESULT and other.start < opening.start for other in branch):
             return opening.kind == REPLY or self._fits_before_the_rest(stranded)
-        is_late = bool(row.flags & LATE) and row.start > stranded[-1].start
+        is_late = _is_late(row, stranded)
         if opening.kind != REPLY:
             # A prompt with no reply may have been taken back with Esc before the bookkeeping was written.
             return is_late and first(stranded, {REPLY}) is not None
@@ -118,8 +154,8 @@ class Forks:
         ahead = first(self.trail.ahead(), MESSAGES)
         return not ahead or stranded[-1].start < ahead.start
 
-    def _leave_exchange(self, parent: Entry | None) -> None:
-        """Back out of the reply that the fork is in, so that nothing comes between a call and its result."""
+    def _rows_in_exchange(self, parent: Entry | None) -> int:
+        """How far to back out of the reply that the fork is in, so that nothing comes between a call and its result."""
         reply = parent.reply if parent else None
         steps_back = 0
         for steps, row in enumerate(self.trail.ahead(), 1):
@@ -127,7 +163,12 @@ class Forks:
                 steps_back = steps
             elif row.kind in MESSAGES:
                 break
-        self.trail.back_up_to(len(self.trail.path) - steps_back)
+        return steps_back
+
+
+def _is_late(row: Entry, stranded: list[Entry]) -> bool:
+    """Whether the fork is bookkeeping from after the branch. A client that resumed from it never sent the branch."""
+    return bool(row.flags & LATE) and row.start > stranded[-1].start
 
 
 def _is_younger(parent: Entry | None, row: Entry) -> bool:
@@ -143,7 +184,8 @@ def _has_content(row: Entry, answered: set[str]) -> bool:
 
 def _with_results(rows: list[Entry], branch: list[Entry]) -> list[Entry]:
     called = {tool for row in rows for tool in row.tools}
-    return sorted(rows + [row for row in branch if row.kind == RESULT and row.tools[0] in called], key=by_position)
+    turns = set(rows)
+    return [row for row in branch if row in turns or (row.kind == RESULT and row.tools[0] in called)]
 
 
 def _reply_id(rows: Iterable[Entry]) -> str | None:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
-from ...core.entry import PROGRESS, Entry, by_position
+from ...core.entry import LATE, MESSAGES, PROGRESS, RESULT, Entry, by_position
+from ...core.fix import Waiver
 from ..graph import Graph
 
 NEARBY = 200  # rows; bounds each look around, which keeps the walk linear on any shape
+_SLIP = 3  # rows; how far from its place a racing write leaves a line
 
 
 class Mend(NamedTuple):
@@ -24,13 +26,44 @@ class Mend(NamedTuple):
     evidence: Entry | None = None
 
 
+class Doubt(NamedTuple):
+    """A mend that the walk did not make, because the file speaks against it."""
+
+    mend: Mend
+    waiver: Waiver  # what making it would risk
+
+
 class Trail:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.path: list[Entry] = []  # tip first
         self.seen: set[Entry] = set()
         self.mends: dict[Entry, Mend] = {}
-        self.doubt: Mend | None = None  # a root that may be a break, but was taken as a fresh start
+        self.doubts: list[Doubt] = []
+
+    def admits(self, mend: Mend) -> bool:
+        """Whether the mend stays within one session. One that does not is noted as a doubt."""
+        if mend.parent and self.is_seam(mend.parent, chain([mend.row], self.ahead())):
+            self.doubt(mend, Waiver.JOINS)
+            return False
+        return True
+
+    def doubt(self, mend: Mend, waiver: Waiver) -> None:
+        self.doubts.append(Doubt(mend._replace(sure=False), waiver))
+
+    def is_seam(self, earlier: Entry, later: Iterable[Entry]) -> bool:
+        """Whether the rows up to `earlier` and the `later` ones were written for different sessions."""
+        owners = self._owner(chain([earlier], self.written_before(earlier))), self._owner(later)
+        return all(owners) and owners[0] != owners[1]
+
+    def _owner(self, nearest_first: Iterable[Entry]) -> str:
+        """Messages tell best, since a torn row names no session and late bookkeeping may name the next one."""
+        owner, bookkeeping = self.graph.session.owner, []
+        for row in nearest_first:
+            if row.kind in MESSAGES:
+                return owner(row)
+            bookkeeping.append(row)
+        return next(filter(None, map(owner, bookkeeping)), "")
 
     def follow(self, mend: Mend) -> Entry | None:
         """Note the mend, and return the row that the walk goes to."""
@@ -61,13 +94,37 @@ class Trail:
         return (earlier for earlier in self.written_before(row) if earlier not in self.seen)
 
     def preceding(self, row: Entry) -> Entry | None:
-        """The nearest earlier row that does not lead straight back to the trail."""
+        """The row that this one most likely followed: the nearest earlier one, unless lines are out of order."""
         by_id = self.graph.by_id
-        return next((earlier for earlier in self.behind(row) if by_id.get(earlier.parent or "") not in self.seen), None)
+        free = (earlier for earlier in self.behind(row) if by_id.get(earlier.parent or "") not in self.seen)
+        if not (last := next(free, None)):
+            return None
+        time = next((near.time for near in chain([row], self.ahead()) if near.time), "")
+        passed = {last, row}
+        while len(passed) < NEARBY and (child := self._misplaced_child(last, row, time, passed)):
+            passed.add(last := child)
+        return last
+
+    def _misplaced_child(self, parent: Entry, row: Entry, time: str, passed: set[Entry]) -> Entry | None:
+        """A child that came before `row` in time, wherever near it the file has it."""
+        for child in islice(self.graph.children(parent.id), NEARBY):
+            if child in passed or child in self.seen or child.flags & LATE or is_cycle_end(child, parent):
+                continue
+            if child.start < row.start or (child.time and child.time <= time and self._is_near(child, row)):
+                return child
+        return None
+
+    def _is_near(self, one: Entry, other: Entry) -> bool:
+        return abs(self.graph.position(one) - self.graph.position(other)) <= _SLIP
 
     @cached_property
     def _linkable(self) -> list[Entry]:
         return [row for row in self.graph.main if row.kind != PROGRESS]
+
+
+def is_cycle_end(child: Entry, parent: Entry) -> bool:
+    """Whether the child is earlier both in the file and in time, which only a result may rightly be."""
+    return child.start < parent.start and child.time < parent.time and child.kind != RESULT
 
 
 def first(rows: Iterable[Entry], kinds: Collection[str]) -> Entry | None:
