@@ -6,7 +6,11 @@ DEBUG = "TRANSCRIPT_DOCTOR_DEBUG"
 
 
 class DoctorError(Exception):
-    """The job could not be done. The message is written for the user."""
+    """The job could not be done. The message is written for the user; `details` are further lines of it."""
+
+    def __init__(self, message: str = "", *details: str) -> None:
+        super().__init__(message)
+        self.details = details
 
 
 def reason(error: Exception) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 Record = dict[str, Any]
 JsonPath = tuple[str | int, ...]
 
+_LAST_MOMENT = 253_400_000_000  # in the year 9999
 UUID_PATTERN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -48,6 +49,8 @@ def moment(time: object) -> float | None:
 
 
 def timestamp(seconds: float) -> str:
+    """As clients write it. A time that no calendar holds becomes the nearest that one does."""
+    seconds = min(max(seconds, 0), _LAST_MOMENT)
     return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 

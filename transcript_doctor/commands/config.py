@@ -21,20 +21,20 @@ class Settings(NamedTuple):
     per_path_ignores: Mapping[str, Sequence[str]] | None = None
     exclude: Sequence[str] = ()
     root: str = ""  # the folder that globs are relative to
+    baseline: str | None = None
 
     def with_flags(
         self, select: Sequence[str], ignore: Sequence[str], strict: bool | None, client: str | None
     ) -> Settings:
         """Flags win: each replaces its key, and a rule selected by flag is not ignored by the file."""
         require_rules([*select, *ignore])
-        if client is not None and not all(part.isdecimal() for part in client.split(".")):
-            raise DoctorError(f"the client must be a Claude Code version such as 2.1.146, not {client!r}")
+        _require_version(client)
         per_path = {glob: [*{*rules} - {*select}] for glob, rules in (self.per_path_ignores or {}).items()}
         return self._replace(
             select=select or self.select,
             ignore=ignore or [rule for rule in self.ignore if rule not in select],
             strict=self.strict if strict is None else strict,
-            client=client,
+            client=client or self.client,
             per_path_ignores=per_path,
         )
 
@@ -54,6 +54,11 @@ class Settings(NamedTuple):
         glob = glob.removeprefix("./").rstrip("/")
         names = ["/".join(parts[: length + 1]) for length in range(len(parts))] + ([] if "/" in glob else parts)
         return any(fnmatchcase(name, pattern) for name in names for pattern in (glob, glob.replace("**/", "")))
+
+
+def _require_version(client: str | None) -> None:
+    if client is not None and not all(part.isdecimal() for part in client.split(".")):
+        raise DoctorError(f"the client must be a version such as 2.1.146, not {client!r}")
 
 
 def load(path: str | None) -> Settings:
@@ -92,4 +97,7 @@ def _read(path: str, is_own: bool) -> Settings:
     select, ignore = table.get("select", []), table.get("ignore", [])
     require_rules([*select, *ignore, *(rule for rules in per_path.values() for rule in rules)])
     root = os.path.dirname(os.path.abspath(path))
-    return Settings(select, ignore, table.get("strict", False), None, per_path, table.get("exclude", []), root)
+    _require_version(client := table.get("client"))
+    baseline = os.path.join(root, table["baseline"]) if "baseline" in table else None
+    strict, exclude = table.get("strict", False), table.get("exclude", [])
+    return Settings(select, ignore, strict, client, per_path, exclude, root, baseline)

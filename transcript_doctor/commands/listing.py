@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from ..analysis.loss import Analysis
+from ..analysis.branches import surroundings
+from ..analysis.loss import Analysis, Loss
 from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SUMMARY, Entry
-from ..core.session import Session
-from ..errors import DoctorError, reason
 from ..lint.engine import diagnose
 from ..lint.rule import Fault
-from ..storage.source import open_source
 from ..words import count
-from .opening import sessions_in
-from .scanning import collector_paused
+from .finding import Target, open_session
 
 Status = Literal["resumed", "lost", "discarded", "other"]
 MAX_MARKS = 24
@@ -52,35 +49,15 @@ def _is_mark(node: Node, sign: str) -> bool:
 
 @contextmanager
 def open_listing(path: str, client: str | None, key: str | None) -> Iterator[Listing]:
-    with ExitStack() as stack:
-        stack.enter_context(collector_paused())
-        try:
-            sessions = sessions_in(path, stack.enter_context(open_source(path)))
-            session = _choose(sessions, key)
-        except (OSError, DoctorError) as error:
-            raise DoctorError(f"{path}: {reason(error)}") from error
+    with open_session(Target(path, key)) as session:
         yield Listing(Analysis(session, client))
 
 
-def _choose(sessions: Iterator[Session], key: str | None) -> Session:
-    keys, last = [], None
-    for last in sessions:
-        if last.origin.encoding:
-            raise DoctorError(f"the file is saved as {last.origin.encoding}; save it as UTF-8")
-        if last.origin.key in (None, key):
-            return last
-        keys.append(last.id)
-    if not last:
-        raise DoctorError("not a transcript")
-    if key is None and len(keys) == 1:
-        return last
-    raise DoctorError(f"name one of its sessions with --session: {', '.join(keys[:20])}")
-
-
 class Listing:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, loss: Loss | None = None) -> None:
+        """For the client of that loss, or else for the one that loses most."""
         self.analysis = analysis
-        self.loss = analysis.worst
+        self.loss = loss or analysis.worst
         self.faults = diagnose(analysis)
         self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.left_out)
         self._missing = self.loss.lost
@@ -126,8 +103,8 @@ class Listing:
         position = 0
         for row in chain:
             after[row] = position = max(position, index.get(row, -1) + 1)
-        forks = self._forks()
-        yield from self._branches(forks, after)
+        forks = analysis.once(surroundings).forks
+        yield from self._branches(after)
         for row in chain:
             if row.kind == BOUNDARY or (row.kind == SUMMARY and row in index and chain[0].kind != BOUNDARY):
                 yield index.get(row, after[row]), 0, Mark("compaction", f"line {row.line}: compaction")
@@ -154,38 +131,15 @@ class Listing:
     def _before(self, fault: Fault) -> int:
         return bisect_left(self.analysis.messages, fault.line, key=lambda row: row.line)
 
-    def _forks(self) -> dict[Entry, Entry | None]:
-        """For each row off the chain, the row of the chain that it hangs from."""
-        graph, on_chain = self.analysis.graph, self.analysis.chain_index
-        forks: dict[Entry, Entry | None] = {}
-        for row in graph.main:
-            if row not in on_chain:
-                parent = graph.by_id.get(row.parent or "")
-                forks[row] = parent if parent is None or parent in on_chain else forks.get(parent)
-        return forks
-
-    def _branches(
-        self, forks: dict[Entry, Entry | None], after: dict[Entry | None, int]
-    ) -> Iterator[tuple[int, float, Node]]:
-        graph, history = self.analysis.graph, self.analysis.history
-        compacted = next((row.start for row in reversed(history.chain) if row.kind in (BOUNDARY, SUMMARY)), 0)
-        sent = set(history.rows)
-        earlier = [row for row in graph.main if row.start < compacted and row.kind in MESSAGES and row not in sent]
-        if earlier and (history.chain[0].kind == BOUNDARY or self.analysis.messages[0].kind == SUMMARY):
-            times = sum(row.kind == SUMMARY and row.start < compacted for row in graph.main) + 1
-            yield 0, -2, Branch(earlier, self._fate(earlier), f"summarised by {count(times, 'compaction')}")
-            sent.update(earlier)
-        roots: dict[Entry, Entry] = {}
-        branches: dict[Entry, list[Entry]] = {}
-        for row in forks:
-            parent = graph.by_id.get(row.parent or "")
-            roots[row] = roots.get(parent, row) if parent else row
-            if self._is_left_behind(row) and row not in sent:
-                branches.setdefault(roots[row], []).append(row)
-        for root, rows in branches.items():
+    def _branches(self, after: dict[Entry | None, int]) -> Iterator[tuple[int, float, Node]]:
+        _, summarised, branches = self.analysis.once(surroundings)
+        if summarised:
+            times = sum(row.kind == SUMMARY for row in summarised) + 1
+            yield 0, -2, Branch(summarised, self._fate(summarised), f"summarised by {count(times, 'compaction')}")
+        for fork, rows in branches:
             fate, has_reply = self._fate(rows), any(row.kind != PROMPT for row in rows)
-            reason = "separate start" if forks[root] is None else "fork" if has_reply else "fork, never answered"
-            yield after[forks[root]], -1 if fate == "resumed" else 2 + 10 / len(rows), Branch(rows, fate, reason)
+            reason = "separate start" if fork is None else "fork" if has_reply else "fork, never answered"
+            yield after[fork], -1 if fate == "resumed" else 2 + 10 / len(rows), Branch(rows, fate, reason)
 
     def _fate(self, rows: list[Entry]) -> Status:
         return "resumed" if rows[-1] in self._resumed else "discarded"

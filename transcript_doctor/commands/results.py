@@ -39,6 +39,15 @@ class Repair(NamedTuple):
     written: str | None = None
     backup: str | None = None
     notes: tuple[str, ...] = ()
+    resumed_today: int = 0
+
+
+class Load(NamedTuple):
+    """How some releases of the client fare."""
+
+    clients: str = ""
+    resumed: int = 0
+    failure: str = ""  # what they do instead of loading
 
 
 class About(NamedTuple):
@@ -47,8 +56,8 @@ class About(NamedTuple):
     title: str = ""
     project: str = ""
     last_active: float | None = None
-    clients: str = ""
-    failure: str = ""
+    today: Load = Load()  # by the newest release, or the one that the user named
+    worst: Load = Load()
     first_lost: Related | None = None
     resume: tuple[str, ...] = ()
     read_only: str = ""
@@ -63,6 +72,8 @@ class FileReport(NamedTuple):
     session: str | None = None
     repair: Repair | None = None
     about: About = About()
+    writer: str = ""  # the version of the client that wrote last
+    caveats: tuple[str, ...] = ()
 
     @property
     def standing(self) -> tuple[Finding, ...]:

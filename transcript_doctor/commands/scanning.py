@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import gc
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..analysis.loss import Analysis
+from ..analysis.loss import Analysis, Loss
 from ..core.entry import PROMPT, Entry
 from ..core.session import Session
 from ..errors import reason
@@ -15,9 +16,10 @@ from ..lint.rule import Fault
 from ..storage.source import OpenFile, open_source
 from .config import Settings
 from .opening import sessions_in
-from .results import About, FileReport, Finding, Outcome, Related
+from .results import About, FileReport, Finding, Load, Outcome, Related
 
 MAX_FINDINGS = 20  # of one rule in one file; the last one stands for the rest
+_VERSION = re.compile(r"\d[\w.+-]{0,40}")
 
 
 def scan_file(settings: Settings, path: str) -> Outcome:
@@ -55,8 +57,17 @@ def collector_paused() -> Iterator[None]:
 def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> FileReport:
     session, found = analysis.session, findings(analysis, faults, settings)
     about = describe_session(analysis) if found else About()
-    counts = len(analysis.messages), analysis.resumed
-    return FileReport(session.path, session.agent.format, *counts, found, session.origin.key, None, about)
+    return FileReport(
+        path=session.path,
+        format=session.agent.format,
+        intended=len(analysis.messages),
+        resumed=analysis.resumed,
+        findings=found,
+        session=session.origin.key,
+        about=about,
+        writer=session.writer if _VERSION.fullmatch(session.writer) else "",
+        caveats=tuple(analysis.loader.caveats()),
+    )
 
 
 def findings(analysis: Analysis, faults: list[Fault], settings: Settings) -> tuple[Finding, ...]:
@@ -97,16 +108,20 @@ def _related(session: Session, row: Entry, label: str) -> Related:
     return Related(row.line, row.id, label, session.preview(row))
 
 
+def load_of(analysis: Analysis, loss: Loss) -> Load:
+    return Load(analysis.label(analysis.like(loss)), len(analysis.messages) - len(loss.lost), loss.resumed.failure)
+
+
 def describe_session(analysis: Analysis) -> About:
-    session, worst = analysis.session, analysis.worst
+    session, worst = analysis.session, analysis.newest if analysis.newest.lost else analysis.worst
     lost = [row for row in analysis.messages if row in worst.lost] if not worst.resumed.failure else []
     first_lost = next((row for row in lost if row.kind == PROMPT), lost[0] if lost else None)
     return About(
         title=session.name(),
         project=session.project,
         last_active=session.last_active(),
-        clients=analysis.label(analysis.like(worst)),
-        failure=worst.resumed.failure,
+        today=load_of(analysis, analysis.newest),
+        worst=load_of(analysis, analysis.worst),
         first_lost=_related(session, first_lost, first_lost.kind) if first_lost else None,
         resume=tuple(session.agent.home.resume_command(session.path, session.id)),
         read_only=session.origin.read_only,

@@ -30,6 +30,7 @@ class Summary(NamedTuple):
     size: int = 0
     notes: Sequence[Note] = ()
     key: str | None = None  # as in `Origin`
+    typed: Sequence[str] = ()  # its prompts, where the file is gone
     aliases: Sequence[str] = ()  # other names that the user may give it by
 
 
@@ -44,7 +45,7 @@ class Holder(NamedTuple):
 class Remnant(NamedTuple):
     """Text that may survive only outside the session's rows."""
 
-    role: Role
+    role: Role | None  # None if nothing tells who wrote it
     text: str
     source: str  # where it was found, in a word or two
     line: int | None = None  # in the session's own file

@@ -10,7 +10,7 @@ from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS
 from ..core.session import Session
 from ..words import cut_off
-from . import files, lines, links, records, tips, tools  # noqa: F401  (importing a rule declares it)
+from . import branches, files, lines, links, records, tips, tools  # noqa: F401  (importing a rule declares it)
 from .rule import DECLARED, Check, Fault, Layer, Rule
 
 UNEXPLAINED_LOSS = Rule("unexplained-loss", Layer.GRAPH)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from .. import catalog
 from ..commands.results import FileReport, Finding, Report
 from ..values import Record
+from .documents import tool_version
 from .escape import plain, readable, relative
 
 
@@ -41,7 +42,7 @@ def _property(path: str) -> str:
     return _data(relative(path)).replace(":", "%3A").replace(",", "%2C")
 
 
-def sarif(report: Report, version: str) -> Record:
+def sarif(report: Report) -> Record:
     ids = catalog.rule_ids()
     results = [
         {
@@ -62,7 +63,9 @@ def sarif(report: Report, version: str) -> Record:
         for path, message in report.failures
     ]
     run = {
-        "tool": {"driver": {"name": "transcript-doctor", "version": version, "rules": [_rule(id) for id in ids]}},
+        "tool": {
+            "driver": {"name": "transcript-doctor", "version": tool_version(), "rules": [_rule(id) for id in ids]}
+        },
         "invocations": [{"executionSuccessful": not report.failures, "toolExecutionNotifications": notifications}],
         "results": results,
     }

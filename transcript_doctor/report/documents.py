@@ -3,25 +3,42 @@
 from __future__ import annotations
 
 import re
+import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import orjson
 
 from ..commands.results import FileReport, Finding, Report
-from ..values import Record
+from ..core.home import Note, Summary
+from ..values import Record, timestamp
 from .escape import readable
 
 if TYPE_CHECKING:
     from ..commands.listing import Listing
+    from ..commands.rescuing import Rescued
 
 MAX_EDITS = 1000
 # Valid as they are in JSON, but a terminal or a CI log would act on them. They occur only inside strings.
 _OBEYED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#\[)")
 
 
+def as_text(value: object, option: int | None = None) -> str:
+    return _OBEYED.sub(lambda found: f"\\u{ord(found[0]):04x}", orjson.dumps(value, option=option).decode())
+
+
 def dump(document: Record) -> bytes:
-    text = orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
-    return _OBEYED.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
+    return as_text(document, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).encode()
+
+
+def write_document(document: Record) -> None:
+    sys.stdout.buffer.write(dump(document))
+
+
+def tool_version() -> str:
+    from importlib.metadata import version
+
+    return version("transcript-doctor")
 
 
 def report_document(report: Report) -> Record:
@@ -38,11 +55,12 @@ def report_document(report: Report) -> Record:
         "warnings": sum(finding.occurrences for finding in found if finding.severity == "warning"),
     }
     failures = [{"path": readable(path), "message": readable(message)} for path, message in report.failures]
-    return {"version": 1, "summary": summary, "files": [_file(file) for file in report.files], "failures": failures}
+    files = [_file(file) for file in report.files]
+    return {"version": 1, "tool_version": tool_version(), "summary": summary, "files": files, "failures": failures}
 
 
 def _file(file: FileReport) -> Record:
-    document: Record = {"path": readable(file.path), "format": file.format}
+    document: Record = {"path": readable(file.path), "format": file.format, "client_version": file.writer or None}
     if file.session is not None:
         document["session"] = file.session
     document["messages"] = {"intended": file.intended, "resumed": file.resumed}
@@ -67,7 +85,7 @@ def _finding(finding: Finding) -> Record:
     return document
 
 
-def listing_document(listing: Listing) -> Record:
+def listing_document(listing: Listing, notes: Sequence[Note] = ()) -> Record:
     session, client = listing.analysis.session, listing.loss.resumed.client
     entries = [
         {
@@ -85,4 +103,42 @@ def listing_document(listing: Listing) -> Record:
         "path": readable(session.path),
         "client": client.first or session.agent.format,
         "entries": entries,
+        "notes": _notes(notes),
+    }
+
+
+def deleted_document(summary: Summary) -> Record:
+    notes = _notes(summary.notes)
+    return {"version": 1, "path": readable(summary.path), "client": summary.format, "entries": [], "notes": notes}
+
+
+def _notes(notes: Sequence[Note]) -> list[Record]:
+    return [{"note": note.id, "message": readable(note.message)} for note in notes]
+
+
+def sessions_document(sessions: Sequence[Summary]) -> Record:
+    return {"version": 1, "sessions": [_session(summary) for summary in sessions]}
+
+
+def _session(summary: Summary) -> Record:
+    return {
+        "id": readable(summary.id),
+        "path": readable(summary.path),
+        "format": summary.format,
+        "title": summary.title,
+        "project": summary.project,
+        "last_active": timestamp(summary.last_active),
+        "size": summary.size,
+        "notes": [note.id for note in summary.notes],
+    }
+
+
+def rescue_document(done: Rescued) -> Record:
+    return {
+        "version": 1,
+        "path": readable(done.path),
+        "session": done.id,
+        "resume": [readable(word) for word in done.resume],
+        "written": done.written,
+        "notes": [readable(note) for note in done.notes],
     }

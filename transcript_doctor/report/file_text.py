@@ -6,13 +6,14 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from ..commands.results import FileReport, Finding, Repair
+from ..commands.results import FileReport, Finding, Load, Repair
 from ..planning.edits import Step
-from ..words import count
-from .escape import PROGRAM, argument, command, path_text, plain, relative
+from ..words import count, shortened
+from .escape import PROGRAM, argument, command, in_project, path_text, plain, relative
 from .terminal import UNBROKEN, Part, Terminal
 
 _MAX_STEPS = 20
+_LONGEST_QUOTE = 400
 _STYLES = {"error": "bold red", "warning": "yellow"}
 _LAST_DATE = 2.5e11  # seconds; no later time can be formatted
 
@@ -23,28 +24,60 @@ class FileText:
         self.file = file
 
     def heading(self) -> None:
-        about, session = self.file.about, self.file.session
-        name = path_text(self.file.path) + ("" if session is None else f"  session {plain(session)}")
+        about, name = self.file.about, self._name()
         if about.title and len(name) + min(len(about.title), 30) + 4 <= self.out.width:
             self.out.quotation([(name, "bold"), "  "], about.title)
         else:
             self.out.line((name, "bold"))
             if about.title:
                 self.out.quotation(["  "], about.title)
-        facts = [f"project {plain(about.project)[:200]}"] if about.project else []
+        facts = [f"project {path_text(about.project)[:200]}"] if about.project else []
         if about.last_active and 0 < about.last_active < _LAST_DATE:
             facts.append(f"last active {datetime.fromtimestamp(about.last_active, UTC).astimezone():%Y-%m-%d %H:%M}")
         if facts:
             self.out.line(("  " + ", ".join(facts), "dim"))
 
     def loss(self) -> None:
-        file, about = self.file, self.file.about
-        loaded = f"{file.resumed:,} of {count(file.intended, 'message')}"
-        if file.resumed < file.intended:
-            why = f"{about.clients} {about.failure}".strip()
-            self.out.paragraph(["  resume loads ", (loaded, "bold red"), " "], f"({why})", 4)
-        if lost := about.first_lost:
+        """Today's client first; then older ones, if they fare worse."""
+        today, worst = self.file.about.today, self.file.about.worst
+        if today.resumed < self.file.intended or today.failure or worst.resumed < today.resumed:
+            self._load("  resume loads ", today)
+        if worst.resumed < today.resumed:
+            self._load("  only older releases load ", worst)
+        if lost := self.file.about.first_lost:
             self.out.quotation([f"  first lost {lost.label}, line {lost.line}: "], lost.preview)
+
+    def _load(self, lead: str, load: Load) -> None:
+        loaded = f"{load.resumed:,} of {count(self.file.intended, 'message')}"
+        style = "bold red" if load.resumed < self.file.intended else "green"
+        self.out.paragraph([lead, (loaded, style), " "], f"({f'{load.clients} {load.failure}'.strip()})", 4)
+
+    def in_brief(self, failing: Sequence[Finding], repair: Repair | None = None) -> None:
+        """One line: what it costs, the file, and why."""
+        file = self.file
+        lost, lost_before = file.intended - file.about.today.resumed, file.intended - file.resumed
+        if repair:
+            state, style = ("partly repaired", "yellow") if failing else ("repaired", "green")
+        elif any(finding.urgent for finding in failing):
+            state, style = "URGENT", "bold red"
+        elif lost_before and not lost:
+            state, style = f"{lost_before:,} on old clients", "yellow"
+        else:
+            state, style = f"{lost:,} of {file.intended:,} lost" if lost else "damaged", "red"
+        rules = list(dict.fromkeys(finding.rule for finding in failing or file.findings))
+        why = f"  {rules[0]}{f' +{len(rules) - 1}' if rules[1:] else ''}"
+        lead: list[Part] = [(f"{state:>17}", style), "  ", (self._name(), "bold"), why, "  "]
+        if file.about.title and self.out.has_room(lead):
+            self.out.quotation(lead, file.about.title)
+        else:
+            self.out.line(*lead[:-1])
+        for note in repair.notes if repair else ():
+            self.out.paragraph([" " * 19], plain(note), 19)
+
+    def _name(self) -> str:
+        return path_text(self.file.path) + (
+            "" if self.file.session is None else f"  session {plain(self.file.session)}"
+        )
 
     def findings(self, findings: Sequence[Finding]) -> None:
         """Errors first, and one paragraph for all the findings of a rule."""
@@ -58,13 +91,19 @@ class FileText:
             if more := sum(finding.occurrences for finding in others):
                 text += f" (and {more:,} more like it: {', '.join(map(_place, others[:5]))}{', ...' * (more > 5)})"
             self.out.paragraph(lead, text + (f" [{first.fix}{UNBROKEN}fix]" if first.fix else ""), 6)
+            if first.quote:
+                self.out.paragraph(["      "], f'"{plain(shortened(first.quote, _LONGEST_QUOTE))}"', 7)
             for choice in (place for place in first.related if place.short_id):
                 self.out.quotation([f"      --tip {plain(choice.short_id)}  line {choice.line}: "], choice.preview)
 
     def edits(self, repair: Repair) -> None:
-        before = f"{self.file.resumed:,} of {count(self.file.intended, 'message')}"
-        after = f"{repair.resumed:,} of {repair.intended:,}"
-        self.out.line(f"  resume loads {before} before, ", (after, "bold green"), " after")
+        file = self.file
+        loads = [("resume loads", file.about.today.resumed, repair.resumed_today)]
+        if file.resumed < file.about.today.resumed:
+            loads.append(("older releases load", file.resumed, repair.resumed))
+        for who, before, after in loads:
+            lead = f"  {who} {before:,} of {count(file.intended, 'message')} before, "
+            self.out.line(lead, (f"{after:,} of {repair.intended:,}", "bold green"), " after")
         for step in repair.steps[:_MAX_STEPS]:
             self.out.paragraph([f"  :{step.line} ", (step.rule, "bold"), "  "], step.note + _removal(step), 6)
         if len(repair.steps) > _MAX_STEPS:
@@ -74,9 +113,9 @@ class FileText:
         """What a repair did not mend, and why."""
         self.findings(findings)
         if not allowed_unsafe and (rules := sorted({each.rule for each in findings if each.fix == "unsafe"})):
-            self.out.paragraph(["  "], f"withheld for want of --unsafe: the fix for {', '.join(rules)}", 4)
+            self.out.paragraph(["  "], f"not applied without --unsafe: the fix for {', '.join(rules)}", 4)
         if any(finding.needs_choice for finding in findings):
-            self.out.line("  withheld for want of --tip: the choice of branch")
+            self.out.line("  not repaired without --tip, which chooses the branch")
         for note in filter(None, self.file.repair.notes if self.file.repair else [self.file.about.read_only]):
             self.out.paragraph(["  note: "], plain(note), 4)
 
@@ -88,9 +127,12 @@ class FileText:
             self.out.line(f"  backup: {path_text(backup if os.path.isabs(path) else relative(backup))}")
             self.out.line("  undo:   ", (command([PROGRAM, "undo", argument(path)]), "cyan"))
         if about.resume:
-            enter = f"{command(['cd', about.project])} && " if about.project else ""
-            self.out.line("  resume: ", (enter + command(about.resume), "cyan"))
-        self.out.line("  A running client keeps the old history in memory: restart it.")
+            self.out.line("  resume: ", (in_project(about.project, about.resume), "cyan"))
+
+
+def name_for(file: FileReport) -> list[str]:
+    """The arguments that name this session to `show`, `rescue` or `export`."""
+    return [argument(file.path), *([] if file.session is None else ["--session", file.session])]
 
 
 def _removal(step: Step) -> str:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from ..commands.results import Outcome
-from .escape import plain
+from .escape import PROGRAM, command, plain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -47,8 +48,8 @@ class Terminal:
             self.console.print(Text.assemble(*parts), soft_wrap=True)
 
     def paragraph(self, lead: list[Part], text: str, indent: int) -> None:
-        """Our own words after a lead, wrapped with a hanging indent."""
-        used = _length(lead)
+        """Our own words after a lead, wrapped with a hanging indent. What stands in backticks is never split."""
+        used, text = _length(lead), re.sub(r"`[^`]*`", lambda found: found[0].replace(" ", UNBROKEN), text)
         lines = textwrap.wrap(
             text,
             self.width,
@@ -61,6 +62,16 @@ class Terminal:
         self.line(*lead, lines[0][used:] if lines else "")
         for line in lines[1:]:
             self.line(line.replace("::", "\\x3a:", 1) if line.lstrip().startswith("::") else line)
+
+    def suggest(self, goal: str, words: Sequence[str]) -> None:
+        """One of our own commands, beside its goal or, if that would wrap, below it."""
+        line = command([PROGRAM, *words])
+        gap = " " if len(goal) + len(line) + 2 <= self.width else "\n  "
+        self.line(f"{goal}:{gap}", (line, "bold cyan"))
+
+    def has_room(self, lead: list[Part]) -> bool:
+        """Whether a quotation of some use fits after the lead."""
+        return _length(lead) + 20 <= self.width
 
     def quotation(self, lead: list[Part], text: str) -> None:
         """Their words after a lead, cut to what is left of the line."""

@@ -1,16 +1,20 @@
-"""The report for people: the worst file first, and at the end the command to run next."""
+"""The report for people, which ends with the command to run next."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
+from ..commands.advice import advice_for
 from ..commands.results import FileReport, Finding, Report
 from ..words import count
-from .escape import PROGRAM, argument, command
-from .file_text import FileText
+from .escape import PROGRAM, argument, plain
+from .file_text import FileText, name_for
 from .terminal import Terminal
 
+_MAX_DETAILED = 3  # with more damaged files than this, each gets one line
 _MAX_WARNED = 5  # more files with only warnings would push the damaged ones off the screen
+_MAX_CAVEATS = 3
 
 Damaged = list[tuple[FileReport, list[Finding]]]
 
@@ -26,79 +30,119 @@ class TextReport:
         self.warned = [file for file in report.files if file.findings and not report.failing(file.findings)]
 
     def scan(self) -> None:
-        for file in self.damaged + self.warned[:_MAX_WARNED]:
+        urgent = [file for file in self.damaged if _is_urgent(file)]
+        is_brief = len(self.damaged) > _MAX_DETAILED
+        warned = [] if is_brief else self.warned[:_MAX_WARNED]
+        for file in urgent[:_MAX_DETAILED] if is_brief else self.damaged + warned:
             text = FileText(self.out, file)
             text.heading()
             text.loss()
             text.findings(file.findings)
             self.out.line()
-        if unlisted := self.warned[_MAX_WARNED:]:
-            self.out.line(f"Only warnings in {count(len(unlisted), 'more transcript')}; --strict lists them all.")
-        self.out.line(self._tally() + ".")
+        if is_brief:
+            for file in reversed(self.damaged):  # the end of the list is what stays in view
+                FileText(self.out, file).in_brief(self.report.failing(file.findings))
+            self.out.line()
+        if unlisted := len(self.warned) - len(warned):
+            self.out.line(f"Only warnings in {count(unlisted, 'more transcript')}; --strict lists them all.")
+        self._end(self._tally() + ".")
+        if is_brief:
+            self.out.suggest("To look into the worst", ["show", *name_for(self.damaged[0])])
+        if urgent:
+            self.out.line(
+                (
+                    f"URGENT: do not start the client before you mend the {count(len(urgent), 'urgent file')} above.",
+                    "bold red",
+                )
+            )
         self._next([(file, self.report.failing(file.findings)) for file in self.damaged], tried_repair=False)
 
     def repair(self, dry_run: bool) -> None:
         changed = 0
         left: Damaged = []
         copied = [file for file in self.report.files if file.repair and file.repair.written]
-        for file in self.damaged or copied:
-            text, repair, standing = FileText(self.out, file), file.repair, file.findings
+        is_brief = len(self.damaged) > _MAX_DETAILED and not dry_run  # a dry run is there to show the edits
+        for file in self.damaged[::-1] if is_brief else self.damaged or copied:
+            text, repair = FileText(self.out, file), file.repair
+            edited = repair if repair and repair.steps and (dry_run or repair.written) else None
+            changed += bool(edited)
+            if failing := self.report.failing(edited.remaining if edited else file.findings):
+                left.append((file, failing))
+            if is_brief:
+                text.in_brief(failing, edited)
+                continue
             text.heading()
-            if repair and repair.steps and (dry_run or repair.written):
-                changed, standing = changed + 1, repair.remaining
-                text.edits(repair)
+            if edited:
+                text.edits(edited)
             else:
                 text.loss()
-            text.leftovers(failing := self.report.failing(standing), "--unsafe" in self.flags)
-            if failing:
-                left.append((file, failing))
+            text.leftovers(failing, "--unsafe" in self.flags)
             if repair and repair.written:
                 text.aftermath(repair.written, repair.backup)
             self.out.line()
         outcome = f"; {changed:,} {'would be repaired' if dry_run else 'repaired'}" if self.damaged else ""
-        self.out.line(self._tally() + outcome + (f", {len(left):,} left with errors." if left else "."))
+        self._end(self._tally() + outcome + (f", {len(left):,} left with errors." if left else "."))
+        if is_brief and changed and "--no-backup" not in self.flags:
+            self.out.line(f"Each has a backup beside it; `{PROGRAM} undo FILE` takes a repair back.")
         if dry_run and changed:
-            self._suggest("Nothing was written. To repair", "repair", *self.flags, *map(argument, self.paths))
-        elif not self.report.failures:
-            self._next(left, tried_repair=True)
+            self.out.suggest("Nothing was written. To repair", ["repair", *self.flags, *map(argument, self.paths)])
+        elif left and not self.report.failures:
+            self._next(sorted(left, key=lambda each: _rank(each[0])), tried_repair=True)
+
+    def _end(self, tally: str) -> None:
+        caveats = dict.fromkeys(caveat for file in self.report.files for caveat in file.caveats)
+        for caveat in islice(caveats, _MAX_CAVEATS):
+            self.out.paragraph(["note: "], plain(caveat), 2)
+        self.out.paragraph([], tally, 2)
 
     def _tally(self) -> str:
         files, skipped = self.report.files, self.report.skipped
-        tally = (
-            f"{count(len(files), 'transcript')}: {len(files) - len(self.damaged):,} healthy"
-            if files
-            else "No transcripts"
-        )
+        healthy = len(files) - len(self.damaged)
+        tally = f"{count(len(files), 'transcript')}: {healthy:,} healthy" if files else "No transcripts"
         tally += f" ({len(self.warned):,} with warnings)" if self.warned else ""
         tally += f", {len(self.damaged):,} damaged" if self.damaged else ""
         return tally + (f"; skipped {count(skipped, 'other file')}" if skipped else "")
 
     def _next(self, damaged: Damaged, tried_repair: bool) -> None:
         safe = [(file, found) for file, found in damaged if any(each.fix == "safe" for each in found)]
-        fixable = next((file for file, found in damaged if any(each.fix for each in found)), None)
-        forked = next((file for file, found in damaged if any(each.needs_choice for each in found)), None)
         if safe and not tried_repair:
-            restored = sum(
-                file.intended - file.resumed for file, found in safe if all(each.fix == "safe" for each in found)
-            )
+            restored = sum(_lost_today(file) for file, found in safe if all(each.fix == "safe" for each in found))
             goal = f"To restore {count(restored, 'message')}" if restored else "To repair"
-            self._suggest(
-                goal, "repair", *self.flags, *map(argument, [safe[0][0].path] if len(safe) == 1 else self.paths)
-            )
-        elif fixable and "--unsafe" not in self.flags:
-            words = ["repair", *self.flags, "--unsafe", "--dry-run", argument(fixable.path)]
-            self._suggest("To preview the unsafe fixes", *words)
-        elif forked:
-            self._suggest("To compare the branches", "show", argument(forked.path))
+            paths = [safe[0][0].path] if len(safe) == 1 else self.paths
+            self.out.suggest(goal, ["repair", *self.flags, *map(argument, paths)])
         elif damaged:
-            self._suggest("No repair can help. To read why", "explain", damaged[0][1][0].rule)
+            self._way_out(*damaged[0])
+        elif self.report.files and not self.report.failures:
+            is_one = len(self.report.files) == 1
+            words = ["show", *name_for(self.report.files[0])] if is_one else ["list"]
+            self.out.suggest(f"If {'it' if is_one else 'a session'} still does not work", words)
 
-    def _suggest(self, goal: str, *words: str) -> None:
-        line = command([PROGRAM, *words])
-        gap = " " if len(goal) + len(line) + 2 <= self.out.width else "\n  "
-        self.out.line(f"{goal}:{gap}", (line, "bold cyan"))
+    def _way_out(self, file: FileReport, findings: list[Finding]) -> None:
+        """Where a safe repair does not help, or was withheld."""
+        tried = ("safe", "unsafe") if "--unsafe" in self.flags else ("safe",)
+        left = [each._replace(severity="error", fix=None if each.fix in tried else each.fix) for each in findings]
+        if any(each.needs_choice for each in left):
+            self.out.suggest("To compare the branches", ["show", *name_for(file)])
+        elif advice := advice_for(file, left):
+            flags = self.flags if advice.words[0] == "repair" else []
+            self.out.suggest(advice.goal, [*advice.words, *flags, *name_for(file)])
 
 
-def _rank(file: FileReport) -> tuple[bool, int, float]:
-    is_urgent = any(finding.urgent for finding in file.findings)
-    return not is_urgent, file.resumed - file.intended, -(file.about.last_active or 0)
+def _lost_today(file: FileReport) -> int:
+    return file.intended - file.about.today.resumed
+
+
+def _is_urgent(file: FileReport) -> bool:
+    return any(finding.urgent for finding in file.findings)
+
+
+def _rank(file: FileReport) -> tuple[bool, bool, int, int, float]:
+    """The worst first, by what today's client makes of it."""
+    fails = bool(file.about.today.failure) and not file.intended
+    return (
+        not _is_urgent(file),
+        not fails,
+        -_lost_today(file),
+        file.resumed - file.intended,
+        -(file.about.last_active or 0),
+    )

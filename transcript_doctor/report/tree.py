@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import sys
 
+from ..commands.diagnosis import Diagnosis
+from ..commands.finding import Target
 from ..commands.listing import Branch, Listing, Mark, Run
-from ..commands.scanning import describe_session
 from ..core.entry import PROMPT, Entry
+from ..core.home import Summary
 from ..words import count
-from .escape import PROGRAM, argument, command, path_text, plain
+from .escape import path_text, plain
+from .file_text import FileText, name_for
 from .terminal import Part, Terminal
 
 _ASCII = str.maketrans("│├─●✗○◐▶═", "|+-*xo%>=")
@@ -17,21 +20,23 @@ _MARKS = {"break": ("!", "bold red"), "compaction": ("═", "blue"), "tip": ("�
 
 
 class Tree:
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: Listing, diagnosis: Diagnosis, target: Target, client: str | None) -> None:
+        """`client` is as the user typed it, for the commands that we suggest."""
         self.listing = listing
+        self.diagnosis = diagnosis
         self.session = listing.analysis.session
+        self.name = [target.id] if target.id else name_for(diagnosis.report)
+        self.flags = ["--client", client] if client else []
         self.out = Terminal()
         self.signs = {} if "utf" in (sys.stdout.encoding or "").lower() else _ASCII
 
     def draw(self) -> None:
         analysis, out = self.listing.analysis, self.out
-        about = describe_session(analysis)
-        session = f"  session {plain(self.session.id)}" if self.session.origin.in_database else ""
-        out.line((path_text(self.session.path) + session, "bold"))
-        if about.title:
-            out.quotation(["  "], about.title)
-        loads = about.failure or f"loads {analysis.resumed:,} of {count(len(analysis.messages), 'message')}"
-        out.paragraph(["  "], f"{about.clients} {loads}", 4)
+        text, about = FileText(out, self.diagnosis.report), self.diagnosis.report.about
+        text.heading()
+        for load in dict.fromkeys([about.today, about.worst]):
+            loads = load.failure or f"loads {load.resumed:,} of {count(len(analysis.messages), 'message')}"
+            out.paragraph(["  "], f"{load.clients} {loads}", 4)
         if self.session.entries and not analysis.graph.main:
             out.line(f"  {count(len(self.session.entries), 'row')} of a subagent, which is not resumed by itself")
         out.line()
@@ -42,7 +47,7 @@ class Tree:
                 self._branch(node)
             else:
                 self._mark(node)
-        self._next_step()
+        self._diagnose(text)
 
     def _sign(self, text: str, style: str = "") -> Part:
         return text.translate(self.signs), style
@@ -77,21 +82,30 @@ class Tree:
         sign, style = _MARKS[mark.sign]
         self.out.line(self._sign(f"{sign} {mark.text}", style))
 
-    def _next_step(self) -> None:
-        places = [place for fault in self.listing.faults if fault.needs_choice for place in fault.related]
-        if places:
-            self.out.line()
-            self.out.line("Branches compete. To keep one:")
-        elif any(fault.severity == "error" for fault in self.listing.faults):
-            self.out.line()
-            self.out.line("To read why: ", (command([PROGRAM, "scan", argument(self.session.path)]), "bold cyan"))
-        for row, label in dict(places).items():
-            self.out.quotation([f"  line {row.line}, {label}: "], self.session.preview(row))
-            words = [
-                PROGRAM,
-                "repair",
-                "--tip",
-                self.listing.analysis.graph.short_id(row.id),
-                argument(self.session.path),
-            ]
-            self.out.line("    ", (command(words), "cyan"))
+    def _diagnose(self, text: FileText) -> None:
+        out, (report, notes, branches) = self.out, self.diagnosis
+        out.line()
+        out.line(("Diagnosis", "bold"))
+        text.findings(report.findings)
+        if not report.findings:
+            out.line("  The file is not damaged.")
+        if report.findings and report.about.read_only:
+            out.paragraph(["  note: "], plain(report.about.read_only), 6)
+        for caveat in report.caveats:
+            out.paragraph(["  note: "], plain(caveat), 6)
+        for note in notes:
+            out.paragraph(["  note ", (note.id, "bold"), "  "], plain(note.message), 6)
+        for end in branches:
+            out.quotation([f"      --tip {plain(end.short_id)}  line {end.line}, {end.label}: "], end.preview)
+        out.line()
+        goal, words = self.diagnosis.advice()
+        out.suggest(goal, [*words, *self.flags, *self.name])
+
+
+def draw_deleted(summary: Summary) -> None:
+    out = Terminal()
+    out.line((path_text(summary.path), "bold"))
+    out.quotation(["  "], summary.title)
+    for note in summary.notes:
+        out.paragraph(["  note ", (note.id, "bold"), "  "], note.message, 6)
+    out.suggest("To get its prompts", ["export", summary.id])

@@ -20,6 +20,16 @@ def is_ours(path: str) -> bool:
     return path.endswith((".td-backup", ".td-undo"))
 
 
+def original_of(path: str) -> str:
+    """The file that this is a backup of; empty if it is none."""
+    return found[1] if (found := re.fullmatch(r"(.+)\.\d+\.td-backup", path, re.DOTALL)) else ""
+
+
+def all_of(path: str) -> list[str]:
+    """The file's backups, oldest first."""
+    return [backup for number in _numbers(path) if os.path.exists(backup := _names(path, number)[0])]
+
+
 class Content(NamedTuple):
     """How a file began. A client may have appended to it since."""
 
@@ -47,7 +57,7 @@ class UndoRecord(NamedTuple):
 def _numbers(path: str) -> list[int]:
     folder, name = os.path.split(path)
     pattern = re.compile(re.escape(name) + r"\.(\d{1,9})\.td-(?:backup|undo)")
-    return sorted({int(found[1]) for other in os.listdir(folder) if (found := pattern.fullmatch(other))})
+    return sorted({int(found[1]) for other in os.listdir(folder or ".") if (found := pattern.fullmatch(other))})
 
 
 def _names(path: str, number: int) -> tuple[str, str]:

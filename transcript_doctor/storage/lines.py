@@ -33,7 +33,7 @@ def read_rows(
             first, run_line = run_line, 0
             yield from salvage.recover(first, run_start, source.read(run_start, run_end), bad_lines, is_row)
 
-    for end, block_end, block in _blocks(source, source.size if stop is None else min(stop, source.size)):
+    for end, block_end, block in line_blocks(source, source.size if stop is None else min(stop, source.size)):
         if block is None:
             yield from close_run()
             line += 1
@@ -70,7 +70,7 @@ def read_rows(
     yield from close_run()
 
 
-def _blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | None]]:
+def line_blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | None]]:
     """Spans of whole lines, with bytes that may run on past the span; None for a line over the limit."""
     start = 0
     while start < stop and (block := source.read(start, start + BLOCK)):

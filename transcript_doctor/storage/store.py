@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from io import BytesIO
 from typing import NamedTuple
 
 from xxhash import xxh3_128
@@ -17,7 +18,7 @@ from xxhash import xxh3_128
 from ..errors import DoctorError
 from ..words import count
 from . import backups
-from .source import FileSource, OpenFile, Source
+from .source import FileSource, OpenFile, Source, open_source
 
 _GRACE = 0.03  # seconds for a writer that had just looked the old file up
 _PATIENCE = 2.0  # seconds to wait for a writer to close the old file
@@ -55,6 +56,25 @@ def create(path: str, new: Source) -> None:
             if os.path.lexists(path):
                 raise DoctorError(f"{path} already exists") from None
             os.replace(temporary, path)
+
+
+def create_from(path: str, pieces: Iterable[bytes]) -> None:
+    """As `create`, for content whose size is not known."""
+    if os.path.lexists(path):
+        raise DoctorError(f"{path} already exists; --output never overwrites a file")
+    with tempfile.TemporaryFile(dir=os.path.dirname(os.path.abspath(path))) as spool:
+        spool.writelines(pieces)
+        create(path, FileSource(spool))
+
+
+def put(path: str, content: bytes, *, keep_backup: bool) -> None:
+    """Write a small file whole, in the place of the one that is there, if any."""
+    source = FileSource(BytesIO(content))
+    if not os.path.exists(path):
+        create(os.path.realpath(path), source)
+        return
+    with open_source(path) as old:
+        replace(path, old, source, keep_backup=keep_backup, carry_over=False)
 
 
 def forget(record: str) -> None:
@@ -95,7 +115,7 @@ def _copy_attributes(path: str, to: str, status: os.stat_result) -> None:
         try:
             os.chown(to, status.st_uid, status.st_gid)
         except PermissionError:
-            raise DoctorError("the new file could not keep the owner; repair as the owner, or use --output") from None
+            raise DoctorError("the new file could not keep the owner; repair as the owner, or use `rescue`") from None
     shutil.copystat(path, to)  # session pickers sort by mtime
 
 
@@ -121,10 +141,10 @@ def _link(path: str, backup: str, leftovers: ExitStack) -> bool:
 
 def _require_unchanged(path: str, old: OpenFile) -> None:
     if _has_writer(old):
-        raise DoctorError("another process has it open for writing; quit the client, or use --output")
+        raise DoctorError("another process has it open for writing; quit the client, or use `rescue`")
     now, then = os.stat(path), old.status
     if not os.path.samestat(now, then) or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
-        raise DoctorError("it changed while it was being repaired; quit the client, or use --output")
+        raise DoctorError("it changed while it was being repaired; quit the client, or use `rescue`")
 
 
 def _has_writer(file: OpenFile) -> bool:

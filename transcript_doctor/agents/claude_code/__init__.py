@@ -7,15 +7,19 @@ import re
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role, content_blocks
 from ...core.entry import NOTICE
+from ...core.home import Remnant, Summary
+from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
+from ...storage.lines import read_rows
 from ...storage.sample import Sample
 from ...values import Record, dig, string, total
 from ...words import spending
-from . import content_rules, reader, rules  # noqa: F401  (importing a rule declares it)
+from . import content_rules, reader, rules, summary, symptom_rules  # noqa: F401  (importing a rule declares it)
 from .clients import AGENT, CONTENT
 from .editor import ClaudeEditor
 from .home import ClaudeHome
 from .loader import ClaudeLoader
+from .rescue import new_session
 from .session import ClaudeSession
 
 # Metadata rows that only Claude Code writes, each with a key that it always has.
@@ -28,6 +32,8 @@ _METADATA = {
     ),
     "cost-state": "modelUsage",
 }
+_SPEAKERS = ("user", "assistant")
+_INJECTED = ("<system-reminder>", "<local-command-", "<command-")
 
 
 class ClaudeCode(Agent[ClaudeSession]):
@@ -80,6 +86,22 @@ class ClaudeCode(Agent[ClaudeSession]):
         usages = [dig(record, "message", "usage") for record in records.values()]
         replied = sum(total(usage, *reader.INPUT_TOKENS, "output_tokens") for usage in usages)
         return spending(max(session.tokens, replied), session.cost)
+
+    def remnants(self, session: ClaudeSession) -> list[Remnant]:
+        """A request blob holds a message as it was sent, among the reminders that the client adds."""
+        return [
+            Remnant(block.role, block.text, "request blob", line)
+            for line, _, _, record, _ in read_rows(session.source, [], self.is_row)
+            if record.get("type") == "api-request-blob" and (role := dig(record, "message", "role")) in _SPEAKERS
+            for block in content_blocks(dig(record, *CONTENT), role, CONTENT)
+            if block.is_speech and not block.text.lstrip().startswith(_INJECTED)
+        ]
+
+    def summarise(self, sample: Sample) -> Summary:
+        return summary.summarise(self, sample)
+
+    def rescue(self, draft: Draft[ClaudeSession]) -> NewSession:
+        return new_session(draft)
 
     def loader(self, session: ClaudeSession) -> ClaudeLoader:
         return ClaudeLoader(session)

@@ -1,21 +1,146 @@
-"""What Claude Code keeps around its sessions."""
+"""What Claude Code keeps around its sessions: its settings, its list of processes and the history of prompts."""
 
 from __future__ import annotations
 
+import math
 import os
+import re
+import time
+from collections.abc import Iterator
 
-from ...core.home import Home, folder_from
-from ...values import UUID_PATTERN
+from ...core.home import Holder, Home, Note, Remnant, Summary, folder_from, is_alive
+from ...storage.side_files import names_in, side_document, side_records
+from ...values import UUID_PATTERN, Record, dig, string, total
+from ...words import count, shortened
+
+_DAY = 86_400
+_CLEANUP_DAYS = 30
+_WARNING_DAYS = 7
+_PASTE = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
 
 
 def config_folder() -> str:
     return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
+def project_folder(config: str, project: str) -> str:
+    return os.path.join(config, "projects", re.sub(r"[^A-Za-z0-9]", "-", project))
+
+
+def place_of(path: str) -> tuple[str, str] | None:
+    """The configuration folder and the project's folder in it, if the file lies where the client keeps sessions."""
+    path, config = os.path.abspath(path), os.path.abspath(config_folder())
+    inside = path.removeprefix(os.path.join(config, "projects", ""))
+    if inside != path and os.sep in inside:
+        return config, os.path.join(config, "projects", inside.partition(os.sep)[0])
+    folder = os.path.dirname(path)
+    config, name = os.path.split(os.path.dirname(folder))
+    return (config, folder) if name == "projects" and os.path.basename(folder).startswith("-") else None
+
+
+def name_of(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
 class ClaudeHome(Home):
     def folders(self) -> list[str]:
         return [os.path.join(config_folder(), "projects")]
 
+    def is_listed(self, path: str) -> bool:
+        return not name_of(path).startswith("agent-")
+
+    def current_session(self) -> str:
+        return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+
     def resume_command(self, path: str, id: str) -> list[str]:
-        name = os.path.splitext(os.path.basename(path))[0]
+        name = name_of(path)
         return ["claude", "--resume", name if UUID_PATTERN.fullmatch(name) else os.path.abspath(path)]
+
+    def copy_writes_to_original(self) -> bool:
+        return True
+
+    def holder(self, path: str, id: str) -> Holder | None:
+        if not (place := place_of(path)):  # a copy elsewhere has the same id, but is not the file that is open
+            return None
+        folder = os.path.join(place[0], "sessions")
+        live = [name for name in names_in(folder) if name_of(name).isdecimal() and is_alive(int(name_of(name)))]
+        entries = [side_document(os.path.join(folder, name)) for name in live]
+        entries = [entry for entry in entries if dig(entry, "sessionId") == name_of(path) and _is_running(entry)]
+        if not entries:
+            return None
+        entry = next((entry for entry in entries if entry.get("status") == "busy"), entries[0])
+        who = f"Claude Code (process {entry['pid']})"
+        if entry.get("status") == "busy":
+            return Holder(who, "it is busy, so wait for the turn to end")
+        return Holder(who, f"it goes on from memory until you type `/resume {name_of(path)}` there", blocks=False)
+
+    def notes(self, summary: Summary) -> list[Note]:
+        if not (place := place_of(summary.path)):
+            return []
+        settings = os.path.join(place[0], "settings.json")
+        period = dig(side_document(settings), "cleanupPeriodDays")
+        period = period if type(period) in (int, float) and 0 <= period < 1e9 else _CLEANUP_DAYS
+        try:
+            left = period - (time.time() - os.path.getmtime(summary.path)) / _DAY
+        except OSError:
+            return []
+        if left >= _WARNING_DAYS:
+            return []
+        when = f"in {count(math.ceil(left), 'day')}" if left > 0 else "about ten minutes into its next session"
+        message = (
+            f"Claude Code will delete this file {when}, as it does {period:g} days after the last turn. "
+            "Resume it and send a prompt, or raise `cleanupPeriodDays` in its settings.json"
+        )
+        return [Note("expires-soon", message)]
+
+    def deleted(self) -> list[Summary]:
+        config = config_folder()
+        by_session: dict[str, list[Record]] = {}
+        for entry in _history(config):
+            by_session.setdefault(entry["sessionId"], []).append(entry)
+        return [
+            Summary(
+                id=id,
+                path=os.path.join(project_folder(config, string(entries[0].get("project"))), f"{id}.jsonl"),
+                format="claude-code",
+                title=shortened(entries[0]["display"]),
+                project=string(entries[0].get("project")),
+                last_active=total(entries[-1], "timestamp") / 1000,
+                typed=[_typed(entry) for entry in entries],
+            )
+            for id, entries in by_session.items()
+        ]
+
+    def remnants(self, path: str, id: str) -> list[Remnant]:
+        config = (place_of(path) or (config_folder(),))[0]
+        ids = {id, name_of(path)}
+        return [
+            Remnant("user", _typed(entry), "history.jsonl") for entry in _history(config) if entry["sessionId"] in ids
+        ]
+
+
+def _is_running(entry: Record) -> bool:
+    """An entry outlives a kill, and its process id may since have gone to another process."""
+    if not is_alive(entry.get("pid")):
+        return False
+    try:
+        with open(f"/proc/{entry['pid']}/stat", "rb") as file:
+            started = file.read().rpartition(b")")[2].split()[19].decode()
+    except (OSError, IndexError):
+        return True
+    return str(entry.get("procStart", started)) == started
+
+
+def _history(config: str) -> Iterator[Record]:
+    """The typed prompts, less the commands for the client and for the shell."""
+    for entry in side_records(os.path.join(config, "history.jsonl"), lambda record: "display" in record):
+        text = string(entry.get("display"))
+        is_command = text.startswith("!") or re.fullmatch(r"/[\w:-]+\s*\S*\s*", text)
+        if text.strip() and not is_command and UUID_PATTERN.fullmatch(string(entry.get("sessionId"))):
+            yield entry
+
+
+def _typed(entry: Record) -> str:
+    return _PASTE.sub(
+        lambda paste: string(dig(entry, "pastedContents", paste[1], "content")) or paste[0], entry["display"]
+    )

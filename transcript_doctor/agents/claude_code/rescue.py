@@ -1,0 +1,88 @@
+"""A new Claude Code session, made of the rows of an old one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ...core.entry import ATTACHMENT, BOUNDARY, ERROR, LATE, PROMPT, SYSTEM, Entry
+from ...core.rescue import Draft, NewSession, as_line
+from ...errors import DoctorError
+from ...values import Record, moment, string, timestamp
+from .clients import UNKNOWN
+from .home import config_folder, place_of, project_folder
+from .session import ClaudeSession
+
+# With any of these on its first row, the picker leaves a session out.
+_HIDING = ("teamName", "agentName", "agentId", "sessionKind")
+_LONGEST_FOLDER = 200  # the client gives longer names a hash that we cannot make
+
+
+def new_session(draft: Draft[ClaudeSession]) -> NewSession:
+    place = place_of(draft.session.path)
+    folder = place[1] if place else os.path.dirname(draft.session.path)
+    notes = ["not carried over: file checkpoints for /rewind, subagents' transcripts and cost totals"]
+    if draft.project:
+        folder = project_folder(place[0] if place else config_folder(), draft.project)
+        if len(os.path.basename(folder)) > _LONGEST_FOLDER:
+            raise DoctorError(f"a project's path may have at most {_LONGEST_FOLDER} characters")
+    path = os.path.join(folder, f"{draft.id}.jsonl")
+    is_at_home = place or draft.project
+    if not is_at_home:
+        notes.append(
+            "it lies outside Claude Code's folders, so it resumes by its path; --project puts it in the picker"
+        )
+    resume = ["claude", "--resume", draft.id if is_at_home else os.path.abspath(path)]
+    return NewSession(path, draft.id, _lines(draft), resume, notes)
+
+
+def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
+    parents = _parents(draft)
+    tip = next(reversed(parents))
+    newest = max((moment(row.time) or 0 for row in parents if row != tip), default=0)
+    for row, parent in parents.items():
+        record = {"parentUuid": None, **draft.session.record(row)}  # in a large file, old clients need that key first
+        record |= {"parentUuid": parent and parent.id, "uuid": row.id, "sessionId": draft.id, "isSidechain": False}
+        if row == tip and (moment(row.time) or 0) <= newest:  # old clients resume from the newest row
+            record["timestamp"] = timestamp(newest + 0.001)
+        yield as_line(_as_an_ordinary_row(record, draft.project))
+    prompt = next((row for row in reversed(draft.rows) if row.kind == PROMPT), tip)
+    pointer = {"type": "last-prompt", "lastPrompt": draft.session.text(prompt)[:200], "leafUuid": tip.id}
+    for metadata in (pointer, {"type": "custom-title", "customTitle": draft.title}):
+        yield as_line({**metadata, "sessionId": draft.id})
+
+
+def _parents(draft: Draft[ClaudeSession]) -> dict[Entry, Entry | None]:
+    """The rows to write, in order, each with its new parent. Parallel calls keep their forks."""
+    sent = set(draft.rows)
+    chain = [row for row in draft.chain if row in sent or _is_worth_keeping(row)]
+    links = {row: parent for parent, row in pairwise([None, *chain]) if row}
+    by_id = {row.id: row for row in (*chain, *draft.rows)}
+    beside: dict[Entry, list[Entry]] = {}  # rows off the chain, by the sent row of the chain that they follow
+    anchor = chain[0]
+    for row in draft.rows:
+        if row in links:
+            anchor = row
+        else:
+            beside.setdefault(anchor, []).append(row)
+    parents: dict[Entry, Entry | None] = {}
+    for row in chain:
+        parents[row] = links[row]
+        parents.update((other, by_id.get(other.parent or "", row)) for other in beside.get(row, ()))
+    parents[chain[-1]] = parents.pop(chain[-1])  # the tip is the last line
+    return parents
+
+
+def _is_worth_keeping(row: Entry) -> bool:
+    return row.kind in (BOUNDARY, ATTACHMENT, ERROR) or (row.kind == SYSTEM and not row.flags & (LATE | UNKNOWN))
+
+
+def _as_an_ordinary_row(record: Record, project: str) -> Record:
+    for key in _HIDING:
+        record.pop(key, None)
+    if string(record.get("entrypoint")).startswith("sdk-"):
+        record["entrypoint"] = "cli"
+    if isinstance(compaction := record.get("compactMetadata"), dict):  # the rows that it kept are in the chain now
+        record["compactMetadata"] = {key: value for key, value in compaction.items() if not key.startswith("preserved")}
+    return record | {"cwd": project} if project else record

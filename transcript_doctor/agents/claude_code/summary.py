@@ -1,0 +1,78 @@
+"""A session as the client's picker sees it: from the first rows and the last ones."""
+
+from __future__ import annotations
+
+import os
+import re
+from itertools import islice
+from typing import Any
+
+from ...core.agent import Agent
+from ...core.home import Note, Summary
+from ...storage.sample import Sample
+from ...values import UUID_PATTERN, Record, moment, string
+from ...words import shortened
+from .home import name_of, place_of
+from .reader import TITLES, best_title
+
+_HEAD_ROWS = 50
+_SDKS = ("sdk-cli", "sdk-ts", "sdk-py")
+_ARGUMENTS = re.compile(r"<command-name>(.*?)</command-name>(?:.*<command-args>(.*?)</command-args>)?", re.DOTALL)
+
+
+def summarise(agent: Agent[Any], sample: Sample) -> Summary:
+    first: Record = {}
+    titles: dict[str, str] = {}
+    prompt = command = ""
+    for record in islice(sample.head(), _HEAD_ROWS):
+        _note_title(titles, record)
+        first = first or (record if "parentUuid" in record else {})
+        if record.get("type") == "user":
+            text = "\n".join(block.text for block in agent.blocks(record) if block.is_speech)
+            if found := _ARGUMENTS.search(text[:2000]):
+                command = command or " ".join(filter(None, found.groups()))
+            elif text and not text.startswith("<local-command-"):
+                prompt = text
+                break
+    for record in reversed(list(sample.tail(b'-title"'))):
+        _note_title(titles, record)
+    last = next((record for record in sample.tail(b'"parentUuid"') if moment(record.get("timestamp"))), {})
+    name = name_of(sample.path)
+    notes = []
+    if why := _why_hidden(sample.path, first, command):
+        notes.append(Note("hidden-from-picker", f"Claude Code's picker does not list it: {why}", ["rescue"]))
+    if any(record.get("subtype") == "compact_boundary" for record in sample.tail(b'"compact_boundary"')):
+        notes.append(Note("compacted", "earlier turns were replaced by a summary", ["export", "--only", "discarded"]))
+    return Summary(
+        id=name if UUID_PATTERN.fullmatch(name) else agent.session_id(last or first) or name,
+        path=sample.path,
+        format=agent.format,
+        title=best_title(titles) or shortened(prompt or command),
+        project=string(first.get("cwd") or last.get("cwd")),
+        last_active=moment(last.get("timestamp")) or 0,
+        size=sample.source.size,
+        notes=notes,
+    )
+
+
+def _note_title(titles: dict[str, str], record: Record) -> None:
+    if (type_ := string(record.get("type"))) in TITLES:
+        titles[type_] = string(record.get(TITLES[type_]))
+
+
+def _why_hidden(path: str, first: Record, command: str) -> str:
+    if first.get("entrypoint") in _SDKS:
+        return "it was begun with `claude -p` or the SDK"
+    if first.get("isSidechain"):
+        return "its first row is marked as a subagent's"
+    if first.get("teamName") or first.get("sessionKind") == "daemon":
+        return "it belongs to a team or runs in the background"
+    if command.partition(" ")[0] == "/loop":
+        return "it begins with /loop"
+    if not (place := place_of(path)):
+        return ""
+    if not UUID_PATTERN.fullmatch(name_of(path)) or not path.endswith(".jsonl"):
+        return "its name is no session id, so it resumes only by its path"
+    if os.path.dirname(os.path.abspath(path)) != place[1]:
+        return "it lies in a subfolder, so it resumes only by its path"
+    return "it is a symbolic link" if os.path.islink(path) else ""

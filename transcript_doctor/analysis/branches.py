@@ -1,0 +1,49 @@
+"""The rows that hang off the intended chain, branch by branch."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..core.entry import BOUNDARY, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
+from .loss import Analysis
+
+
+class SideBranch(NamedTuple):
+    fork: Entry | None  # the row of the chain that it hangs from; None if it starts by itself
+    messages: list[Entry]  # in file order
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether it holds a turn of its own: a prompt, and a reply after it."""
+        prompt = next((row for row in self.messages if row.kind == PROMPT), None)
+        return prompt is not None and any(row.kind == REPLY and row.start > prompt.start for row in self.messages)
+
+
+class Surroundings(NamedTuple):
+    forks: dict[Entry, Entry | None]  # for each row off the chain, the row of the chain that it hangs from
+    summarised: list[Entry]  # messages from before the last compaction, which it did not keep
+    branches: list[SideBranch]  # the other messages that the conversation left behind
+
+
+def surroundings(analysis: Analysis) -> Surroundings:
+    """Ask for it with `analysis.once`."""
+    graph, history, on_chain = analysis.graph, analysis.history, analysis.chain_index
+    sent, replies = set(history.rows), {row.reply for row in history.chain} - {None}
+    compacted = max((row.start for row in history.chain if row.kind == BOUNDARY), default=None)
+    if compacted is None and analysis.messages and analysis.messages[0].kind == SUMMARY:
+        compacted = analysis.messages[0].start
+    forks: dict[Entry, Entry | None] = {}
+    roots: dict[Entry, Entry] = {}
+    summarised: list[Entry] = []
+    branches: dict[Entry, list[Entry]] = {}
+    for row in graph.main:
+        if row not in on_chain:
+            parent = graph.by_id.get(row.parent or "")
+            forks[row] = parent if parent is None or parent in on_chain else forks.get(parent)
+            roots[row] = roots.get(parent, row) if parent else row
+        if row.kind in MESSAGES and row not in sent:
+            if compacted is not None and row.start < compacted:
+                summarised.append(row)
+            elif row not in on_chain and row.reply not in replies:
+                branches.setdefault(roots[row], []).append(row)
+    return Surroundings(forks, summarised, [SideBranch(forks[root], rows) for root, rows in branches.items()])

@@ -1,0 +1,55 @@
+"""Arguments and options that several commands take, and their completion."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+from click.shell_completion import CompletionItem
+
+from .. import catalog
+from ..report.escape import plain
+from ..storage.side_files import names_in
+
+Callback = TypeVar("Callback", bound=Callable[..., Any])
+
+PATH = click.Path(readable=False)
+
+_MAX_COMPLETIONS = 50
+
+
+def complete_rule(_ctx: click.Context, _param: click.Parameter, prefix: str) -> list[str]:
+    return [id for id in catalog.rule_ids() if id.startswith(prefix)]
+
+
+def complete_session(_ctx: click.Context, _param: click.Parameter, prefix: str) -> list[CompletionItem]:
+    """Ids, each with its title. Shells cannot mix them with files, so files come only if no id fits."""
+    from ..commands.finding import Resolver
+
+    is_path = os.sep in prefix or (prefix and any(name.startswith(prefix) for name in names_in(".")))
+    found = [] if is_path else [each for each in Resolver().sessions if each.id.startswith(prefix)]
+    found = [each for each in found if re.fullmatch(r"[\w.-]+", each.id)][:_MAX_COMPLETIONS]
+    return [CompletionItem(each.id, help=plain(each.title)) for each in found] or [CompletionItem(prefix, type="file")]
+
+
+def rules_option(name: str, help: str) -> Callable[[Callback], Callback]:
+    def split(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> list[str]:
+        return [rule.strip() for value in values for rule in value.split(",")]
+
+    return click.option(name, metavar="RULE", multiple=True, callback=split, shell_complete=complete_rule, help=help)
+
+
+def format_option(*choices: str, help: str = "For people or for programs.") -> Callable[[Callback], Callback]:
+    return click.option("--format", type=click.Choice(choices), default=choices[0], help=help)
+
+
+def examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "".join(f"  transcript-doctor {line}\n" for line in lines)
+
+
+client_option = click.option("--client", metavar="VERSION", help="Judge by this release of the client alone.")
+session_argument = click.argument("name", metavar="[SESSION]", required=False, shell_complete=complete_session)
+key_option = click.option("--session", "key", metavar="ID", help="Which session, if SESSION is a database.")

@@ -1,0 +1,83 @@
+"""What every command shares: exit codes, and how a job that cannot be done ends."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import click
+
+from ..commands.results import Failure
+from ..errors import DoctorError, reason
+from ..report.escape import argument, path_text, plain, readable
+
+HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
+
+
+class Program(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if sys.stderr is None:
+            sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+        if sys.stdout is None:
+            sys.exit(complain("standard output is closed"))
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a small scan
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:  # from --help or --version
+            sys.exit(_give_up_on_output(error))
+
+    def invoke(self, ctx: click.Context) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+        try:
+            code = super().invoke(ctx)
+            sys.stdout.flush()
+        except DoctorError as error:
+            code = complain(str(error), *error.details)
+        except (KeyboardInterrupt, click.Abort):
+            code = complain("interrupted; every transcript is whole, either as it was or fully repaired")
+        except OSError as error:
+            code = _give_up_on_output(error)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            code = complain(reason(error))
+        ctx.exit(code or HEALTHY)
+
+
+class Verb(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Claude Code's project folders begin with a dash, and pre-commit passes no `--` before them."""
+        options = {name for each in self.get_params(ctx) for name in (*each.opts, *each.secondary_opts)} | {"--"}
+        return super().parse_args(
+            ctx, [argument(arg) if arg not in options and os.path.lexists(arg) else arg for arg in args]
+        )
+
+
+def complain(message: str, *details: str) -> int:
+    lines = [f"transcript-doctor: {plain(readable(message))}", *(f"  {path_text(line)}" for line in details)]
+    with suppress(OSError):
+        click.echo("\n".join(lines), err=True)
+    return NOT_DONE
+
+
+def list_failures(failures: Sequence[Failure]) -> None:
+    sys.stdout.flush()
+    for path, message in failures:
+        complain(f"{path}: {message}")
+
+
+def _give_up_on_output(error: OSError) -> int:
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+    where = f"{error.filename}: " if isinstance(error.filename, str) else ""
+    return NOT_DONE if isinstance(error, BrokenPipeError) else complain(where + reason(error))

@@ -1,0 +1,124 @@
+"""Choose the rows of a new session, and prove the session that an agent makes of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..analysis.loss import Analysis
+from ..core.chains import Chain
+from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
+from ..core.session import Session
+from ..errors import DoctorError
+from ..lint.engine import diagnose
+from ..lint.rule import Fault
+from ..storage.source import Splice, SplicedSource
+from ..words import count
+from .contents import words
+from .plan import plan_repair
+
+_TRAILING_LINES = 50  # of metadata, after the last row
+
+
+class Selection(NamedTuple):
+    session: Session  # with the repairs applied
+    chain: list[Entry]
+    rows: list[Entry]
+    notes: list[str]
+
+
+def select(session: Session, client: str | None, tip: str | None, before: int | None, unsafe: bool) -> Selection:
+    """The intended history, as far as it can be proved, of the `tip`'s branch or up to the turn on line `before`."""
+    turn = None
+    if before is not None:
+        session, turn, end = _up_to(session, before)
+        tip = tip or end
+
+    def wanted(fault: Fault) -> bool:
+        return fault.fix is not None and (fault.fix.safe or (unsafe and fault.severity == "error"))
+
+    analysis = Analysis(session, client, tip)
+    plan = plan_repair(analysis, diagnose(analysis), wanted)
+    analysis, notes = plan.analysis, [*plan.exceptions, *filter(None, [plan.withheld])]
+    if not analysis.graph.main:
+        analysis = Analysis(as_main(analysis.session), client, tip)
+    if turn and tip is None and analysis.graph.by_id.get(turn) not in analysis.chain_index:
+        analysis = Analysis(analysis.session, client, turn)
+    chain, mends = analysis.history.chain, analysis.history.mends
+    if analysis.newest.lost and mends and (plan.withheld or not all(mend.sure for mend in mends.values())):
+        chain = analysis.graph.threaded.chain(chain[-1]).rows()[::-1]
+        left_out = count(len(set(analysis.messages).difference(chain) & analysis.newest.lost), "message")
+        notes.append(f"left out: {left_out} behind a link that the file does not prove; --unsafe takes them along")
+    if turn:
+        if (at := next((at for at, row in enumerate(chain) if row.id == turn), None)) is None:
+            raise DoctorError(f"line {before} is not on the branch that is being rescued")
+        chain = chain[:at]
+    rows = analysis.loader.context(Chain.of(reversed(chain)), analysis.graph.threaded).rows if chain else []
+    if not any(row.kind in MESSAGES for row in rows):
+        raise DoctorError("no message would be left for a new session; `export` gives what text there is")
+    kept = set(rows)
+    if others := sum(row.kind in MESSAGES and row not in kept for row in analysis.graph.main):
+        notes.append(f"left in the original: {count(others, 'message')} summarised, cut off or on other branches")
+    return Selection(analysis.session, chain, rows, notes)
+
+
+def as_main(session: Session) -> Session:
+    """A subagent's rows as a conversation of their own."""
+    entries = [copy(row) for row in session.entries]
+    for row in entries:
+        row.flags &= ~ASIDE
+    return replace(session, entries=entries)
+
+
+def _up_to(session: Session, line: int) -> tuple[Session, str | None, str | None]:
+    """The session less any later compaction; the id of the row to cut before, or else of the row to end at."""
+    rows = [row for row in session.entries if row.line <= line and not row.flags & (ASIDE | STAND_IN)]
+    if not rows or line > session.entries[-1].line + _TRAILING_LINES:
+        raise DoctorError(f"there is no turn on line {line}; `show` gives the lines")
+    opener = _opener(rows)
+    if opener and opener.kind == SUMMARY:
+        opener = next((row for row in rows if row.kind == BOUNDARY and row.id == opener.parent), opener)
+    if not opener:
+        raise DoctorError(f"there is no turn on line {line}; `show` gives the lines")
+    # The last compaction moves the rows that it keeps, so the history before it is read without it.
+    if later := next((each.row for each in session.compactions if each.row.start >= opener.start), None):
+        source = SplicedSource(session.source, [Splice(later.start, session.source.size, b"")])
+        session = session.agent.read(replace(session.origin, source=source))
+    if opener.kind == PROMPT:
+        return session, opener.id, None
+    earlier = [row for row in rows if row.start < opener.start and row.kind in MESSAGES]
+    if not earlier:
+        raise DoctorError(f"no message lies before line {line}")
+    return (session, opener.id, None) if opener.parent and not later else (session, None, earlier[-1].id)
+
+
+def _opener(rows: list[Entry]) -> Entry | None:
+    """The prompt or the compaction that begins the turn of the last row."""
+    by_id, row = {row.id: row for row in rows}, rows[-1]
+    for earlier in reversed(rows):
+        if row.kind in (PROMPT, SUMMARY, BOUNDARY):
+            return row
+        row = by_id.get(row.parent or "", earlier)
+    return None
+
+
+def fingerprints(session: Session, rows: Sequence[Entry]) -> tuple[list[int], list[int]]:
+    """What the rows say: the turns in order, and the calls and results, whose order among parallel ones is free."""
+    said = [(row, hash(text)) for row in rows if row.kind in SENT and (text := words(session, row))]
+    return [text for row, text in said if not row.tools], sorted(text for row, text in said if row.tools)
+
+
+def require_proof(wanted: tuple[list[int], list[int]], new: Session, client: str | None) -> None:
+    """The new session must have no error, and each client must send from it exactly what was chosen."""
+    analysis = Analysis(new, client)
+    if errors := [fault for fault in diagnose(analysis) if fault.severity == "error"]:
+        advice = "--unsafe mends that" if all(fault.fix for fault in errors) else "`export` gives the text"
+        rules = ", ".join(sorted({fault.rule for fault in errors}))
+        raise DoctorError(f"nothing was written, since the new session would have {rules} too; {advice}")
+    proved: Sequence[Entry] | None = None
+    for loss in analysis.as_written:
+        if loss.resumed.rows != proved and fingerprints(new, proved := loss.resumed.rows) != wanted:
+            who = analysis.label([loss])
+            raise DoctorError(f"nothing was written, since {who} would not load the same text; `export` gives it")
