@@ -21,8 +21,13 @@ class SideBranch(NamedTuple):
 
 class Surroundings(NamedTuple):
     forks: dict[Entry, Entry | None]  # for each row off the chain, the row of the chain that it hangs from
-    summarised: list[Entry]  # messages from before the last compaction, which it did not keep
+    summarised: list[Entry]  # messages from before the last compaction, which it did not keep, and cleared ones
     branches: list[SideBranch]  # the other messages that the conversation left behind
+
+
+def remover(analysis: Analysis) -> str:
+    """What took the place of the summarised messages, in words."""
+    return "a reset or an edit" if analysis.loader.cleared(analysis.history.chain) else "a summary"
 
 
 def surroundings(analysis: Analysis) -> Surroundings:
@@ -32,6 +37,7 @@ def surroundings(analysis: Analysis) -> Surroundings:
     compacted = max((row.start for row in history.chain if row.kind == BOUNDARY), default=None)
     if compacted is None and analysis.messages and analysis.messages[0].kind == SUMMARY:
         compacted = analysis.messages[0].start
+    cleared = analysis.loader.cleared(history.chain)
     forks: dict[Entry, Entry | None] = {}
     roots: dict[Entry, Entry] = {}
     summarised: list[Entry] = []
@@ -42,7 +48,7 @@ def surroundings(analysis: Analysis) -> Surroundings:
             forks[row] = parent if parent is None or parent in on_chain else forks.get(parent)
             roots[row] = roots.get(parent, row) if parent else row
         if row.kind in MESSAGES and row not in sent:
-            if compacted is not None and row.start < compacted:
+            if row in cleared or (compacted is not None and row.start < compacted):
                 summarised.append(row)
             elif row not in on_chain and row.reply not in replies:
                 branches.setdefault(roots[row], []).append(row)

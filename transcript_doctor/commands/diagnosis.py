@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from ..analysis.branches import SideBranch, surroundings
+from ..analysis.branches import SideBranch, remover, surroundings
 from ..analysis.loss import Analysis
 from ..core.entry import PROMPT
 from ..core.home import Note
@@ -46,7 +46,8 @@ def diagnosis_of(analysis: Analysis, faults: list[Fault], settings: Settings) ->
     if (original := backups.original_of(session.path)) and not os.path.lexists(original):
         notes = {DELETED.id: DELETED}
     if summarised:
-        message = f"a summary replaced {count(len(summarised), 'earlier message')}, which the model no longer sees"
+        earlier = count(len(summarised), "earlier message")
+        message = f"{remover(analysis)} replaced {earlier}, which the model no longer sees"
         notes["compacted"] = Note("compacted", message, ["export", "--only", "discarded"])
     loaded = set(analysis.counted(analysis.newest.resumed.rows))
     others = [branch for branch in branches if branch.is_answered and branch.messages[-1] not in loaded]

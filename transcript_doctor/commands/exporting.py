@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from .. import registry
-from ..analysis.branches import SideBranch, surroundings
+from ..analysis.branches import SideBranch, remover, surroundings
 from ..analysis.loss import Analysis
 from ..core.blocks import Block
 from ..core.entry import COMMAND, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
@@ -98,7 +98,7 @@ class _Parts:
 
     def _whole(self, summarised: list[Entry], branches: list[SideBranch]) -> Iterator[Message | Aside]:
         if summarised:
-            reason = f"{count(len(summarised), 'message')} that a summary replaced"
+            reason = f"{count(len(summarised), 'message')} that {remover(self.analysis)} replaced"
             yield Aside(reason, self._messages(summarised, "discarded"))
         waiting = sorted(branches, key=lambda branch: -branch.messages[0].start)
         for row in self.analysis.history.rows:

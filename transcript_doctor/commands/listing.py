@@ -135,7 +135,9 @@ class Listing:
         _, summarised, branches = self.analysis.once(surroundings)
         if summarised:
             times = sum(row.kind == SUMMARY for row in summarised) + 1
-            yield 0, -2, Branch(summarised, self._fate(summarised), f"summarised by {count(times, 'compaction')}")
+            is_cleared = self.analysis.loader.cleared(self.analysis.history.chain)
+            why = "cleared from the context" if is_cleared else f"summarised by {count(times, 'compaction')}"
+            yield 0, -2, Branch(summarised, self._fate(summarised), why)
         for fork, rows in branches:
             fate, has_reply = self._fate(rows), any(row.kind != PROMPT for row in rows)
             reason = "separate start" if fork is None else "fork" if has_reply else "fork, never answered"

@@ -25,10 +25,11 @@ class Finding(NamedTuple):
     occurrences: int = 1  # more than 1 where this finding also stands for later ones of its rule
     related: tuple[Related, ...] = ()
     seq: int | None = None
-    urgent: bool = False  # these four as in `Fault`
+    urgent: bool = False  # these five as in `Fault`
     needs_choice: bool = False
     quote: str = ""
     way_out: tuple[str, ...] = ()
+    cure: tuple[str, ...] = ()
 
 
 class Repair(NamedTuple):

@@ -89,6 +89,7 @@ def _finding(analysis: Analysis, fault: Fault) -> Finding:
     if fault.needs_choice:
         related = tuple(place._replace(short_id=analysis.graph.short_id(place.id)) for place in related)
     fix = None if origin.read_only else fault.fix
+    by_rescue = () if fix or not fault.fix else ("rescue",) if fault.fix.safe else ("rescue", "--unsafe")
     return Finding(
         rule=fault.rule,
         severity=fault.severity,
@@ -100,7 +101,8 @@ def _finding(analysis: Analysis, fault: Fault) -> Finding:
         urgent=fault.urgent,
         needs_choice=fault.needs_choice,
         quote=fault.quote,
-        way_out=tuple(fault.way_out),
+        way_out=tuple(fault.way_out) or by_rescue,
+        cure=tuple(fault.cure),
     )
 
 

@@ -90,6 +90,10 @@ class Loader(Generic[S]):
         """Parents that the last compaction overrides, to bring the rows that it keeps back into the chain."""
         return {}
 
+    def cleared(self, chain: list[Entry]) -> set[Entry]:
+        """Rows of the chain that the client took out of the context on purpose, and with no summary."""
+        return set()
+
     def sends_lone_surrogate(self, client: Client, row: Entry) -> bool:
         """Whether the half character on this row's line reaches an API that refuses it."""
         return False

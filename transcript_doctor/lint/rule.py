@@ -45,6 +45,7 @@ class Fault(NamedTuple):
     needs_choice: bool = False  # the user must pick one of the related rows with --tip
     quote: str = ""  # words from the file that explain it; only the text report shows them
     way_out: Sequence[str] = ()  # where no fix helps: our verb that does, with its flags
+    cure: Sequence[str] = ()  # another program's command for the user to run, where we must not write
     rule: str = ""  # the engine fills it in
 
 

@@ -37,7 +37,8 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
         tip = tip or end
 
     def wanted(fault: Fault) -> bool:
-        return fault.fix is not None and (fault.fix.safe or (unsafe and fault.severity == "error"))
+        is_asked_for = unsafe and (fault.severity == "error" or "--unsafe" in fault.way_out)
+        return fault.fix is not None and (fault.fix.safe or is_asked_for)
 
     analysis = Analysis(session, client, tip)
     plan = plan_repair(analysis, diagnose(analysis), wanted)

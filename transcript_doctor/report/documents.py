@@ -82,6 +82,8 @@ def _finding(finding: Finding) -> Record:
     document["related"] = [{"line": place.line, "id": place.id, "label": place.label} for place in finding.related]
     if finding.seq is not None:
         document["seq"] = finding.seq
+    if finding.cure:
+        document["cure"] = [readable(word) for word in finding.cure]
     return document
 
 

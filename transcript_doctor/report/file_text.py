@@ -93,6 +93,8 @@ class FileText:
             self.out.paragraph(lead, text + (f" [{first.fix}{UNBROKEN}fix]" if first.fix else ""), 6)
             if first.quote:
                 self.out.paragraph(["      "], f'"{plain(shortened(first.quote, _LONGEST_QUOTE))}"', 7)
+            for cure in (finding.cure for finding in (first, *others) if finding.cure):
+                self.out.line("      ", (command(cure), "cyan"))
             for choice in (place for place in first.related if place.short_id):
                 self.out.quotation([f"      --tip {plain(choice.short_id)}  line {choice.line}: "], choice.preview)
 
