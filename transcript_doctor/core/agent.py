@@ -78,6 +78,10 @@ class Agent(ABC, Generic[A]):
         """The size of the request that this reply answered; 0 if unknown."""
         return 0
 
+    def messages_held(self, record: Record) -> float:
+        """How many messages the client had in memory when it wrote this system row; 0 if unknown."""
+        return 0
+
     def spent(self, session: A) -> str:
         """The tokens and cost on record, in words; empty if none."""
         return ""
