@@ -94,7 +94,7 @@ def test_default_folders(variable, inside, default, scratch_home, monkeypatch):
     assert run("scan").exit_code == 2
     usual = write(scratch_home / default / "usual.jsonl", PLAIN)
     assert paths(report("scan")) == [str(usual)]
-    assert str(scratch_home) in run("scan").stderr
+    assert run("scan").stderr.startswith("Using ~/")
     moved = write(Path.cwd() / "moved" / inside / "moved.jsonl", PLAIN)
     monkeypatch.setenv(variable, str(Path.cwd() / "moved"))
     assert paths(report("scan")) == [str(moved)]

@@ -125,15 +125,16 @@ def test_repair_says_how_to_go_on_and_what_it_withheld():
     assert "backup: case/input.jsonl.1.td-backup" in output and "transcript-doctor undo case/input.jsonl" in output
     id = "0b0e6e1c-52a7-4c3e-9d57-3f1c2a9e8b10"
     assert f"cd /home/dev/shop && claude --resume {id}\n" in run("repair", write(f"{id}.jsonl", BROKEN.original)).stdout
-    assert "for want of --unsafe" in run("repair", Case("empty-text/prompt").copy("a")).stdout
-    assert "for want of --tip" in run("repair", Case("competing-tips/pointer-on-the-other-branch").copy("b")).stdout
+    assert "without --unsafe" in run("repair", Case("empty-text/prompt").copy("a")).stdout
+    assert "without --tip" in run("repair", Case("competing-tips/pointer-on-the-other-branch").copy("b")).stdout
 
 
 def test_show_gives_a_tip_that_works():
     path = Case("competing-tips/pointer-on-the-other-branch").copy()
-    commands = re.findall(r"transcript-doctor (repair --tip .*)", run("show", path).stdout)
-    assert len(commands) == 2
-    assert run(*commands[0].split()).exit_code == run("scan", path).exit_code == 0
+    output = run("show", path).stdout
+    assert len(set(re.findall(r"--tip (\w+)  line", output))) == 2
+    (command,) = re.findall(r"transcript-doctor (repair --tip .*)", output)
+    assert run(*command.split()).exit_code == run("scan", path).exit_code == 0
 
 
 def test_show_tells_the_parts_apart_without_colour():
@@ -144,7 +145,7 @@ def test_show_tells_the_parts_apart_without_colour():
         .replace(b'"uuid":"', b'"uuid":"p')
         .replace(b"T10", b"T11"),
     )
-    output = on_terminal("show", "s.jsonl", NO_COLOR="1")
+    output = on_terminal("show", "s.jsonl", "--client", "2.1.81", NO_COLOR="1")
     assert not re.search(r"\x1b\[[\d;]*3\dm", output)
     for part in (
         "● resumed   lines 1-2",

@@ -89,7 +89,7 @@ def test_a_transcript_written_seconds_ago_is_refused_but_can_be_copied(path):
     live = OLD.replace(b"2026-03-22T10:01:20.000Z", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}.000Z".encode())
     result = run("repair", write(path, live))
     assert (result.exit_code, path.read_bytes(), names()) == (2, live, ["session.jsonl"])
-    assert "in use" in result.stderr and "--output" in result.stderr
+    assert "in use" in result.stderr and "rescue" in result.stderr
     assert run("repair", path, "--output", "copy.jsonl").exit_code == 0
     os.utime(path, (0, 0))
     assert run("repair", path).exit_code == 0

@@ -11,7 +11,7 @@ from ..core.session import Session
 from ..errors import DoctorError, reason
 from ..lint.engine import diagnose
 from ..lint.rule import Fault
-from ..planning.plan import plan_repair
+from ..planning.plan import Plan, plan_repair
 from ..storage import store
 from ..storage.source import OpenFile
 from ..values import moment
@@ -44,11 +44,12 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
         analysis = Analysis(session, settings.client, tip)
         faults = diagnose(analysis)
         report = describe(analysis, faults, settings)
-        if read_only:
+        # As for any file with nothing to fix, --output gives a plain one's bytes as they are.
+        if read_only and not (options.output and session.source == source):
             if options.output:
                 refusals.append(f"no copy was written: {read_only}")
             return report
-        plan = plan_repair(analysis, faults, wanted)
+        plan = Plan(analysis, faults) if read_only else plan_repair(analysis, faults, wanted)
         after, remaining = plan.analysis, findings(plan.analysis, plan.faults, settings)
         notes = (*plan.exceptions, *filter(None, [plan.withheld]))
         done = Repair(len(after.messages), after.resumed, remaining, tuple(plan.steps), notes=notes)
@@ -80,8 +81,7 @@ def _write(old: Session, file: OpenFile, new: Session, options: Options, repair:
         warning = "once resumed, this copy appends its turns to the original; `rescue` makes a session of its own"
         notes = [warning] if old.agent.home.copy_writes_to_original() else []
         return repair._replace(written=options.output, notes=(*repair.notes, *notes))
-    if not options.is_ending:
-        refuse_if_in_use(old, file, ". `rescue` writes a new session even now")
+    refuse_if_in_use(old, file, ". `rescue` writes a new session even now", options.is_ending)
     with old.agent.home.lock(old.path, old.id):
         carry_over = old.agent.editor(old).append_only
         written = store.replace(old.path, file, new.source, keep_backup=options.backup, carry_over=carry_over)
@@ -96,9 +96,11 @@ def _risks(session: Session) -> Iterator[str]:
         yield f"{holder.who} has it open: {holder.advice}"
 
 
-def refuse_if_in_use(session: Session, file: OpenFile, alternative: str = "") -> None:
+def refuse_if_in_use(session: Session, file: OpenFile, alternative: str = "", is_ending: bool = False) -> None:
     if (holder := session.agent.home.holder(session.path, session.id)) and holder.blocks:
         raise DoctorError(f"it is in use by {holder.who}; {holder.advice}{alternative}")
+    if is_ending:
+        return
     # The mtime alone would refuse every fresh copy and checkout.
     now, times = time.time(), (moment(row.time) or 0.0 for row in session.entries[-100:])
     if abs(now - file.status.st_mtime) < QUIET_SECONDS and any(abs(now - seconds) < QUIET_SECONDS for seconds in times):
