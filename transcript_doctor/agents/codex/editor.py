@@ -1,0 +1,153 @@
+"""Edits that leave true every byte offset that Codex has stored: the history view's cursor, and each fork's cut."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
+
+from ...core.editor import Editor
+from ...core.fix import Edit
+from ...storage import salvage, splice
+from ...storage.salvage import BadLine
+from ...values import Record, dig
+from .fitting import fitted
+from .layout import links_of, neighbours
+from .numbering import Anchor
+from .session import CodexSession
+
+_STAY_AS_THEY_ARE = (salvage.INVALID_UTF8, salvage.SURROGATE, salvage.UNCHECKED)  # no `clean` is asked for these
+
+
+class Span(Protocol):
+    @property
+    def line(self) -> int: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+class CodexEditor(Editor[CodexSession]):
+    """Where there is no room for an edit, a method returns none, and `rescue` is the way out."""
+
+    def rewrite(self, row: Span, note: str, change: Callable[[bytes], bytes]) -> list[Edit]:
+        """Change one record. In a paginated rollout it keeps its length, unless nothing depends on that."""
+        if row.start < 0:  # it lies in a base
+            return []
+        may_grow = False
+
+        def in_place(raw: bytes) -> bytes:
+            new = change(raw)
+            if not self._keeps_lengths or (may_grow and len(new) > len(raw)):
+                return new
+            return fitted(new, len(raw)) or raw
+
+        old = self.session.source.read(row.start, row.end)
+        may_grow = len(change(old)) > len(old) and not self.is_pinned(row.start)
+        return [Edit(row.line, row.start, row.end, note, in_place)] if in_place(old) != old else []
+
+    def clean(self, bad: BadLine) -> list[Edit]:
+        if not self._keeps_lengths or (self._cleaning_restores_offsets and self.is_pinned(bad.start)):
+            return super().clean(bad)
+        records, length = self._records_in(bad), bad.end - bad.start
+        excess = sum(map(len, records)) - length
+        if excess > 0 and not self.is_pinned(bad.start):
+            return super().clean(bad)
+        for at, record in enumerate(records):
+            if excess > 0 and (shorter := fitted(record, len(record) - excess) or fitted(record, len(record) - 1)):
+                records[at], excess = shorter, excess - (len(record) - len(shorter))
+        if excess > 0:
+            return []
+        note = "keep each whole record, and overwrite the rest with spaces" if records else "overwrite it with spaces"
+        new = self._blank(bad.start, -excess) + b"".join(records)
+        return [Edit.replacing(bad.line, bad.start, bad.end, note, new)]
+
+    def write_header(self) -> list[Edit]:
+        """Where the damage moved the rows, the header takes the length that puts them back."""
+        old = self.session.header
+        new = splice.encode(header_for(self.session)) + self.newline
+        length = old.end - old.start
+        if self._keeps_lengths and self.is_pinned(old.start):
+            new = fitted(new, length - self.drift) or fitted(new, length) or b""
+        return [Edit.replacing(old.line, old.start, old.end, "write the header", new)] if new else []
+
+    def is_pinned(self, offset: int) -> bool:
+        """Whether a stored offset lies past this one."""
+        cursor = self.session.surroundings.cursor
+        if not self._keeps_lengths:
+            return False
+        return bool(cursor and cursor.offset > offset) or self._last_cut > offset
+
+    @cached_property
+    def drift(self) -> int:
+        """How many bytes the damage has added before the stored offsets, a byte order mark aside."""
+        if not (anchor := self._anchor):
+            return 0
+        mark = len(BOM_UTF8) * self.session.source.has_bom()
+        return Anchor(anchor.offset + mark, anchor.ordinal).drift(self.session.numbering)
+
+    @property
+    def restores_offsets(self) -> bool:
+        """Whether mending the header or the bad lines moves the rows back to where Codex has them."""
+        return self._cleaning_restores_offsets or bool(self.session.header_problem and self.drift < 0)
+
+    @property
+    def _keeps_lengths(self) -> bool:
+        return self.session.is_paginated and not self.session.is_detached
+
+    @cached_property
+    def _anchor(self) -> Anchor | None:
+        return self.session.surroundings.cursor or max(self._cuts, default=None)
+
+    @cached_property
+    def _cuts(self) -> list[Anchor]:
+        """Where other rollouts end their inheritance from this one."""
+        if not (name := self.session.file_name):
+            return []
+        links = (links_of(path).get("history_base") for _, path in neighbours(self.session.path))
+        ours = (link for link in links if dig(link, "thread_id") == name.rollout)
+        cuts = (Anchor.of(dig(link, "end_byte_offset"), dig(link, "end_ordinal_exclusive")) for link in ours)
+        return [cut for cut in cuts if cut]
+
+    @cached_property
+    def _last_cut(self) -> int:
+        return max((cut.offset for cut in self._cuts), default=0)
+
+    @cached_property
+    def _cleaning_restores_offsets(self) -> bool:
+        """As when junk was put in, or a newline taken out, after the offsets were stored."""
+        if not self.drift or not self.session.header.record:
+            return False
+        cleaned = (
+            bad for bad in self.session.bad_lines if bad.kind not in _STAY_AS_THEY_ARE and self.is_pinned(bad.start)
+        )
+        return self.drift == sum(bad.end - bad.start - sum(map(len, self._records_in(bad))) for bad in cleaned)
+
+    def _records_in(self, bad: BadLine) -> list[bytes]:
+        return [salvage.on_one_line(self.session.source.read(*span)) + self.newline for span in bad.records]
+
+    def _blank(self, start: int, length: int) -> bytes:
+        """Blank lines, of which one ends at each stored offset among them."""
+        blank = bytearray(b" " * length)
+        for end in (length, *(anchor.offset - start for anchor in (self._anchor, *self._cuts) if anchor)):
+            if 0 < end <= length:
+                newline = self.newline[-end:]
+                blank[end - len(newline) : end] = newline
+        return bytes(blank)
+
+
+def header_for(session: CodexSession) -> Record:
+    """A header that Codex accepts, with all that is left of the old one."""
+    old, facts = session.header, session.facts
+    record: Record = {"timestamp": facts["timestamp"]}
+    if session.is_paginated:
+        inherited = dig(facts, "history_base", "end_ordinal_exclusive")
+        record["ordinal"] = inherited if type(inherited) is int else 0
+    record |= {key: value for key, value in old.record.items() if type(value) is type(record.get(key, value))}
+    was_own_session = "session_id" in facts and facts["session_id"] == old.payload.get("id")
+    return record | {
+        "type": "session_meta",
+        "payload": facts | ({"session_id": facts["id"]} if was_own_session else {}),
+    }

@@ -1,0 +1,111 @@
+"""Faults for which the server refuses every request of a thread."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import cast
+
+from ...analysis.loss import Analysis
+from ...core.entry import BOUNDARY, REPLY, SYSTEM, Entry
+from ...core.fix import Fix, Waiver
+from ...lint.rule import Fault, Layer, Rule, error_if
+from ...words import count
+from .editor import CodexEditor
+from .items import item_in
+from .refusals import OFFENCES, Offence, disabled
+from .session import KEPT, CodexSession
+from .state import DEFAULT_PROVIDER
+
+REFUSED_ITEM = Rule("refused-item", Layer.CONTENT)
+
+
+@REFUSED_ITEM.check(CodexSession)
+def refused_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """The rules are OpenAI's, and other providers are more lenient. So a refusal on record counts for most."""
+    refusal, is_strict = session.refusal, session.provider == DEFAULT_PROVIDER
+    if session.surroundings.is_superseded or not (refusal or is_strict):
+        return
+    sent = [row for row in analysis.history.chain if row.kind not in (BOUNDARY, SYSTEM)]
+    untried = _never_accepted(sent)
+    named = [offence for offence in OFFENCES if refusal and offence.is_named_in(refusal.message)]
+    for offence, rows in _offenders(session, sent if refusal else untried).items():
+        is_suspect = not offence.needs_complaint and (is_strict or (untried and rows[0].start >= untried[0].start))
+        if offence in named or is_suspect:
+            yield _fault(session, analysis, offence, rows, is_sure=bool(named))
+
+
+def _never_accepted(sent: list[Entry]) -> list[Entry]:
+    """The rows from the model's last answer on."""
+    at = len(sent)
+    while at and sent[at - 1].kind != REPLY:
+        at -= 1
+    while at and sent[at - 1].kind == REPLY:
+        at -= 1
+    return sent[at:]
+
+
+def _offenders(session: CodexSession, rows: list[Entry]) -> dict[Offence, list[Entry]]:
+    found: dict[Offence, list[Entry]] = {offence: [] for offence in OFFENCES}
+    for row in rows:
+        item, _ = item_in(session.record(row))
+        for offence in OFFENCES:
+            if offence.is_in(item):
+                found[offence].append(row)
+    return {offence: rows for offence, rows in found.items() if rows}
+
+
+def _fault(session: CodexSession, analysis: Analysis, offence: Offence, rows: list[Entry], is_sure: bool) -> Fault:
+    editor, first, refusal = cast(CodexEditor, analysis.editor), rows[0], session.refusal
+    if offence.cure:
+        is_safe = not any(offence.loses_text(item_in(session.record(row))[0]) for row in rows)
+        edits = [editor.rewrite(row, offence.note, offence.cure) for row in rows]
+        fix = Fix(is_safe, [edit for each in edits for edit in each], rewrites=[] if is_safe else rows)
+    else:
+        whole, affected = _to_disable(session, offence)
+        edits = [editor.rewrite(row, offence.note, disabled) for row in whole]
+        waivers = [Waiver.UNLOADS, Waiver.REVIVES] if any(row.kind == BOUNDARY for row in whole) else []
+        fix = Fix(False, [edit for each in edits for edit in each], rewrites=affected, waivers=waivers)
+    subject = f"{count(len(rows), 'item')} from here on have" if len(rows) > 1 else "this item has"
+    if first.start < 0:
+        subject = f"the history inherited from {os.path.basename(session.ancestry.base_at(first.start).path)} has"
+    effect = "the API is reported to refuse that"
+    if refusal and is_sure:
+        effect = f"the request of line {refusal.line} was refused, and every later one will be"
+    is_curable = edits and all(edits)
+    return Fault(
+        error_if(is_sure),
+        first.line,
+        f"{subject} {offence.what}; {effect}",
+        fix if is_curable else None,
+        quote=refusal.message if refusal else "",
+        way_out=[] if is_curable else ["rescue"] if fix.safe else ["rescue", "--unsafe"],
+    )
+
+
+def _to_disable(session: CodexSession, offence: Offence) -> tuple[list[Entry], list[Entry]]:
+    """The rows to disable, and the entries that go with them.
+
+    An unknown item inside a compaction is sent all the same, so the whole compaction goes. That brings back the
+    history before it, which must be cleared in the same way.
+    """
+    by_id = {row.id: row for row in session.entries}
+    row = session.entries[-1] if session.entries else None
+    whole: list[Entry] = []
+    affected: list[Entry] = []
+    kept: list[Entry] = []
+    while row:
+        parent = by_id.get(row.parent or "")
+        if row.kind == BOUNDARY:
+            if not any(offence.is_in(session.record(each)) for each in kept):
+                break
+            whole.append(row)
+            affected += [row, *kept]
+            parent, kept = session.replaced.get(row), []
+        elif row.flags & KEPT:
+            kept.append(row)
+        elif offence.is_in(item_in(session.record(row))[0]):
+            whole.append(row)
+            affected.append(row)
+        row = parent
+    return whole[::-1], affected

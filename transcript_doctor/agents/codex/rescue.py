@@ -1,0 +1,92 @@
+"""A new thread that holds all of its own history. Codex needs nothing in its databases to resume one."""
+
+from __future__ import annotations
+
+import os
+import time
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import chain
+
+from ...core.rescue import Draft, NewSession, as_line
+from ...storage.lines import read_rows
+from ...storage.source import FileSource, Source, SplicedSource
+from ...values import Record, dig, string, timestamp
+from . import state
+from .bases import Joined
+from .editor import header_for
+from .home import is_archived
+from .layout import home_of, is_row
+from .session import CodexSession, Detached
+
+_INHERITANCE = ("history_base", "forked_from_ordinal_exclusive", "subagent_history_start_ordinal")
+
+
+def detach(session: CodexSession) -> Detached:
+    """The inherited rows and the file's own under a sound header, where a repair need not keep any length."""
+    above = [_bytes(as_line(header_for(session)))]
+    for base in session.ancestry.bases:
+        above += [_rows_of(base.source, base.end), _bytes(b"\n")]
+    added_lines = sum(block.count(b"\n") for part in above for block in part.blocks())
+    source = Joined([*above, _rows_of(session.source, session.source.size)])
+    notes = []
+    if session.ancestry.missing:
+        notes.append(f"the turns inherited from {session.ancestry.missing}, are not in it")
+    return Detached(session.path, source, added_lines=added_lines, notes=tuple(notes), ancestry=session.ancestry)
+
+
+def _bytes(data: bytes) -> Source:
+    return FileSource(BytesIO(data))
+
+
+def _rows_of(source: Source, end: int) -> Source:
+    return SplicedSource(source, [(0, len(BOM_UTF8) * source.has_bom(), b""), (end, source.size, b"")])
+
+
+def new_thread(draft: Draft[CodexSession]) -> NewSession:
+    session, now = draft.session, time.time()
+    home, folder = home_of(session.path), os.path.dirname(session.path)
+    notes = list(session.origin.notes) if isinstance(session.origin, Detached) else []
+    notes.append("Codex lists it by its first prompt; the old thread's name, goal and forks stay with the old thread")
+    if not home:
+        notes.append(f"Codex finds it only once you move it into {os.path.join(state.default_home(), 'sessions')}")
+    elif is_archived(session.path):
+        folder = os.path.join(home, "sessions")
+    changes: Record = {"cwd": draft.project, "runtime_workspace_roots": [draft.project]} if draft.project else {}
+    if home and state.lacks_provider(home, session.provider):
+        provider = state.configured_provider(home)
+        changes |= {"model_provider": provider, "model_provider_id": provider}
+        notes.append(f"it uses the provider {provider!r}, since config.toml does not define the old thread's")
+    name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S', time.localtime(now))}-{draft.id}.jsonl"
+    lines = _lines(draft, changes | {"thread_id": draft.id, "session_id": draft.id}, timestamp(now))
+    return NewSession(os.path.join(folder, name), draft.id, lines, ["codex", "resume", draft.id], notes)
+
+
+def _lines(draft: Draft[CodexSession], changes: Record, now: str) -> Iterator[bytes]:
+    session = draft.session
+    facts = {key: value for key, value in session.facts.items() if key not in _INHERITANCE}
+    facts |= {"id": draft.id, "timestamp": now, "thread_name": draft.title}
+    header = {"timestamp": now, "type": "session_meta", "payload": facts}
+    for ordinal, record in enumerate(chain([header], _records(draft))):
+        for fields in (record["payload"], record["payload"].get("thread_settings")):
+            if isinstance(fields, dict) and record.get("type") != "response_item":
+                fields.update({key: value for key, value in changes.items() if key in fields})
+        record.pop("ordinal", None)
+        yield as_line({"timestamp": now, **({"ordinal": ordinal} if session.is_paginated else {}), **record})
+
+
+def _records(draft: Draft[CodexSession]) -> Iterator[Record]:
+    """The rollout as it stood at the end of the last turn wanted. Earlier turns stay, for the history view."""
+    session = draft.session
+    end = draft.chain[-1].end if draft.chain else 0
+    stop = next((row.start for row in session.entries if row.start >= end), None)
+    for _, start, _, record, _ in read_rows(session.source, [], is_row):
+        if stop is not None and start >= end and (start >= stop or _opens_a_turn(record)):
+            return
+        if isinstance(record.get("payload"), dict) and record.get("type") != "session_meta":
+            yield record
+
+
+def _opens_a_turn(record: Record) -> bool:
+    return string(dig(record, "payload", "type")) == "task_started"

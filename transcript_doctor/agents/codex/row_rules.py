@@ -1,0 +1,94 @@
+"""Faults for which Codex refuses a rollout, or skips one of its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import cast
+
+from ...analysis.loss import Analysis
+from ...core.fix import Edit, Fix
+from ...lint.lines import INVALID_UTF8_LINE, LONE_SURROGATE
+from ...lint.records import INVALID_RECORD
+from ...lint.rule import Fault, Severity, error_if
+from ...lint.shared import MISSING_HEADER
+from ...storage import salvage, splice
+from .editor import CodexEditor
+from .items import item_in
+from .session import CodexSession
+from .shapes import flaws_in
+
+
+@MISSING_HEADER.check(CodexSession)
+def missing_header(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    header = session.header
+    if session.header_problem:
+        message = f"{session.header_problem}, so Codex refuses it"
+    elif "history_mode" not in header.payload and any(row.shown is not None for row in session.numbering):
+        message = "the header lacks `history_mode`, so Codex shows none of the thread's turns"
+    else:
+        return
+    if not session.entries:
+        yield Fault("error", header.line, message)
+        return
+    first = session.numbering[0].ordinal if session.numbering else None
+    if not header.record and (first or 0) > 1 and "history_base" not in session.facts:
+        message += "; if it is a fork, the link to the turns that it inherited is gone too"
+    edits = cast(CodexEditor, analysis.editor).write_header()
+    yield Fault("error", header.line, message, Fix(True, edits) if edits else None, way_out=[] if edits else ["rescue"])
+
+
+@INVALID_UTF8_LINE.check(CodexSession)
+def invalid_utf8(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    effect = "refuses the thread" if analysis.worst.resumed.failure else "skips it"
+    for bad in session.bad_lines:
+        if bad.kind == salvage.INVALID_UTF8:
+            edit = Edit(bad.line, bad.start, bad.end, "replace each bad byte with ?", _with_question_marks)
+            message = f"this line has bytes that are not UTF-8, so Codex {effect}"
+            yield Fault(
+                _severity(analysis),
+                bad.line,
+                message,
+                Fix(False, [edit], rewrites=session.entries_between(bad.start, bad.end)),
+            )
+
+
+def _with_question_marks(raw: bytes) -> bytes:
+    return raw.decode(errors="surrogateescape").encode(errors="replace")
+
+
+@LONE_SURROGATE.check(CodexSession)
+def lone_surrogates(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    for bad in session.bad_lines:
+        if bad.kind == salvage.SURROGATE:
+            note = "replace the half character with U+FFFD"
+            fix = Fix(True, [Edit(bad.line, bad.start, bad.end, note, salvage.without_lone_surrogates)])
+            yield Fault(_severity(analysis), bad.line, "this line has half of a surrogate pair, so Codex skips it", fix)
+
+
+@INVALID_RECORD.check(CodexSession)
+def invalid_records(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    editor = cast(CodexEditor, analysis.editor)
+    for line, problem, row in session.invalid:
+        message = f"{problem}, so Codex skips this row"
+        if not row:  # no message is lost by it
+            yield Fault("warning", line, message)
+            continue
+        edits = editor.rewrite(
+            row, "put it in the shape that Codex reads", partial(_reshaped, session.facts["timestamp"])
+        )
+        fix = Fix(True, edits, rewrites=[row])
+        yield Fault(_severity(analysis), line, message, fix if edits else None, way_out=[] if edits else ["rescue"])
+
+
+def _reshaped(time: str, raw: bytes) -> bytes:
+    record = salvage.record_in(raw)
+    item, path = item_in(record)
+    for flaw in flaws_in(item):
+        raw = splice.set_value(raw, (*path, *flaw.path), flaw.mended)
+    return raw if isinstance(record.get("timestamp"), str) else splice.set_value(raw, ("timestamp",), time)
+
+
+def _severity(analysis: Analysis) -> Severity:
+    """One text is in several rows, for the model and for the history view, so all such rows count alike."""
+    return error_if(analysis.worst.lost or analysis.worst.resumed.failure)

@@ -1,0 +1,78 @@
+"""A rollout as it was read, with what it inherits and what Codex has stored about it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...core.entry import FIRST_FORMAT_FLAG, Entry, by_position
+from ...core.session import Origin, Session
+from ...values import Record
+from .bases import Ancestry
+from .header import Header
+from .layout import Name
+from .numbering import Anchor, Numbered
+from .state import Indexed
+
+KEPT = FIRST_FORMAT_FLAG  # an item inside a compaction's row
+
+
+@dataclass(frozen=True, eq=False)
+class Detached(Origin):
+    """Bytes that are no file in Codex's folder: nothing is inherited, and no stored offset points into them."""
+
+    added_lines: int = 0  # before the rollout's own first line
+    notes: tuple[str, ...] = ()  # what was left behind
+    ancestry: Ancestry | None = None  # keeps open the files that `source` reads
+
+
+class Surroundings(NamedTuple):
+    """All empty for a copy that lies outside a Codex folder."""
+
+    home: str = ""
+    cursor: Anchor | None = None
+    indexed: Indexed | None = None
+    is_superseded: bool = False
+    index_is_dead: bool = False  # it names a file that does not exist
+    index_is_behind: bool = False  # it names a segment from before this one
+    unknown_provider: str = ""
+
+
+class Refusal(NamedTuple):
+    """The server's answer to a request, after which the model has not answered again."""
+
+    line: int
+    message: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CodexSession(Session):
+    file_name: Name | None
+    header: Header
+    header_problem: str
+    facts: Record  # the header's fields, as the file's other rows and its name bear them out
+    is_paginated: bool
+    numbering: list[Numbered]  # empty in a legacy rollout
+    ancestry: Ancestry
+    surroundings: Surroundings
+    rollbacks: dict[Entry, int]  # with the number of prompts that each takes back
+    replaced: dict[Entry, Entry]  # for each compaction, the last row of the history that it replaced
+    provider: str
+    refusal: Refusal | None
+    tokens: float
+
+    @property
+    def is_detached(self) -> bool:
+        return isinstance(self.origin, Detached)
+
+    def raw(self, row: Entry) -> bytes:
+        return super().raw(row) if row.start >= 0 else self.ancestry.read(row.start, row.end)
+
+    def entries_between(self, start: int, end: int) -> list[Entry]:
+        first, last = (bisect_left(self.entries, offset, key=by_position) for offset in (start, end))
+        return self.entries[first:last]
+
+    def unnumbered_last_row(self) -> Numbered | None:
+        last = next((row for row in reversed(self.numbering) if row.is_legible), None)
+        return last if last and last.ordinal is None else None

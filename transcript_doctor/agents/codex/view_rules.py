@@ -1,0 +1,120 @@
+"""Faults that keep turns out of the history view, which Codex fills from the ordinals up to a stored cursor."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from functools import partial
+from typing import cast
+
+from ...analysis.loss import Analysis
+from ...core.fix import Fix
+from ...lint.rule import Fault, Layer, Rule, error_if
+from ...storage import splice
+from ...words import count
+from . import lock, state
+from .editor import CodexEditor
+from .numbering import Numbered, out_of_order, renumbered
+from .session import CodexSession
+
+MISSING_ORDINAL = Rule("missing-ordinal", Layer.RECORDS)
+REPEATED_ORDINAL = Rule("repeated-ordinal", Layer.RECORDS)
+STALE_DATABASE = Rule("stale-database", Layer.RECORDS)
+
+# A turn begins with at least this much bookkeeping, which the view can miss unharmed.
+_SPARE_ROWS = 3
+_SPARE_BYTES = 1000
+
+
+@MISSING_ORDINAL.check(CodexSession)
+def missing_ordinals(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    rows = [row for row in out_of_order(session.numbering) if row.ordinal is None]
+    if session.unnumbered_last_row():
+        problem = f"{_these(rows)} no `ordinal`; the last row needs one, so Codex refuses to resume"
+        yield _renumbering(session, analysis, rows, problem, is_harmful=True)
+    elif rows := [row for row in rows if row.start != session.header.start or not session.header.record]:
+        yield _left_out(session, analysis, rows, f"{_these(rows)} no `ordinal`")
+
+
+@REPEATED_ORDINAL.check(CodexSession)
+def repeated_ordinals(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    if rows := [row for row in out_of_order(session.numbering) if row.ordinal is not None]:
+        yield _left_out(session, analysis, rows, f"{_these(rows)} an `ordinal` that is not above all earlier ones")
+
+
+def _these(rows: list[Numbered]) -> str:
+    return f"{count(len(rows), 'row')} from here on have" if len(rows) > 1 else "this row has"
+
+
+def _left_out(session: CodexSession, analysis: Analysis, rows: list[Numbered], problem: str) -> Fault:
+    home, name = session.surroundings.home, session.file_name
+    shown = state.shown_items(home, name.rollout) if home and name else set()
+    if hidden := sum(row.shown is not None and row.shown not in shown for row in rows):
+        effect = f"so the history view leaves out {count(hidden, 'item')}"
+        return _renumbering(session, analysis, rows, f"{problem}, {effect}", is_harmful=True)
+    if max(row.ordinal or 0 for row in session.numbering) - _last_ordinal(session) > _SPARE_ROWS:
+        effect = "so the history view will leave out the next turn"
+        return _renumbering(session, analysis, rows, f"{problem}, {effect}", is_harmful=True)
+    effect = "which can freeze the history view of older releases"
+    return _renumbering(session, analysis, rows, f"{problem}, {effect}", is_harmful=False)
+
+
+def _last_ordinal(session: CodexSession) -> int:
+    """Codex numbers on from it."""
+    return next((row.ordinal for row in reversed(session.numbering) if row.ordinal is not None), 0)
+
+
+def _renumbering(
+    session: CodexSession, analysis: Analysis, rows: list[Numbered], message: str, is_harmful: bool
+) -> Fault:
+    """What the view has read, or a fork inherits, must keep its ordinals."""
+    editor, cursor = cast(CodexEditor, analysis.editor), session.surroundings.cursor
+    if editor.is_pinned(rows[0].start):
+        return Fault(error_if(is_harmful), rows[0].line, message, way_out=["rescue"])
+    pinned = [row for row in session.numbering if editor.is_pinned(row.start)]
+    due = max([cursor.ordinal if cursor else 0, *(row.ordinal + 1 for row in pinned if row.ordinal is not None)])
+    edits = [
+        edit
+        for at, (row, ordinal) in enumerate(renumbered(session.numbering[len(pinned) :], due))
+        for edit in editor.rewrite(row, "" if at else "number the rows from here on", partial(_numbered, ordinal))
+    ]
+    return Fault(error_if(is_harmful), rows[0].line, message, Fix(True, edits))
+
+
+def _numbered(ordinal: int, raw: bytes) -> bytes:
+    return splice.set_value(raw, ("ordinal",), ordinal)
+
+
+@STALE_DATABASE.check(CodexSession)
+def stale_database(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    around = session.surroundings
+    if around.index_is_dead:
+        message = "Codex's index has this thread under a path that does not exist, so it finds no rollout"
+        yield Fault("error", 1, message, way_out=["rescue"])
+    elif around.index_is_behind:
+        message = "Codex's index names an earlier segment of this thread, so it resumes the turns that were reverted"
+        yield Fault("error", 1, message, way_out=["rescue"])
+    elif not around.is_superseded and not lock.is_held(around.home, session.id):  # or it may have read on since we did
+        yield from _stale_cursor(session, cast(CodexEditor, analysis.editor))
+
+
+def _stale_cursor(session: CodexSession, editor: CodexEditor) -> Iterator[Fault]:
+    cursor, rows = session.surroundings.cursor, session.numbering
+    if not cursor or not rows:
+        return
+    offset = cursor.offset + len(BOM_UTF8) * session.source.has_bom()
+    passed = (row for row in rows if row.start < offset and (row.ordinal or 0) >= cursor.ordinal)
+    skipped = [row for row in passed if row.shown is not None]
+    bytes_ahead = offset - session.source.size
+    rows_ahead = cursor.ordinal - 1 - max(row.ordinal or 0 for row in rows)
+    if not (skipped or bytes_ahead > 0 or rows_ahead > 0) or editor.restores_offsets:
+        return
+    if skipped:
+        effect = f"so the view leaves out {count(len(skipped), 'item')}"
+        message = f"the file has shrunk under the history view's cursor, {effect}"
+        yield Fault("error", skipped[0].line, message, way_out=["rescue"])
+    else:
+        is_harmful = bytes_ahead > _SPARE_BYTES or rows_ahead > _SPARE_ROWS
+        effect = "will not show" if is_harmful else "may miss the start of"
+        message = f"the history view has read past the file's last row, so it {effect} the next turn"
+        yield Fault(error_if(is_harmful), rows[-1].line, message, way_out=["rescue"])
