@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..core.chains import Index
-from ..core.entry import ASIDE, Entry, by_position
+from ..core.entry import ASIDE, FRESH, Entry, by_position
 from ..core.loader import Loader
 from ..core.session import Session
 from ..values import new_id
@@ -73,6 +73,14 @@ class Graph:
         compactions = self.session.compactions
         index = bisect_left(compactions, row.start, key=lambda compaction: compaction.row.start)
         return compactions[index - 1].row if index else None
+
+    def began_again(self, earlier: Entry, later: Entry) -> bool:
+        """Whether the file itself says that history starts afresh between the two rows, as after /clear."""
+        return bisect_right(self._fresh_starts, earlier.start) < bisect_right(self._fresh_starts, later.start)
+
+    @cached_property
+    def _fresh_starts(self) -> list[int]:
+        return [row.start for row in self.main if row.flags & FRESH]
 
     @cached_property
     def kept_tail(self) -> dict[Entry | None, Entry]:

@@ -9,7 +9,7 @@ from ..storage import salvage
 from ..storage.salvage import BadLine
 from ..storage.source import Source
 from ..values import new_id
-from .entry import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, UNREADABLE, Entry, by_position
+from .entry import ASIDE, HIDDEN, NAMELESS, PROMPT, REPLY, STAND_IN, SUMMARY, UNREADABLE, Entry, by_position
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -35,6 +35,7 @@ def fill_gaps(
     asides = {row.parent for row in rows if row.flags & ASIDE} - {row.parent for row in rows if not row.flags & ASIDE}
     firsts = {row.id: row for row in reversed(entries)}
     repeats = {row for row in entries if row.id and firsts[row.id] is not row}
+    side_rows = {row.id for row in entries if row.flags & ASIDE}
     missed = {row.parent for row in rows} - known
     # Backwards, because one stand-in may be the child of another.
     for index in reversed([index for index, row in enumerate(rows) if row in nameless]):
@@ -54,9 +55,16 @@ def fill_gaps(
             row.id = new_id(source.read(row.start, row.end).strip(), numbers[row])
         if bad and row.id in asides:
             row.flags |= ASIDE
+        elif bad and row.id and row.parent in side_rows:  # the remains begin in one row and end in another
+            row.parent = UNKNOWN_PARENT
         row.flags |= NAMELESS
         known.add(row.id)
     return [row for row in rows if row.id], {row: bad for row, bad in stand_ins.items() if row.id}
+
+
+def is_torn(row: Entry) -> bool:
+    """Whether it stands in for bytes that no client can read."""
+    return row.flags & (STAND_IN | HIDDEN) == STAND_IN | HIDDEN
 
 
 def _stand_in(source: Source, parent_key: str, bad: BadLine) -> Entry:
@@ -85,6 +93,6 @@ def _first_missing_parent(following: list[Entry], known: set[str], repeats: set[
             continue
         if row.id and row.parent and row.parent not in known:
             return row.parent
-        if row.kind in (PROMPT, REPLY):
+        if row.kind in (PROMPT, REPLY, SUMMARY):
             break
     return ""

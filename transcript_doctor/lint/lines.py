@@ -87,7 +87,8 @@ def _cleaning(analysis: Analysis, bad: BadLine, stand_in: Entry | None) -> Fix |
     mend = analysis.history.mends.get(stand_in) if stand_in else None
     is_foreign = any(foreign_lines(analysis.session.source.read(*gap)) for gap in bad.gaps())
     safe = bad.kind != salvage.MALFORMED and not is_foreign and (not mend or mend.sure)
-    return Fix(safe, edits, removes=[stand_in] if stand_in else [], waivers=[Waiver.DISCARDS] if is_foreign else [])
+    waivers = ([Waiver.DISCARDS] if is_foreign else []) + (mend.waivers if mend else [])
+    return Fix(safe, edits, removes=[stand_in] if stand_in else [], waivers=waivers)
 
 
 @UNCHECKED_LINE.check(Session)

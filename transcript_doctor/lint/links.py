@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
-from ..analysis.history import Doubt, Mend
+from ..analysis.history import Mend
 from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, by_position
 from ..core.fix import Fix, Waiver
@@ -36,16 +36,15 @@ def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[F
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
             doubt = "" if mend.sure else ", though the file does not prove that they belong here"
             edits = analysis.editor.relink(mend.row, mend.parent)
-            fix = Fix(mend.sure, edits, waivers=[] if mend.sure else [Waiver.REVIVES])
+            fix = Fix(mend.sure, edits, waivers=mend.waivers)
             related = [Place(mend.parent, "its rightful parent")] if mend.parent else []
             message = f"{_describe(analysis, mend)}; {effect}{doubt if lost else ''}"
             yield Fault(error_if(harmful), mend.row.line, message, fix, related)
-    for doubt in analysis.history.doubts:
-        mend = doubt.mend
+    for mend in analysis.history.doubts:
         if mend.cause == cause and mend.parent and not mend.row.flags & NAMELESS:
-            fix = Fix(False, analysis.editor.relink(mend.row, mend.parent), waivers=[doubt.waiver])
+            fix = Fix(False, analysis.editor.relink(mend.row, mend.parent), waivers=mend.waivers)
             related = [Place(mend.parent, "the row before it")]
-            yield Fault("warning", mend.row.line, _describe_doubt(analysis, doubt), fix, related)
+            yield Fault("warning", mend.row.line, _describe_doubt(analysis, mend), fix, related)
 
 
 for _cause, _rule in BROKEN_LINKS.items():
@@ -71,11 +70,11 @@ def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Mend, int, bool]]:
             is_settled, has_history = False, True
 
 
-def _describe_doubt(analysis: Analysis, doubt: Doubt) -> str:
-    shape = "history starts again here" if doubt.mend.cause == "null" else _describe(analysis, doubt.mend)
-    if doubt.waiver == Waiver.JOINS:
+def _describe_doubt(analysis: Analysis, mend: Mend) -> str:
+    shape = "history starts again here" if mend.cause == "null" else _describe(analysis, mend)
+    if mend.risk == Waiver.JOINS:
         return f"{shape}, and the rows before it are another session's"
-    guess = "a rewind or /clear" if doubt.mend.cause == "null" else "a rewind"
+    guess = "a rewind or /clear" if mend.cause == "null" else "a rewind"
     return f"{shape}, and nothing shows that the model kept the rest: probably {guess}"
 
 

@@ -10,6 +10,7 @@ from ..core.fix import Edit, Fix
 from ..core.session import Session
 from ..words import count, cut_off
 from .rule import Fault, Layer, Place, Rule, error_if
+from .tips import steering_fix
 
 INVALID_RECORD = Rule("invalid-record", Layer.RECORDS)
 MISSING_ID = Rule("missing-id", Layer.RECORDS)
@@ -56,7 +57,13 @@ def missing_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
             edits += analysis.editor.relink(row, mend.parent)
         severity = error_if(analysis.worst.lost and row in analysis.chain_index)
         message = f"this row has no `{id_key}`, so nothing can link to it"
-        yield Fault(severity, row.line, message, Fix(not mend or mend.sure, edits))
+        yield Fault(
+            severity, row.line, message, Fix(not mend or mend.sure, edits, waivers=mend.waivers if mend else [])
+        )
+
+
+def _misled_by_shared_ids(analysis: Analysis) -> list[Loss]:
+    return [now for now, then in zip(analysis.once_readable, analysis.by_links, strict=True) if now.lost - then.lost]
 
 
 def _cost_of_shared_ids(analysis: Analysis) -> tuple[bool, str]:
@@ -77,7 +84,8 @@ def repeated_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
     revised = {kept: copy for copy, kept in repeats.items() if not session.same_content(copy, kept)}
     edits = [edit for copy in repeats for edit in analysis.editor.remove(copy, "remove the repeated row")]
     edits += [_take_over(session, kept, copy) for kept, copy in revised.items() if copy.start > kept.start]
-    fix = Fix(not revised, edits, rewrites=[*revised, *revised.values()])
+    fix = steering_fix(analysis, _misled_by_shared_ids(analysis), edits)
+    fix = fix._replace(safe=fix.safe and not revised, rewrites=[*revised, *revised.values()])
     copy, kept = next(iter(repeats.items()))
     more = f", and so on for {count(len(repeats) - 1, 'more row')}" if len(repeats) > 1 else ""
     message = f"this row repeats the id of line {kept.line}{more}{effect}"

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ..analysis.loss import Analysis, Loss
-from ..core.entry import ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry
+from ..core.entry import ASIDE, ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry
 from ..core.fix import Edit, Fix, Waiver
 from ..core.session import Session
 from ..words import cut_off
@@ -73,7 +73,8 @@ def _wrong_start(analysis: Analysis, branch: list[Entry]) -> WrongStart:
     if rival and analysis.chosen:
         return WrongStart("other")
     # On a discarded branch, only the bookkeeping that was written after the conversation's end is astray.
-    if stray := [row for row in bookkeeping if not rival or row.start > analysis.history.chain[-1].start]:
+    late = [row for row in bookkeeping if row.start > analysis.history.chain[-1].start]
+    if stray := late if late or rival else bookkeeping:
         return WrongStart("progress" if branch[0].kind == PROGRESS else "bookkeeping", stray[-1])
     return WrongStart("rival", rival) if rival else WrongStart("other")
 
@@ -91,20 +92,22 @@ def _fault(analysis: Analysis, start: WrongStart, losses: list[Loss], lost: int)
         return Fault("error", start.row.line, message, None, choices, needs_choice=True)
     if start.row and tip:
         message = f"{who} resumes from a late {tip.kind} row (line {tip.line}), {instead}"
-        return Fault(
-            "error", start.row.line, message, _fix(analysis, losses, analysis.editor.relink(start.row, end)), real
-        )
+        relinking = steering_fix(analysis, losses, analysis.editor.relink(start.row, end))
+        return Fault("error", start.row.line, message, relinking, real)
     message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
-    fix = None if end.flags & STAND_IN else _fix(analysis, losses, analysis.editor.retip(end))
+    fix = None if end.flags & STAND_IN else steering_fix(analysis, losses, analysis.editor.retip(end))
     return Fault("error", (tip or end).line, message, fix, real)
 
 
-def _fix(analysis: Analysis, losses: list[Loss], edits: list[Edit]) -> Fix:
-    """Unsafe if a client now loads messages from before a break that no safe fix will mend: it would lose them."""
-    history = analysis.history
-    unsure = [mend.row.start for mend in history.mends.values() if not mend.sure]
-    roots = [mend.row.start for mend, waiver in history.doubts if mend.cause == "null" and waiver == Waiver.REVIVES]
-    last_break = max(unsure + roots, default=0)
-    if any(row.kind in MESSAGES and row.start < last_break for loss in losses for row in loss.resumed.rows):
-        return Fix(False, edits, waivers=[Waiver.UNLOADS] if roots else [])
-    return Fix(True, edits)
+def steering_fix(analysis: Analysis, losses: list[Loss], edits: list[Edit]) -> Fix:
+    """A fix that leads these clients to the last turn. Unsafe if they then stop short of what they load now."""
+    graph, history = analysis.graph, analysis.history
+    loaded = [row for loss in losses for row in analysis.counted(loss.resumed.rows) if row.kind in MESSAGES]
+    if analysis.chosen or not loaded or not analysis.messages:
+        return Fix(True, edits)
+    root, opening = history.chain[0], analysis.messages[0]
+    above_the_root = (row for row in loaded if row.start < root.start and not row.flags & ASIDE)
+    if any(not (row in analysis.chain_index or graph.began_again(row, opening)) for row in above_the_root):
+        return Fix(False, edits, waivers=[Waiver.UNLOADS])
+    last_guess = max((mend.row.start for mend in history.mends.values() if not mend.sure), default=0)
+    return Fix(all(row.start >= last_guess for row in loaded), edits)

@@ -14,8 +14,9 @@ from typing import Any
 
 from ..core.agent import Agent
 from ..core.blocks import as_json
-from ..core.entry import HIDDEN, MESSAGES, PROMPT, STAND_IN, UNREADABLE, Entry, by_position
+from ..core.entry import MESSAGES, PROMPT, STAND_IN, UNREADABLE, Entry, by_position
 from ..core.fix import Fix, Waiver
+from ..core.gaps import is_torn
 from ..core.session import Session
 from ..storage import salvage
 from ..storage.lines import read_rows
@@ -55,7 +56,7 @@ class Round:
         for fix in fixes:
             for row in (*fix.removes, *fix.rewrites):
                 self._declared[row] = self._declared.get(row, True) and fix.safe
-        self._unclaimed = {row.start: row for row in new.entries if not _is_torn(row)}
+        self._unclaimed = {row.start: row for row in new.entries if not is_torn(row)}
         edited = self._follow_untouched()
         gone = self._follow_moved(self._follow_edited(edited))
         self._account_for_gone(gone)
@@ -73,7 +74,7 @@ class Round:
                 at += 1
             splice = splices[at] if at < len(splices) and splices[at].start < end else None
             successor = self._unclaimed.get(start + shift)
-            if _is_torn(row):
+            if is_torn(row):
                 continue
             if not splice and successor and successor.size == row.size:
                 self.successors[row] = self._unclaimed.pop(start + shift)
@@ -161,10 +162,6 @@ class Round:
     @cached_property
     def _waivers(self) -> set[tuple[Waiver, bool]]:
         return {(waiver, fix.safe) for fix in self.fixes for waiver in fix.waivers}
-
-
-def _is_torn(row: Entry) -> bool:
-    return row.flags & (STAND_IN | HIDDEN) == STAND_IN | HIDDEN
 
 
 def _is_conversation(row: Entry) -> bool:

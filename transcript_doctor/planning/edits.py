@@ -67,17 +67,19 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
         return
     editor, graph = analysis.editor, analysis.graph
     by_id = {row.id: row for row in removed}
+    doubted = {mend.row for mend in analysis.history.doubts if mend.cause == "missing"}
     heirs: dict[str, Entry | None] = {}
     for row in sorted(removed, key=by_position):
         mend = analysis.history.mends.get(row) if row.flags & NAMELESS else None
-        parent = mend.parent if mend else graph.by_id.get(row.parent or "")
+        parent = mend.parent if mend else None if row in doubted else graph.by_id.get(row.parent or "")
         heirs[row.id] = heirs.get(parent.id) if parent and parent.id in by_id else parent
         if not row.flags & STAND_IN:  # whose bytes go with the bad line around them
             yield from ((removed[row], edit) for edit in editor.remove(row, "remove the row"))
     for row in analysis.session.entries:
         if row.parent in by_id and row not in removed:
             gone, heir = by_id[row.parent], heirs[row.parent]
-            if heir or not gone.parent:
+            # A torn root may have been a compaction, whose kept rows a client still finds while the link dangles.
+            if heir or not (gone.parent or gone.flags & STAND_IN):
                 yield from ((removed[gone], edit) for edit in editor.relink(row, heir))
     rule = next(iter(removed.values()))
     yield from ((rule, edit) for edit in editor.redirect(by_id))

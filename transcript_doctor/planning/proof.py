@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..analysis.loss import Analysis
-from ..core.entry import FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position
+from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position
 from ..core.fix import Fix, Waiver
 from ..core.session import Session
 from ..storage.source import Splice
@@ -66,12 +66,9 @@ class Proof:
 
     def _compare(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> None:
         was_loaded, is_loaded = set(had), set(has)
-        unloaded = [row for row in had if row not in is_loaded]
-        if unloaded and Waiver.UNLOADS not in self._waived and (lost := self._not_left_behind(unloaded, has, tip)):
+        if Waiver.UNLOADS not in self._waived and (lost := self._lost(had, has, tip)):
             raise Objection(f"lose {count(len(lost), 'message')} that it loads now")
-        turns = {row for row in was_loaded & is_loaded if not row.tools} - self._declared
-        old_order, new_order = ([row for row in dict.fromkeys(rows) if row in turns] for rows in (had, has))
-        if new_order != old_order and new_order != sorted(new_order, key=by_position):
+        if _reorders(had, has, {row for row in was_loaded & is_loaded if not row.tools} - self._declared):
             raise Objection("load messages in an order that is neither the present one nor the file's")
         messages = [row for row in has if row.kind in MESSAGES]
         for earlier, later in pairwise(messages):
@@ -82,27 +79,26 @@ class Proof:
 
     # What may stop loading
 
-    def _not_left_behind(self, unloaded: list[Entry], has: list[Entry], tip: Entry | None) -> list[Entry]:
-        """Those of the rows that no fix declared, and that the old file had not itself summarised or forked from."""
+    def _lost(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> list[Entry]:
+        """What no longer loads, though no fix declared it and the old file had not summarised or forked from it."""
+        was_loaded, is_loaded = set(had), set(has)
+        if not (unloaded := [row for row in had if row not in is_loaded]):
+            return []
         declared = {self.graph.counted(row) for row in self._declared} | self._declared
         calls = {tool for row in declared for tool in row.tools}
-        summarised = max((row.start for row in has if row.kind == SUMMARY), default=None)
+        summarised = max((row.start for row in has if row.kind == SUMMARY and row not in was_loaded), default=0)
         line = self._ancestry([*has, tip] if tip and not tip.flags & LATE else has)
         latest_child = {self._parent(row): row.start for row in sorted(line, key=by_position) if not row.flags & LATE}
         forks: dict[Entry, tuple[Entry | None, Entry]] = {}
 
         def is_left_behind(row: Entry) -> bool:
-            if (
-                row in declared
-                or not calls.isdisjoint(row.tools)
-                or (summarised is not None and row.start < summarised)
-            ):
+            if row in declared or row.flags & ASIDE or not calls.isdisjoint(row.tools) or row.start < summarised:
                 return True
             if row in line:
                 return False
             fork, first = self._fork_of(row, line, forks)
             if fork is None:  # another tree: the file must have begun again after it
-                return min((other.start for other in line), default=row.start) > row.start
+                return bool(has) and self.graph.began_again(row, has[0])
             return latest_child.get(fork, first.start) > first.start
 
         return [row for row in unloaded if not is_left_behind(row)]
@@ -172,3 +168,12 @@ class Proof:
                 return None, between
             between.append(row := parent)
         return self.graph.parent_id(row), between
+
+
+def _reorders(had: list[Entry], has: list[Entry], among: set[Entry]) -> bool:
+    """Whether two messages now load in an order that the old load, the lines and the links all lack."""
+    rank = {row: at for at, row in enumerate(dict.fromkeys(had))}
+    return any(
+        rank[earlier] > rank[later] and earlier.start > later.start and later.parent != earlier.id
+        for earlier, later in pairwise(row for row in dict.fromkeys(has) if row in among)
+    )

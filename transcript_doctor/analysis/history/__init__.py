@@ -7,21 +7,22 @@ from typing import NamedTuple
 
 from ...core.chains import Chain
 from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, RESULT, Entry
+from ...core.gaps import is_torn
 from ...core.loader import Context, pair_up
 from ..graph import Graph, subtree
 from .breaks import Breaks
 from .forks import Forks
 from .retries import Retries
-from .trail import Doubt, Mend, Trail, is_cycle_end
+from .trail import Mend, Trail, is_cycle_end
 
-__all__ = ["RESULT", "Doubt", "History", "Mend", "intended"]
+__all__ = ["RESULT", "History", "Mend", "intended"]
 
 
 class History(NamedTuple):
     chain: list[Entry]  # root to tip, with the mends applied
     context: Context  # what a flawless client would send
     mends: dict[Entry, Mend]
-    doubts: list[Doubt]
+    doubts: list[Mend]  # not applied, because the file speaks against them
 
     @property
     def rows(self) -> list[Entry]:
@@ -44,15 +45,15 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     if trail.path and trail.path != chain.rows():
         chain = Chain.of(trail.path)
     mends = {row: mend for row, mend in trail.mends.items() if row in trail.seen}
-    doubts = [doubt for doubt in trail.doubts if doubt.mend.row in trail.seen]
+    doubts = [doubt for doubt in trail.doubts if doubt.row in trail.seen]
     return History(chain.rows()[::-1], graph.loader.context(chain, graph.threaded), mends, doubts)
 
 
 def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
-    """The message on the line before the last, if it is the newer one and a missing parent hides that it follows."""
+    """The message on the line before the last, if it is the newer one and a broken link hides that it follows."""
     graph, at = trail.graph, trail.graph.position(last)
     row = graph.main[at - 1] if at else last
-    is_loose = row.parent is not None and row.parent not in graph.by_id and row.id != last.parent
+    is_loose = row.parent not in graph.by_id and (row.parent or row.kind == REPLY) and row.id != last.parent
     if not (is_loose and row.kind in (PROMPT, REPLY) and last.time and row.time > last.time):
         return None
     return None if row.parent == last.parent or trail.is_seam(row, [last]) else row
@@ -111,7 +112,7 @@ class _Walk:
         is_whole = root.kind == BOUNDARY or ([root] == graph.main[:1] and root.parent not in graph.by_id)
         if not is_whole or (compactions and compactions[-1].row is not root):
             return None
-        forks = {retry.parent for retry in self.retries.sends}
+        forks = set(self._always_examined)
         fork_of: dict[Entry | None, Entry | None] = {}
         for row in graph.threaded.off(chain.trunk) if self.judges_forks else ():
             if row.start > root.start and not row.flags & ASIDE:
@@ -126,7 +127,11 @@ class _Walk:
     @cached_property
     def _all_forks(self) -> set[str | None]:
         orphaned = (row.id for row in self.forks.orphans if row) if self.judges_forks else ()
-        return {*self.graph.jumps, *(retry.parent for retry in self.retries.sends), *orphaned}
+        return {*self.graph.jumps, *self._always_examined, *orphaned}
+
+    @cached_property
+    def _always_examined(self) -> set[str | None]:
+        return {row.parent for row in (*self.retries.sends, *self.graph.session.stand_ins)}
 
     def _examine(self, row: Entry) -> Entry | None:
         """The next row back, where the link is not simply to the line above."""
@@ -134,11 +139,13 @@ class _Walk:
             return self.trail.follow(mend)
         if (parent_id := self.graph.parent_id(row)) is None:
             return self.breaks.cross_null(row)
-        if (parent := self.graph.by_id.get(parent_id)) in self.trail.seen:
-            return self.breaks.leave_cycle()
+        if (parent := self.graph.by_id.get(parent_id)) and parent in self.trail.seen:
+            return self.breaks.leave_cycle(parent)
         if self.judges_forks:
             if parent and (mend := self.forks.skipped_compaction(row, parent)) and self.trail.admits(mend):
                 return self.trail.follow(mend)
             if end := self.forks.enter_stranded_branch(row, parent_id, parent):
                 return end
+        if parent and is_torn(row):
+            return self.breaks.cross_torn(row, parent)
         return parent or self.breaks.cross_missing(row)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from functools import cached_property
+from itertools import chain, takewhile
+from math import inf
 
 from ...core.entry import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
+from ...core.gaps import is_torn
+from .evidence import context_grew, history_shrank, runs_backwards
 from .trail import Mend, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}
@@ -29,7 +33,7 @@ class Breaks:
         if row.kind == RESULT:
             calls = (call for call in trail.behind(row) if call.kind == REPLY and row.tools[0] in call.tools)
             parent = next(calls, parent)
-        return self._cross(Mend("missing", row, parent, self._continues(eldest) is not False))
+        return self._cross(Mend("missing", row, parent), eldest)
 
     def cross_null(self, row: Entry) -> Entry | None:
         trail = self.trail
@@ -37,31 +41,53 @@ class Breaks:
             return None
         opening = first(trail.ahead(), _OPENERS)
         if opening and opening.kind not in (PROMPT, COMMAND):
-            return self._cross(Mend("null", row, parent, self._continues(row) is not False))
+            return self._cross(Mend("null", row, parent), row)
         mend = Mend("null", row, parent)
         if not self.graph.loader.rewinds_only_to_prompts or not self._follows_a_message(row) or not trail.admits(mend):
             return None
         # A rewind to the very first prompt leaves the same shape.
-        if self._continues(row) and not (opening and self._repeats_first_prompt(opening)):
+        can_tell = all(self._replies_around(row)) and not (opening and self._repeats_first_prompt(opening))
+        if can_tell and self._is_sure(row, parent):
             return trail.follow(mend)
         trail.doubt(mend, Waiver.REVIVES)
         return None
 
-    def leave_cycle(self) -> Entry | None:
+    def leave_cycle(self, closing: Entry) -> Entry | None:
         """Every cycle has a link that points down the file. That link is the fault."""
         trail = self.trail
-        for length in range(len(trail.path), 0, -1):
-            row = trail.path[length - 1]
-            parent = self.graph.by_id.get(row.parent or "")
-            if parent and parent.start >= row.start and row not in trail.mends:
-                trail.back_up_to(length)
+        cycle = [*takewhile(lambda row: row is not closing, reversed(trail.path)), closing]
+        # The id of a torn row is our guess, and so is a cycle that runs through one.
+        for row in chain(filter(is_torn, cycle), filter(self._points_down, reversed(trail.path))):
+            if row not in trail.mends:
+                trail.back_up_to(row)
                 earlier = trail.preceding(row)
-                is_first = not earlier or trail.is_seam(earlier, trail.ahead())
-                return trail.follow(Mend("cycle", row, None if is_first else earlier, evidence=parent))
+                parent = None if not earlier or trail.is_seam(earlier, trail.ahead()) else earlier
+                risk = Waiver.REVIVES if is_torn(row) else None
+                return trail.follow(Mend("cycle", row, parent, risk, self.graph.by_id.get(row.parent or "")))
         return None
 
-    def _cross(self, mend: Mend) -> Entry | None:
-        return self.trail.follow(mend) if self.trail.admits(mend) else None
+    def _points_down(self, row: Entry) -> bool:
+        parent = self.graph.by_id.get(row.parent or "")
+        return parent is not None and parent.start >= row.start
+
+    def cross_torn(self, row: Entry, parent: Entry) -> Entry | None:
+        """The parent can be read in the remains. But a zeroed block may have swallowed a rewind after it."""
+        trail, mend = self.trail, Mend("missing", row, parent)
+        if not trail.admits(mend):
+            return None
+        shows_a_rewind = trail.skips_messages(row)
+        if not self._is_zeroed(row) or shows_a_rewind or (self._is_sure(row, parent) and not trail.has_guessed):
+            return parent
+        return trail.follow(mend._replace(risk=Waiver.REVIVES))
+
+    def _is_zeroed(self, row: Entry) -> bool:
+        return is_torn(row) and b"\0" in self.session.raw(row)
+
+    def _cross(self, mend: Mend, after_the_gap: Entry) -> Entry | None:
+        if not (mend.parent and self.trail.admits(mend)):
+            return None
+        is_sure = self._is_sure(after_the_gap, mend.parent)
+        return self.trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
 
     def _follows_a_message(self, row: Entry) -> bool:
         return bool(self._replies_around(row)[0] or first(self.trail.behind(row), MESSAGES))
@@ -79,16 +105,36 @@ class Breaks:
         earliest, text = first(self.graph.main, {PROMPT}), self.session.text
         return earliest is not None and earliest is not prompt and text(earliest) == text(prompt)
 
-    def _continues(self, row: Entry) -> bool | None:
-        """Whether the model went on seeing the history before `row`; None if no reply on one side can tell."""
-        before, after = first(self.trail.behind(row), MESSAGES), first(self.trail.ahead(), _OPENERS)
-        if before and after and after.kind in (REPLY, RESULT) and (before.kind != REPLY or before.tools):
-            return True  # the break is inside a turn
+    def _is_sure(self, row: Entry, parent: Entry) -> bool:
+        """Whether the file bears out that the conversation went on from `parent`, and was not rewound at the break."""
+        trail = self.trail
+        before, after = first([parent, *trail.behind(row)], MESSAGES), first(trail.ahead(), _OPENERS)
+        if not (before and after) or after.kind == RESULT or (after.reply and after.reply == before.reply):
+            return True
+        if runs_backwards(chain([parent], trail.behind(row)), trail.ahead()):
+            return False
         earlier, later = self._replies_around(row)
-        if not (earlier and later):
-            return None
-        tokens = self.session.input_tokens(later)
-        return not tokens or tokens >= self.session.input_tokens(earlier)
+        earlier = first(chain([parent], trail.above(parent)), {REPLY, SUMMARY}) or earlier
+        if (grew := context_grew(self.graph, earlier, later)) is not None:
+            return grew
+        # A client writes a summary for a branch that the user leaves.
+        if after.kind == SUMMARY or history_shrank(self.session, trail.behind(row), trail.written_from(row)):
+            return False
+        return after.kind == REPLY or not self._may_be_in_an_earlier_gap(row)
+
+    def _may_be_in_an_earlier_gap(self, row: Entry) -> bool:
+        """Rows are missing further up too, so the parent may be among those, and all since then discarded."""
+        return row.parent is not None and self._first_gap < row.start
+
+    @cached_property
+    def _first_gap(self) -> float:
+        by_id = self.graph.by_id
+        after_gaps = (
+            row
+            for row in self.graph.main
+            if self._is_zeroed(row) or (row.kind == REPLY if row.parent is None else row.parent not in by_id)
+        )
+        return next((row.start for row in after_gaps), inf)
 
     def _replies_around(self, row: Entry) -> tuple[Entry | None, Entry | None]:
         """The last reply or summary written before the row, and the first from it on."""

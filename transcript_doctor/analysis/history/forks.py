@@ -22,7 +22,8 @@ from ...core.entry import (
 )
 from ...core.fix import Waiver
 from ..graph import subtree
-from .trail import NEARBY, Mend, Trail, first
+from .evidence import context_grew, runs_backwards
+from .trail import Mend, Trail, first
 
 
 class Forks:
@@ -44,21 +45,20 @@ class Forks:
         orphans: dict[Entry | None, list[Entry]] = {}
         for row in broken:
             before = next(self.trail.written_before(row), None)
-            if before and not row.flags & FRESH and not self.trail.is_seam(before, self._written_from(row)):
+            if before and not row.flags & FRESH and self._may_follow(before, row):
                 orphans.setdefault(before, []).append(row)
         return orphans
 
-    def _written_from(self, row: Entry) -> list[Entry]:
-        position = self.graph.position(row)
-        return self.graph.main[position : position + NEARBY]
+    def _may_follow(self, before: Entry, row: Entry) -> bool:
+        onwards = self.trail.written_from(row)
+        return not self.trail.is_seam(before, onwards) and not runs_backwards(self.trail.written_before(row), onwards)
 
     def skipped_compaction(self, row: Entry, parent: Entry) -> Mend | None:
         graph = self.graph
         boundary = graph.boundary_before(row)
         if not boundary or boundary.start < parent.start or parent.id in graph.kept_links:
             return None
-        position = graph.position(parent) + 1
-        following = first(graph.main[position : position + NEARBY], MESSAGES)
+        following = first(self.trail.written_from(parent)[1:], MESSAGES)
         if following and following.kind == PROMPT and following.start < boundary.start and not row.flags & LATE:
             return None  # a rewind to before the compaction
         crossing = (child for child in graph.children(parent.id) if child.start > boundary.start)
@@ -91,7 +91,7 @@ class Forks:
         trail = self.trail
         length = len(trail.path) - self._rows_in_exchange(parent)
         if not length:
-            trail.back_up_to(0)
+            trail.back_up_to(None)
             return True
         mend = Mend("stranded", trail.path[length - 1], stranded[-1], evidence=stranded[0])
         if not trail.admits(mend):
@@ -99,17 +99,15 @@ class Forks:
         if not _is_late(row, stranded) and self._was_left_on_purpose(parent, stranded):
             trail.doubt(mend, Waiver.REVIVES)
             return False
-        trail.back_up_to(length)
-        trail.follow(mend._replace(sure=self._fits_before_the_rest(stranded) or not first(stranded, {PROMPT})))
+        trail.back_up_to(mend.row)
+        is_sure = self._fits_before_the_rest(stranded) or not first(stranded, {PROMPT})
+        trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
         return True
 
     def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry]) -> bool:
         """A rewound branch that has lost its prompt looks stranded. The size of the next request tells them apart."""
-        replies = first(reversed(stranded), {REPLY}), first(self.trail.ahead(), {REPLY})
-        on_branch, afterwards = (self.graph.session.input_tokens(reply) if reply else 0 for reply in replies)
-        if on_branch and afterwards and on_branch != afterwards:
-            return afterwards < on_branch
-        return self._lacks_its_prompt(parent, stranded[0])
+        grew = context_grew(self.graph, first(reversed(stranded), {REPLY}), first(self.trail.ahead(), {REPLY}))
+        return self._lacks_its_prompt(parent, stranded[0]) if grew is None else not grew
 
     def _lacks_its_prompt(self, parent: Entry | None, opening: Entry) -> bool:
         """Whether the branch begins with an answer to nothing, at a place to which a user can rewind."""

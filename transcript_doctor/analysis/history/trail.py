@@ -5,10 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Literal, NamedTuple
 
-from ...core.entry import LATE, MESSAGES, PROGRESS, RESULT, Entry, by_position
+from ...core.entry import LATE, MESSAGES, PROGRESS, PROMPT, RESULT, Entry, by_position
 from ...core.fix import Waiver
 from ..graph import Graph
 
@@ -22,15 +22,16 @@ class Mend(NamedTuple):
     cause: Literal["missing", "null", "cycle", "retry", "stranded", "compaction"]
     row: Entry
     parent: Entry | None
-    sure: bool = True
+    risk: Waiver | None = None  # set if it is a guess: what it does if the guess is wrong
     evidence: Entry | None = None
 
+    @property
+    def sure(self) -> bool:
+        return self.risk is None
 
-class Doubt(NamedTuple):
-    """A mend that the walk did not make, because the file speaks against it."""
-
-    mend: Mend
-    waiver: Waiver  # what making it would risk
+    @property
+    def waivers(self) -> list[Waiver]:
+        return [self.risk] if self.risk else []
 
 
 class Trail:
@@ -39,7 +40,8 @@ class Trail:
         self.path: list[Entry] = []  # tip first
         self.seen: set[Entry] = set()
         self.mends: dict[Entry, Mend] = {}
-        self.doubts: list[Doubt] = []
+        self.doubts: list[Mend] = []  # not made, because the file speaks against them
+        self.has_guessed = False
 
     def admits(self, mend: Mend) -> bool:
         """Whether the mend stays within one session. One that does not is noted as a doubt."""
@@ -48,8 +50,8 @@ class Trail:
             return False
         return True
 
-    def doubt(self, mend: Mend, waiver: Waiver) -> None:
-        self.doubts.append(Doubt(mend._replace(sure=False), waiver))
+    def doubt(self, mend: Mend, risk: Waiver) -> None:
+        self.doubts.append(mend._replace(risk=risk))
 
     def is_seam(self, earlier: Entry, later: Iterable[Entry]) -> bool:
         """Whether the rows up to `earlier` and the `later` ones were written for different sessions."""
@@ -67,12 +69,15 @@ class Trail:
 
     def follow(self, mend: Mend) -> Entry | None:
         """Note the mend, and return the row that the walk goes to."""
-        self.mends[mend.row] = mend
+        # What lies behind a guess may be a discarded branch, so no mend there is any surer.
+        self.has_guessed |= not mend.sure
+        self.mends[mend.row] = mend._replace(risk=Waiver.REVIVES) if self.has_guessed else mend
         return self.graph.kept_tail.get(mend.parent, mend.parent)
 
-    def back_up_to(self, length: int) -> None:
-        self.seen.difference_update(self.path[length:])
-        del self.path[length:]
+    def back_up_to(self, row: Entry | None) -> None:
+        """Forget the rows that were walked after this one."""
+        while self.path and self.path[-1] is not row:
+            self.seen.remove(self.path.pop())
 
     def ahead(self) -> Iterator[Entry]:
         """The rows already walked, from the present one towards the tip."""
@@ -90,6 +95,10 @@ class Trail:
         start = bisect_left(self._linkable, row.start, key=by_position)
         return (self._linkable[index] for index in range(start - 1, max(-1, start - NEARBY), -1))
 
+    def written_from(self, row: Entry) -> list[Entry]:
+        position = self.graph.position(row)
+        return self.graph.main[position : position + NEARBY]
+
     def behind(self, row: Entry) -> Iterator[Entry]:
         return (earlier for earlier in self.written_before(row) if earlier not in self.seen)
 
@@ -97,13 +106,26 @@ class Trail:
         """The row that this one most likely followed: the nearest earlier one, unless lines are out of order."""
         by_id = self.graph.by_id
         free = (earlier for earlier in self.behind(row) if by_id.get(earlier.parent or "") not in self.seen)
-        if not (last := next(free, None)):
-            return None
         time = next((near.time for near in chain([row], self.ahead()) if near.time), "")
+        if not (last := next(filterfalse(self._is_astray, free), None) or self._misplaced_root(row, time)):
+            return None
         passed = {last, row}
         while len(passed) < NEARBY and (child := self._misplaced_child(last, row, time, passed)):
             passed.add(last := child)
         return last
+
+    def _is_astray(self, row: Entry) -> bool:
+        """Late bookkeeping under a stale parent."""
+        return bool(row.flags & LATE) and row.parent in self.graph.by_id and self.skips_messages(row)
+
+    def skips_messages(self, row: Entry) -> bool:
+        """Whether its link leads past the last message that was written before it."""
+        above = first(self.above(row), MESSAGES)
+        return above is not None and above is not first(self.written_before(row), MESSAGES)
+
+    def _misplaced_root(self, row: Entry, time: str) -> Entry | None:
+        roots = (near for near in self.written_from(row)[1:_SLIP] if near.kind == PROMPT and near.parent is None)
+        return next((root for root in roots if root not in self.seen and root.time and root.time < time), None)
 
     def _misplaced_child(self, parent: Entry, row: Entry, time: str, passed: set[Entry]) -> Entry | None:
         """A child that came before `row` in time, wherever near it the file has it."""
