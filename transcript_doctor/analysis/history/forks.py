@@ -23,7 +23,7 @@ from ...core.entry import (
 from ...core.fix import Waiver
 from ..graph import subtree
 from .evidence import context_grew, runs_backwards
-from .trail import Mend, Trail, first
+from .trail import NEARBY, Mend, Trail, first
 
 
 class Forks:
@@ -82,11 +82,11 @@ class Forks:
             # A branch that holds the parent is no branch but a cycle, which the walk will come to.
             if not stranded or parent in branch or not self._is_accident(row, branch, turns[0], stranded):
                 continue
-            if self._splice_in(row, parent, stranded):
+            if self._splice_in(parent, stranded):
                 return stranded[-1]
         return None
 
-    def _splice_in(self, row: Entry, parent: Entry | None, stranded: list[Entry]) -> bool:
+    def _splice_in(self, parent: Entry | None, stranded: list[Entry]) -> bool:
         """False if the file speaks against it."""
         trail = self.trail
         length = len(trail.path) - self._rows_in_exchange(parent)
@@ -96,7 +96,8 @@ class Forks:
         mend = Mend("stranded", trail.path[length - 1], stranded[-1], evidence=stranded[0])
         if not trail.admits(mend):
             return False
-        if not _is_late(row, stranded) and self._was_left_on_purpose(parent, stranded):
+        onwards = trail.path[max(0, length - NEARBY) : length][::-1]
+        if not _is_late(mend.row, stranded) and self._was_left_on_purpose(parent, stranded, onwards):
             trail.doubt(mend, Waiver.REVIVES)
             return False
         trail.back_up_to(mend.row)
@@ -104,17 +105,16 @@ class Forks:
         trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
         return True
 
-    def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry]) -> bool:
+    def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry], onwards: list[Entry]) -> bool:
         """A rewound branch that has lost its prompt looks stranded. The size of the next request tells them apart."""
-        grew = context_grew(self.graph, first(reversed(stranded), {REPLY}), first(self.trail.ahead(), {REPLY}))
-        return self._lacks_its_prompt(parent, stranded[0]) if grew is None else not grew
-
-    def _lacks_its_prompt(self, parent: Entry | None, opening: Entry) -> bool:
-        """Whether the branch begins with an answer to nothing, at a place to which a user can rewind."""
+        grew = context_grew(self.graph, first(reversed(stranded), {REPLY}), first(onwards, {REPLY}))
+        if grew is not None:
+            return not grew
+        # Failing that: whether it begins with an answer to nothing, at a place to which a user can rewind.
         before = first([parent, *self.trail.above(parent)], MESSAGES) if parent else None
-        after = first(self.trail.ahead(), MESSAGES)
+        after = first(onwards, MESSAGES)
         is_between_turns = before and before.kind == REPLY and not before.tools and after and after.kind == PROMPT
-        return bool(is_between_turns and opening.kind != PROMPT)
+        return bool(is_between_turns and stranded[0].kind != PROMPT)
 
     def _unwalked_children(self, row: Entry) -> list[Entry]:
         children = self.graph.children(row.id) + self.orphans.get(row, [])
