@@ -10,6 +10,7 @@ from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, findings, names, rep
 import transcript_doctor
 from transcript_doctor.commands import workers
 from transcript_doctor.commands.results import Outcome
+from transcript_doctor.storage.compressed import zstd
 
 NOT_TRANSCRIPTS = {
     "train.jsonl": '{"messages":[{"role":"user","content":"hi"}],"tokens":3}\n{"messages": [\n',
@@ -232,3 +233,28 @@ def test_python_api():
     assert transcript_doctor.scan(path).ok and not transcript_doctor.scan("absent").ok
     with pytest.raises(transcript_doctor.DoctorError):
         transcript_doctor.scan(path, select=["nonsense"])
+
+
+def test_folders_1200_deep_are_walked():
+    folders = [os.path.join(*["d"] * depth) for depth in range(1, 1201)]
+    for folder in folders:
+        os.mkdir(folder)
+    path = write(f"{folders[-1]}/s.jsonl", PLAIN)
+    try:
+        assert paths(report("scan", "d")) == [str(path)]
+    finally:  # pytest's own clean-up recurses
+        path.unlink()
+        os.removedirs(folders[-1])
+
+
+@pytest.mark.parametrize("junk", [b"x\n" * 10**6, b"x" * (60 << 20)], ids=["lines", "bytes"])
+def test_a_small_archive_of_much_junk_is_refused(junk):
+    result = run("scan", write("s.jsonl.zst", zstd.compress(PLAIN * 200 + junk)))
+    assert result.exit_code == 2 and "not checked: it unpacks to more" in result.stderr
+
+
+def test_an_unselected_rule_is_not_said_to_need_unsafe():
+    thinking = b'[{"type":"thinking","thinking":"Hm"},{"type":"text","text":"Which'
+    path = write("s.jsonl", BROKEN.original.replace(b'[{"type":"text","text":"Which', thinking))
+    (note,) = report("repair", "--unsafe", "--select", "dangling-parent", path)["files"][0]["repair"]["notes"]
+    assert "unsigned-thinking" in note and "--unsafe" not in note

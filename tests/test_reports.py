@@ -11,6 +11,8 @@ from urllib.parse import unquote
 
 import pytest
 from conversations import Chat, strand_a_reply
+from homes import broken, save
+from rich.cells import cell_len
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, report, run, write
 
 from transcript_doctor.commands.results import Outcome
@@ -188,3 +190,42 @@ def test_a_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     assert list(terminal.with_progress(iter(outcomes), ["a", "b", "c"])) == outcomes
     assert "Reading transcripts" in capsys.readouterr().err
+
+
+def test_todays_client_leads_and_older_loss_is_labelled():
+    Case("progress-tip/stale-parent").copy("old"), Case("stranded-branch/stop-hook").copy("today")
+    output = run("scan", ".").stdout
+    assert output.startswith("today/") and "only older releases load 2 of 8 messages" in output
+    assert "To restore 1 message:" in output
+
+
+def test_many_damaged_files_get_a_line_each_with_the_worst_last():
+    for number in range(9):
+        Case("stranded-branch/stop-hook").copy(f"small-{number}")
+    BROKEN.copy("large")
+    lines = run("scan", ".").stdout.splitlines()
+    assert len(lines) == 14 and "6 of 8 lost  large/input.jsonl  dangling-parent" in lines[9]
+    assert len(run("repair", ".").stdout.splitlines()) == 12
+
+
+def test_list_and_scan_fit_a_terminal_and_name_sessions_by_id():
+    for number in range(5):
+        save(made := broken(28), project="/gone/" + "long" * 9, title=f"{number} 会话 " * 30, entrypoint="sdk-ts")
+    for verb in ("list", "scan"):
+        output = without_styles(on_terminal(verb))
+        assert max(map(cell_len, output.splitlines())) <= 80 and made.session[:8] in output
+
+
+def test_the_question_of_a_bare_repair_shows_titles():
+    save(broken(), title="Coupon totals")
+    assert 'Would repair "Coupon totals"' in run("repair", input="n\n").stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["-a b'$x.jsonl", "new\nline\x1b.jsonl", os.fsdecode(b"caf\xe9.jsonl"), "~/é 会.jsonl"]
+)
+def test_a_printed_command_works_when_pasted(name, scratch_home):
+    path = write(os.path.expanduser(name), BROKEN.original)
+    printed = run("scan", path).stdout.rpartition("transcript-doctor ")[2]
+    subprocess.run(["bash", "-c", f'"$@" {printed}', "bash", *COMMAND], check=True, capture_output=True)
+    assert path.read_bytes() == BROKEN.repaired

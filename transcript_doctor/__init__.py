@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from .commands.results import Failure, FileReport, Finding, Repair, Report
 from .errors import DoctorError
+
+if TYPE_CHECKING:
+    from .commands.config import Settings
 
 __all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "repair", "scan"]
 
@@ -14,23 +18,24 @@ __all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report"
 def scan(
     path: str | os.PathLike[str],
     *more: str | os.PathLike[str],
-    select: Iterable[str] = (),
-    ignore: Iterable[str] = (),
+    select: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
     strict: bool = False,
     client: str | None = None,
+    config: str | os.PathLike[str] | None = None,
 ) -> Report:
-    """Check files and folders. No configuration file is read."""
-    from .commands import config, runs
+    """Check files and folders. No configuration file is read but `config`."""
+    from .commands import runs
 
-    settings = config.Settings().with_flags(list(select), list(ignore), strict, client)
+    settings = _settings(config, select, ignore, strict, client)
     return runs.scan([os.fspath(each) for each in (path, *more)], settings)
 
 
 def repair(
     path: str | os.PathLike[str],
     *more: str | os.PathLike[str],
-    select: Iterable[str] = (),
-    ignore: Iterable[str] = (),
+    select: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
     strict: bool = False,
     client: str | None = None,
     dry_run: bool = False,
@@ -38,10 +43,25 @@ def repair(
     tip: str | None = None,
     output: str | os.PathLike[str] | None = None,
     backup: bool = True,
+    config: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Repair files and folders, as `transcript-doctor repair` does."""
-    from .commands import config, repairing, runs
+    from .commands import repairing, runs
 
-    settings = config.Settings().with_flags(list(select), list(ignore), strict, client)
+    settings = _settings(config, select, ignore, strict, client)
     options = repairing.Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
     return runs.repair([os.fspath(each) for each in (path, *more)], settings, options)
+
+
+def _settings(
+    file: str | os.PathLike[str] | None,
+    select: str | Iterable[str],
+    ignore: str | Iterable[str],
+    strict: bool,
+    client: str | None,
+) -> Settings:
+    from .commands import config
+
+    settings = config.Settings() if file is None else config.load(os.fspath(file))
+    selected, ignored = ([rules] if isinstance(rules, str) else list(rules) for rules in (select, ignore))
+    return settings.with_flags(selected, ignored, strict or None, client)

@@ -1,5 +1,10 @@
 """Phrases that checks and reports share."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import pairwise, takewhile
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -20,3 +25,13 @@ def shortened(text: str, length: int = 120) -> str:
     """On one line, and no longer than `length`."""
     text = " ".join(text[: 8 * length].split())
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def short_ids(ids: Iterable[str]) -> dict[str, str]:
+    """For each id, as much of it as tells it from the others, and at least eight characters."""
+    ids = sorted(set(ids))
+    lengths = dict.fromkeys(ids, 8)
+    for one, other in pairwise(ids):
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
+        lengths[one], lengths[other] = max(lengths[one], shared + 1), max(8, shared + 1)
+    return {id: id[:length] for id, length in lengths.items()}

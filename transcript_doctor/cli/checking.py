@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -10,12 +11,14 @@ from typing import Any
 import click
 
 from ..commands import config, discover, runs
+from ..commands.baseline import Baseline
 from ..commands.results import Failure, FileReport, Outcome, Report
 from ..errors import DoctorError, reason
 from ..report.escape import path_text, plain
 from ..report.terminal import with_progress
 from ..report.text import TextReport
-from ..words import shortened
+from ..storage import backups
+from ..words import count, shortened
 from .options import (
     PATH,
     Callback,
@@ -28,6 +31,7 @@ from .options import (
 )
 from .program import DAMAGED, HEALTHY, NOT_DONE, Verb, list_failures
 
+_ID = re.compile(r"[0-9a-fA-F-]{4,}")
 _PATHS = "A PATH is a file, a folder, a session id or the beginning of one."
 
 
@@ -45,6 +49,7 @@ def _scan_options(command: Callback) -> Callback:
         click.option(
             "--config", "config_file", metavar="FILE", type=PATH, help="Settings. Default: the nearest pyproject.toml."
         ),
+        click.option("--baseline", metavar="FILE", type=PATH, help="Known findings, which pass and must stay."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -64,25 +69,33 @@ class _Job:
         client: str | None,
         jobs: int | None,
         config_file: str | None,
+        baseline: str | None,
     ) -> None:
         self.settings = config.load(config_file).with_flags(select, ignore, strict, client)
+        self.settings = self.settings._replace(baseline=baseline or self.settings.baseline)
         self.typed_paths, self.format, self.jobs = paths, format, jobs
         self.paths, self.keys = _resolve_ids(paths) if paths else (_default_paths(), {})
+        self.unknown_ids = {path for path in self.paths if _ID.fullmatch(path) and not os.path.lexists(path)}
         self.flags = _flags(
             {
                 "--strict": strict is True,
                 "--no-strict": strict is False,
                 "--client": client,
                 "--config": config_file,
+                "--baseline": baseline,
                 "--select": ",".join(select),
                 "--ignore": ",".join(ignore),
             }
         )
 
     def narrowed(self, report: Report) -> Report:
-        """Of a database that was named by ids, only those sessions."""
+        """In terms of the ids that were named: of a database, only those sessions."""
         files = (file for file in report.files if file.session in self.keys.get(file.path, [file.session]))
-        return report._replace(files=tuple(files))
+        failures = (
+            each._replace(message="no such file, and no session has that id") if each.path in self.unknown_ids else each
+            for each in report.failures
+        )
+        return report._replace(files=tuple(files), failures=tuple(failures))
 
     def finish(self, report: Report, as_text: Callable[[TextReport], None]) -> int:
         report = self.narrowed(report)
@@ -141,9 +154,22 @@ def _write_for_machines(report: Report, format: str) -> None:
     epilog=examples("scan", "scan 0b0e6e1c", "scan tests/fixtures --strict --format github"),
 )
 @_scan_options
-def scan(**options: Any) -> int:
+@click.option("--write-baseline", metavar="FILE", type=PATH, help="Record today's findings there, and exit 0.")
+def scan(write_baseline: str | None, **options: Any) -> int:
     job = _Job(**options)
+    if write_baseline:
+        return _write_baseline(job, write_baseline)
     return job.finish(runs.scan(job.paths, job.settings, job.jobs, with_progress), TextReport.scan)
+
+
+def _write_baseline(job: _Job, path: str) -> int:
+    baseline, settings = Baseline(path, must_exist=False), job.settings._replace(baseline=None)
+    report = runs.scan(job.paths, settings, job.jobs, with_progress)
+    if report.failures:
+        list_failures(report.failures)
+        raise DoctorError("no baseline was written")
+    click.echo(f"Recorded {count(baseline.rewrite(report, job.paths, settings), 'finding')} in {path_text(path)}")
+    return HEALTHY
 
 
 @click.command(
@@ -209,13 +235,14 @@ def undo(paths: Sequence[str]) -> int:
     from ..commands.undoing import repaired_files, undo_file
 
     files, failures = repaired_files(_resolve_ids(paths)[0])
-    for path in files:
-        try:
-            notes = undo_file(path)
-        except (OSError, DoctorError) as error:
-            failures.append(Failure(path, f"not undone: {reason(error)}"))
-        else:
-            print("; ".join([f"{path_text(path)}: restored", *map(plain, notes)]))
+    with backups.listing_each_folder_once():
+        for path in files:
+            try:
+                notes = undo_file(path)
+            except (OSError, DoctorError) as error:
+                failures.append(Failure(path, f"not undone: {reason(error)}"))
+            else:
+                print("; ".join([f"{path_text(path)}: restored", *map(plain, notes)]))
     list_failures(failures)
     return NOT_DONE if failures else HEALTHY
 

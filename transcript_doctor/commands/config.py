@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     exclude: Sequence[str] = ()
     root: str = ""  # the folder that globs are relative to
     baseline: str | None = None
+    spared: frozenset[str] = frozenset()  # real paths of files that `repair` leaves as they are
 
     def with_flags(
         self, select: Sequence[str], ignore: Sequence[str], strict: bool | None, client: str | None
@@ -39,6 +40,8 @@ class Settings(NamedTuple):
         )
 
     def reports(self, rule: str, path: str) -> bool:
+        if self.spared and os.path.realpath(path) in self.spared:
+            return False
         if rule in self.ignore or (self.select and rule not in self.select):
             return False
         return not any(
@@ -50,10 +53,12 @@ class Settings(NamedTuple):
 
     def _matches(self, glob: str, path: str) -> bool:
         """A glob matches a path or any folder above it; one with no slash also matches a name at any depth."""
-        parts = os.path.relpath(path, self.root).split(os.sep)
+        relative = os.path.relpath(path, self.root).replace(os.sep, "/")
         glob = glob.removeprefix("./").rstrip("/")
-        names = ["/".join(parts[: length + 1]) for length in range(len(parts))] + ([] if "/" in glob else parts)
-        return any(fnmatchcase(name, pattern) for name in names for pattern in (glob, glob.replace("**/", "")))
+        patterns = [glob, glob.replace("**/", "")]
+        if any(fnmatchcase(relative, pattern) or fnmatchcase(relative, f"{pattern}/*") for pattern in patterns):
+            return True
+        return "/" not in glob and any(fnmatchcase(name, glob) for name in relative.split("/"))
 
 
 def _require_version(client: str | None) -> None:

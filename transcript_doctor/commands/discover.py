@@ -48,10 +48,10 @@ def _walk(
     entered: set[str],
     failures: list[Failure],
 ) -> Iterator[tuple[str, str]]:
-    pending = [top]
+    pending = [(top, os.path.realpath(top))]  # resolving each path anew would cost the cube of the depth
     while pending:
-        folder = pending.pop()
-        if (real := os.path.realpath(folder)) in entered or excluded(folder):
+        folder, real = pending.pop()
+        if real in entered or excluded(folder):
             continue
         entered.add(real)
         try:
@@ -65,10 +65,12 @@ def _walk(
             # Unlike the entry's own methods, those of os.path do not raise on a symlink loop.
             if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
                 if entry.name not in _NEVER_ENTERED:
-                    folders.append(path)
+                    folders.append(
+                        (path, os.path.realpath(path) if entry.is_symlink() else os.path.join(real, entry.name))
+                    )
             elif wanted(entry.name):
                 if not entry.is_symlink() and entry.is_file():
-                    yield real + os.sep + entry.name, path
+                    yield os.path.join(real, entry.name), path
                 elif os.path.isfile(path):
                     yield os.path.realpath(path), path
         pending += reversed(folders)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from ..core.session import Origin, Session
 from ..errors import DoctorError, reason
 from ..storage import backups
 from ..storage.source import open_source
-from ..words import shortened
+from ..words import short_ids, shortened
 from . import discover
 from .identify import sample_of
 from .opening import origins_in, sessions_in
@@ -53,6 +53,7 @@ class Filter(NamedTuple):
         return is_in_project and is_recent and self.format in (None, summary.format)
 
 
+@backups.listing_each_folder_once()
 def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary], list[Failure]]:
     """Newest first. With no places, in the agents' own folders."""
     files, failures = discover.find(places or discover.default_paths(), lambda _: False, _may_hold_a_session)
@@ -158,7 +159,7 @@ class Resolver:
 
     def _only(self, name: str, found: list[Summary]) -> Target | None:
         if len(found) > 1:
-            ids = short_ids(self.sessions)
+            ids = short_ids(each.id for each in self.sessions)
             is_told_by_id = len({each.id for each in found}) == len(found)
             lines = [f"{ids[each.id] if is_told_by_id else each.path}  {shortened(each.title, 60)}" for each in found]
             more = [f"and {len(found) - _MAX_CANDIDATES:,} more"] if found[_MAX_CANDIDATES:] else []
@@ -167,7 +168,7 @@ class Resolver:
 
     def _target(self, summary: Summary) -> Target:
         is_unique = sum(each.id == summary.id for each in self.sessions) == 1
-        id = short_ids(self.sessions)[summary.id] if is_unique else ""
+        id = short_ids(each.id for each in self.sessions)[summary.id] if is_unique else ""
         is_usable = re.fullmatch(r"\w[\w-]+", id) and not os.path.lexists(id)
         return Target(summary.path, summary.key, id if is_usable else "", summary if DELETED in summary.notes else None)
 
@@ -186,16 +187,6 @@ class Resolver:
 
 def _looks_like_a_path(name: str) -> bool:
     return os.sep in name or discover.may_be_transcript(name)
-
-
-def short_ids(sessions: Iterable[Summary]) -> dict[str, str]:
-    """For each id, as much of it as tells it from the others, and at least eight characters."""
-    ids = sorted({each.id for each in sessions})
-    lengths = dict.fromkeys(ids, 8)
-    for one, other in pairwise(ids):
-        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
-        lengths[one], lengths[other] = max(lengths[one], shared + 1), max(8, shared + 1)
-    return {id: id[:length] for id, length in lengths.items()}
 
 
 @contextmanager

@@ -19,6 +19,11 @@ from .identify import Identity, foreign_share, identify, sample_of
 
 MAX_UNPACKED = 1 << 30
 
+# Past these, a small archive is no session, and reading it would take minutes.
+_FREELY_UNPACKED = 32 << 20
+_MAX_RATIO = 1000
+_FREE_LINES = 10_000
+
 _SQLITE = b"SQLite format 3\0"
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
@@ -83,6 +88,9 @@ def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Ori
 
         if not (identity := _live(path, unpack(BLOCK))):  # a look first, in case it is a large data set
             return
-        if (lines := unpack(MAX_UNPACKED)).size > MAX_UNPACKED:
-            raise DoctorError(f"not checked: it unpacks to more than {MAX_UNPACKED >> 30} GiB")
+        limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO * source.size)
+        if (lines := unpack(limit)).size > limit:
+            raise DoctorError(f"not checked: it unpacks to more than {limit >> 20:,} MiB")
+        if sum(block.count(b"\n") for block in lines.blocks()) > _FREE_LINES + source.size:
+            raise DoctorError("not checked: it unpacks to more lines than it has bytes, so they cannot be records")
         yield identity.agent, Origin(path, lines, "repair does not write compressed files")

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ..lint.rule import Severity
 from ..planning.edits import Step
+from ..words import count
 
 
 class Related(NamedTuple):
@@ -25,6 +26,7 @@ class Finding(NamedTuple):
     occurrences: int = 1  # more than 1 where this finding also stands for later ones of its rule
     related: tuple[Related, ...] = ()
     seq: int | None = None
+    row: str = ""  # the id of the row that it is about, where that outlasts a move of lines
     urgent: bool = False  # these five as in `Fault`
     needs_choice: bool = False
     quote: str = ""
@@ -73,6 +75,7 @@ class FileReport(NamedTuple):
     session: str | None = None
     repair: Repair | None = None
     about: About = About()
+    id: str = ""  # the session's own
     writer: str = ""  # the version of the client that wrote last
     caveats: tuple[str, ...] = ()
 
@@ -87,11 +90,27 @@ class Failure(NamedTuple):
     message: str
 
 
+class Vanished(NamedTuple):
+    """Findings that the baseline expects, and the file no longer has."""
+
+    path: str
+    rule: str
+    number: int
+
+    @property
+    def message(self) -> str:
+        return (
+            f"the baseline expects {count(self.number, 'more finding')} of {self.rule}; if that is meant, write it anew"
+        )
+
+
 class Report(NamedTuple):
     files: tuple[FileReport, ...]
     failures: tuple[Failure, ...]
     skipped: int
     strict: bool
+    known: int = 0  # findings that the baseline let pass
+    vanished: tuple[Vanished, ...] = ()
 
     def failing(self, findings: tuple[Finding, ...]) -> list[Finding]:
         return [finding for finding in findings if self.strict or finding.severity == "error"]
@@ -103,7 +122,15 @@ class Report(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        return not (self.failures or self.damaged)
+        return not (self.failures or self.damaged or self.vanished)
+
+    def __repr__(self) -> str:
+        """Every reason for which it is not ok, so that a failed `assert report.ok` explains itself."""
+        problems = [f"{each.path}: {each.message}" for each in self.failures]
+        problems += [f"{each.path}: {each.message}" for each in self.vanished]
+        for file in self.damaged:
+            problems += [f"{file.path}:{each.line} {each.rule}: {each.message}" for each in self.failing(file.standing)]
+        return f"<Report of {count(len(self.files), 'transcript')}: {'; '.join(problems) or 'ok'}>"
 
 
 class Outcome(NamedTuple):

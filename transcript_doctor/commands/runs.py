@@ -8,7 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..errors import DoctorError
+from ..storage import backups
 from . import discover, workers
+from .baseline import Baseline
 from .config import Settings
 from .results import Failure, Outcome, Report
 from .scanning import scan_file
@@ -25,9 +27,11 @@ def _unwatched(outcomes: Iterator[Outcome], _: list[str]) -> Iterable[Outcome]:
 
 
 def scan(paths: Sequence[str], settings: Settings, jobs: int | None = 1, watch: Watcher = _unwatched) -> Report:
+    baseline = Baseline(settings.baseline) if settings.baseline else None
     files, failures = discover.find(paths, settings.excludes)
     outcomes = workers.run(partial(scan_file, settings), files, jobs or workers.worthwhile_jobs(files))
-    return _report(paths, files, failures, watch(outcomes, files), settings)
+    report = _report(paths, files, failures, watch(outcomes, files), settings)
+    return baseline.applied(report, paths, settings) if baseline else report
 
 
 def repair(
@@ -41,6 +45,7 @@ def repair(
     if options.output is not None and os.path.lexists(options.output):
         raise DoctorError(f"{options.output} already exists; --output never overwrites a file")
     files, failures = discover.find(paths, settings.excludes)
+    settings = Baseline(settings.baseline).sparing(settings) if settings.baseline else settings
     mend = partial(repair_file, settings, options)
     jobs = jobs or workers.worthwhile_jobs(files)
     if jobs == 1 or is_targeted:
@@ -48,7 +53,8 @@ def repair(
     else:  # workers only find the damaged files; all writing is done here, where Ctrl-C is handled
         scanned = workers.run(partial(scan_file, settings), files, jobs)
         outcomes = (mend(each.path) if any(file.findings for file in each.files) else each for each in scanned)
-    report = _report(paths, files, failures, watch(outcomes, files), settings)
+    with backups.listing_each_folder_once():
+        report = _report(paths, files, failures, watch(outcomes, files), settings)
     if is_targeted and not (report.files or report.failures):
         return report._replace(failures=(Failure(paths[0], "not a transcript"),))
     return report

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import gc
+import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 
 from ..analysis.loss import Analysis, Loss
 from ..core.entry import PROMPT, Entry
 from ..core.session import Session
 from ..errors import reason
-from ..lint.engine import diagnose
-from ..lint.rule import Fault
+from ..lint.engine import diagnose, layer_of
+from ..lint.rule import Fault, Layer
+from ..storage.side_files import names_in
 from ..storage.source import OpenFile, open_source
 from .config import Settings
 from .opening import sessions_in
 from .results import About, FileReport, Finding, Load, Outcome, Related
 
 MAX_FINDINGS = 20  # of one rule in one file; the last one stands for the rest
+_MAX_NAMES = 1000
 _VERSION = re.compile(r"\d[\w.+-]{0,40}")
 
 
@@ -37,9 +42,19 @@ def each_session(path: str, work: Callable[[Session, OpenFile], FileReport]) -> 
         with collector_paused(), open_source(path) as source:
             for session in sessions_in(path, source):
                 reports.append(work(session, source))
+    except FileNotFoundError as error:
+        return Outcome(path, tuple(reports), reason(error) + _nearest_name(path))
     except Exception as error:
         return Outcome(path, tuple(reports), reason(error))
     return Outcome(path, tuple(reports))
+
+
+def _nearest_name(path: str) -> str:
+    from difflib import get_close_matches
+
+    folder, name = os.path.split(path.rstrip(os.sep))
+    others = [other for other in names_in(folder or ".")[:_MAX_NAMES] if other != name]
+    return "".join(f"; did you mean {os.path.join(folder, near)}?" for near in get_close_matches(name, others, 1, 0.8))
 
 
 @contextmanager
@@ -65,6 +80,7 @@ def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> Fil
         findings=found,
         session=session.origin.key,
         about=about,
+        id=session.id,
         writer=session.writer if _VERSION.fullmatch(session.writer) else "",
         caveats=tuple(analysis.loader.caveats()),
     )
@@ -98,12 +114,20 @@ def _finding(analysis: Analysis, fault: Fault) -> Finding:
         fix=None if not fix else "safe" if fix.safe else "unsafe",
         related=related,
         seq=origin.row_numbers[fault.line - 1] if 0 < fault.line <= len(origin.row_numbers) else None,
+        row=_row_id(session, fault),
         urgent=fault.urgent,
         needs_choice=fault.needs_choice,
         quote=fault.quote,
         way_out=tuple(fault.way_out) or by_rescue,
         cure=tuple(fault.cure),
     )
+
+
+def _row_id(session: Session, fault: Fault) -> str:
+    at = bisect_left(session.entries, fault.line, key=attrgetter("line"))
+    row = session.entries[at] if at < len(session.entries) and layer_of(fault) >= Layer.GRAPH else None
+    is_its_own = row and row.line == fault.line and session.record(row).get(session.agent.id_key) == row.id
+    return row.id if row and is_its_own else ""
 
 
 def _related(session: Session, row: Entry, label: str) -> Related:

@@ -15,6 +15,7 @@ from ..values import Record
 from .blocks import Block
 from .editor import Editor
 from .home import Home, Remnant, Summary
+from .hook import Hook
 from .loader import Loader
 from .rescue import Draft, NewSession
 from .session import Origin, Session
@@ -37,6 +38,7 @@ class Agent(ABC, Generic[A]):
     opening: ClassVar[re.Pattern[bytes] | None] = None  # how a file begins, for one in which no record is whole
     database_name: ClassVar[str] = ""
     home: ClassVar[Home] = Home()
+    hook: ClassVar[Hook | None] = None
 
     # Which files are its own
 

@@ -10,8 +10,11 @@ from urllib.parse import quote
 from .. import catalog
 from ..commands.results import FileReport, Finding, Report
 from ..values import Record
+from ..words import count
 from .documents import tool_version
 from .escape import plain, readable, relative
+
+MAX_RESULTS = 24_000  # GitHub refuses a run with more than 25,000
 
 
 def _standing(report: Report) -> Iterator[tuple[FileReport, Finding, str, str]]:
@@ -30,7 +33,7 @@ def github(report: Report) -> Iterator[str]:
     for file, finding, level, message in _standing(report):
         line = "" if file.session is not None else f",line={finding.line}"
         yield f"::{level} file={_property(file.path)}{line},title={finding.rule}::{_data(message)}"
-    for path, message in report.failures:
+    for path, message in (*report.failures, *((each.path, each.message) for each in report.vanished)):
         yield f"::error file={_property(path)},title=transcript-doctor::{_data(message)}"
 
 
@@ -44,7 +47,7 @@ def _property(path: str) -> str:
 
 def sarif(report: Report) -> Record:
     ids = catalog.rule_ids()
-    results = [
+    results: list[Record] = [
         {
             "ruleId": finding.rule,
             "ruleIndex": ids.index(finding.rule),
@@ -58,10 +61,18 @@ def sarif(report: Report) -> Record:
         }
         for file, finding, level, message in _standing(report)
     ]
-    notifications = [
+    results += [
+        {"ruleId": each.rule, "level": "error", "message": _message(each.message), "locations": [_at(each.path, 1)]}
+        for each in report.vanished
+    ]
+    notifications: list[Record] = [
         {"level": "error", "message": _message(message), "locations": [{"physicalLocation": _artifact(path)}]}
         for path, message in report.failures
     ]
+    if (surplus := len(results) - MAX_RESULTS) > 0:
+        results = sorted(results, key=lambda result: result["level"] != "error")[:MAX_RESULTS]
+        left_out = f"{count(surplus, 'more result')} left out, warnings first; --format json has all"
+        notifications.append({"level": "warning", "message": _message(left_out)})
     run = {
         "tool": {
             "driver": {"name": "transcript-doctor", "version": tool_version(), "rules": [_rule(id) for id in ids]}
@@ -77,6 +88,7 @@ def _rule(id: str) -> Record:
     return {
         "id": id,
         "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": " ".join(rule.text.split("\n\n")[1].split())[:1000]},
         "help": {"text": rule.text, "markdown": rule.text},
         "defaultConfiguration": {"level": rule.severity},
     }
@@ -94,5 +106,9 @@ def _artifact(path: str) -> Record:
 
 
 def _location(file: FileReport, line: int) -> Record:
-    region = {} if file.session is not None else {"region": {"startLine": line}}
-    return {"physicalLocation": {**_artifact(file.path), **region}}
+    """A database has no lines, but GitHub shows no result without one."""
+    return _at(file.path, 1 if file.session is not None else max(line, 1))
+
+
+def _at(path: str, line: int) -> Record:
+    return {"physicalLocation": {**_artifact(path), "region": {"startLine": line}}}

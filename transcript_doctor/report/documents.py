@@ -56,7 +56,11 @@ def report_document(report: Report) -> Record:
     }
     failures = [{"path": readable(path), "message": readable(message)} for path, message in report.failures]
     files = [_file(file) for file in report.files]
-    return {"version": 1, "tool_version": tool_version(), "summary": summary, "files": files, "failures": failures}
+    document = {"version": 1, "tool_version": tool_version(), "summary": summary, "files": files, "failures": failures}
+    if report.known or report.vanished:
+        vanished = [{"path": readable(path), "rule": rule, "count": number} for path, rule, number in report.vanished]
+        document["baseline"] = {"known": report.known, "vanished": vanished}
+    return document
 
 
 def _file(file: FileReport) -> Record:

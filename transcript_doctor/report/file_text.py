@@ -52,7 +52,7 @@ class FileText:
         style = "bold red" if load.resumed < self.file.intended else "green"
         self.out.paragraph([lead, (loaded, style), " "], f"({f'{load.clients} {load.failure}'.strip()})", 4)
 
-    def in_brief(self, failing: Sequence[Finding], repair: Repair | None = None) -> None:
+    def in_brief(self, failing: Sequence[Finding], id: str, repair: Repair | None = None) -> None:
         """One line: what it costs, the file, and why."""
         file = self.file
         lost, lost_before = file.intended - file.about.today.resumed, file.intended - file.resumed
@@ -66,7 +66,7 @@ class FileText:
             state, style = f"{lost:,} of {file.intended:,} lost" if lost else "damaged", "red"
         rules = list(dict.fromkeys(finding.rule for finding in failing or file.findings))
         why = f"  {rules[0]}{f' +{len(rules) - 1}' if rules[1:] else ''}"
-        lead: list[Part] = [(f"{state:>17}", style), "  ", (self._name(), "bold"), why, "  "]
+        lead: list[Part] = [(f"{state:>17}", style), "  ", (id or self._name(), "bold"), why, "  "]
         if file.about.title and self.out.has_room(lead):
             self.out.quotation(lead, file.about.title)
         else:

@@ -7,9 +7,8 @@ import time
 
 from rich.cells import cell_len, set_cell_size
 
-from ..commands.finding import short_ids
 from ..core.home import Summary
-from ..words import shortened
+from ..words import short_ids, shortened
 from .escape import argument, path_text, plain
 from .terminal import Terminal
 
@@ -26,7 +25,7 @@ def print_sessions(sessions: list[Summary], limit: int, by_path: bool) -> None:
     if not (shown := sessions[:limit]):
         out.line("No session found.")
         return
-    ids = short_ids(sessions)
+    ids = short_ids(each.id for each in sessions)
     rows = [_HEADINGS, *(_cells(each, ids[each.id]) for each in shown)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     if len({each.format for each in shown}) == 1:

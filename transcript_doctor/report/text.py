@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
+import sys
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 
 from ..commands.advice import advice_for
 from ..commands.results import FileReport, Finding, Report
-from ..words import count
-from .escape import PROGRAM, argument, plain
+from ..words import count, short_ids
+from .escape import PROGRAM, argument, path_text, plain
 from .file_text import FileText, name_for
 from .terminal import Terminal
 
@@ -41,13 +45,16 @@ class TextReport:
             self.out.line()
         if is_brief:
             for file in reversed(self.damaged):  # the end of the list is what stays in view
-                FileText(self.out, file).in_brief(self.report.failing(file.findings))
+                FileText(self.out, file).in_brief(self.report.failing(file.findings), self._id(file))
             self.out.line()
         if unlisted := len(self.warned) - len(warned):
             self.out.line(f"Only warnings in {count(unlisted, 'more transcript')}; --strict lists them all.")
-        self._end(self._tally() + ".")
+        for vanished in self.report.vanished:
+            self.out.paragraph([(path_text(vanished.path), "bold"), "  "], plain(vanished.message), 4)
+        known = f"; {count(self.report.known, 'finding')} in the baseline" if self.report.known else ""
+        self._end(f"{self._tally()}{known}.")
         if is_brief:
-            self.out.suggest("To look into the worst", ["show", *name_for(self.damaged[0])])
+            self.out.suggest("To look into the worst", ["show", *self._name(self.damaged[0])])
         if urgent:
             self.out.line(
                 (
@@ -69,7 +76,7 @@ class TextReport:
             if failing := self.report.failing(edited.remaining if edited else file.findings):
                 left.append((file, failing))
             if is_brief:
-                text.in_brief(failing, edited)
+                text.in_brief(failing, self._id(file), edited)
                 continue
             text.heading()
             if edited:
@@ -88,6 +95,20 @@ class TextReport:
             self.out.suggest("Nothing was written. To repair", ["repair", *self.flags, *map(argument, self.paths)])
         elif left and not self.report.failures:
             self._next(sorted(left, key=lambda each: _rank(each[0])), tried_repair=True)
+
+    def _id(self, file: FileReport) -> str:
+        """What names the session on a terminal, where the agents' paths would take two lines; else nothing."""
+        is_found_by_id = not self.paths and file.id in self._ids and (file.session or file.id in file.path)
+        return self._ids[file.id] if is_found_by_id and sys.stdout.isatty() else ""
+
+    def _name(self, file: FileReport) -> list[str]:
+        short_id = self._id(file)
+        return [short_id] if short_id else name_for(file)
+
+    @cached_property
+    def _ids(self) -> dict[str, str]:
+        ids = Counter(file.id for file in self.report.files if re.fullmatch(r"\w[\w-]{7,}", file.id))
+        return {id: short for id, short in short_ids(ids).items() if ids[id] == 1}
 
     def _end(self, tally: str) -> None:
         caveats = dict.fromkeys(caveat for file in self.report.files for caveat in file.caveats)
@@ -112,7 +133,7 @@ class TextReport:
             self.out.suggest(goal, ["repair", *self.flags, *map(argument, paths)])
         elif damaged:
             self._way_out(*damaged[0])
-        elif self.report.files and not self.report.failures:
+        elif self.report.files and self.report.ok and not self.report.known:
             is_one = len(self.report.files) == 1
             words = ["show", *name_for(self.report.files[0])] if is_one else ["list"]
             self.out.suggest(f"If {'it' if is_one else 'a session'} still does not work", words)

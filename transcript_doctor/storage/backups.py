@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import orjson
@@ -13,6 +16,8 @@ from ..errors import DoctorError
 from .source import Source, open_source
 
 VERSION = 1
+_NAME = re.compile(r"(.+)\.(\d{1,9})\.td-(?:backup|undo)", re.DOTALL)
+_LISTINGS: ContextVar[dict[str, dict[str, set[int]]]] = ContextVar("listings")  # numbers, by folder and name
 RECORD_NAME = re.compile(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
 
 
@@ -54,10 +59,27 @@ class UndoRecord(NamedTuple):
     repaired: Content
 
 
+@contextmanager
+def listing_each_folder_once() -> Iterator[None]:
+    """For a run over many files, which would otherwise list their folder once for each."""
+    token = _LISTINGS.set({})
+    try:
+        yield
+    finally:
+        _LISTINGS.reset(token)
+
+
 def _numbers(path: str) -> list[int]:
     folder, name = os.path.split(path)
-    pattern = re.compile(re.escape(name) + r"\.(\d{1,9})\.td-(?:backup|undo)")
-    return sorted({int(found[1]) for other in os.listdir(folder or ".") if (found := pattern.fullmatch(other))})
+    listings = _LISTINGS.get({})
+    if folder not in listings:
+        by_name = listings.setdefault(folder, {})
+        for found in filter(None, map(_NAME.fullmatch, os.listdir(folder or "."))):
+            by_name.setdefault(found[1], set()).add(int(found[2]))
+    numbers = sorted(listings[folder].get(name, ()))
+    while any(map(os.path.lexists, _names(path, following := max(numbers, default=0) + 1))):  # made since
+        numbers.append(following)
+    return numbers
 
 
 def _names(path: str, number: int) -> tuple[str, str]:

@@ -18,6 +18,7 @@ from . import content_rules, reader, rules, summary, symptom_rules  # noqa: F401
 from .clients import AGENT, CONTENT
 from .editor import ClaudeEditor
 from .home import ClaudeHome
+from .hook import ClaudeHook
 from .loader import ClaudeLoader
 from .rescue import new_session
 from .session import ClaudeSession
@@ -43,6 +44,7 @@ class ClaudeCode(Agent[ClaudeSession]):
     parent_key = "parentUuid"
     opening = re.compile(rb'\{\s*"parentUuid"\s*:')
     home = ClaudeHome()
+    hook = ClaudeHook()
 
     def match(self, record: Record) -> Match:
         type_ = string(record.get("type"))
@@ -80,6 +82,9 @@ class ClaudeCode(Agent[ClaudeSession]):
 
     def input_tokens(self, record: Record) -> float:
         return total(dig(record, "message", "usage"), *reader.INPUT_TOKENS)
+
+    def messages_held(self, record: Record) -> float:
+        return total(record, "messageCount") if record.get("subtype") == "turn_duration" else 0
 
     def spent(self, session: ClaudeSession) -> str:
         records = {row.reply or row.id: session.record(row) for row in session.entries if row.kind == NOTICE}

@@ -60,13 +60,7 @@ class ClaudeHome(Home):
         return True
 
     def holder(self, path: str, id: str) -> Holder | None:
-        if not (place := place_of(path)):  # a copy elsewhere has the same id, but is not the file that is open
-            return None
-        folder = os.path.join(place[0], "sessions")
-        live = [name for name in names_in(folder) if name_of(name).isdecimal() and is_alive(int(name_of(name)))]
-        entries = [side_document(os.path.join(folder, name)) for name in live]
-        entries = [entry for entry in entries if dig(entry, "sessionId") == name_of(path) and _is_running(entry)]
-        if not entries:
+        if not (entries := processes_with(path)):
             return None
         entry = next((entry for entry in entries if entry.get("status") == "busy"), entries[0])
         who = f"Claude Code (process {entry['pid']})"
@@ -117,6 +111,16 @@ class ClaudeHome(Home):
         return [
             Remnant("user", _typed(entry), "history.jsonl") for entry in _history(config) if entry["sessionId"] in ids
         ]
+
+
+def processes_with(path: str) -> list[Record]:
+    """The client's entries for its live processes that have this session open."""
+    if not (place := place_of(path)):  # a copy elsewhere has the same id, but is not the file that is open
+        return []
+    folder = os.path.join(place[0], "sessions")
+    live = [name for name in names_in(folder) if name_of(name).isdecimal() and is_alive(int(name_of(name)))]
+    entries = [side_document(os.path.join(folder, name)) for name in live]
+    return [entry for entry in entries if dig(entry, "sessionId") == name_of(path) and _is_running(entry)]
 
 
 def _is_running(entry: Record) -> bool:

@@ -1,0 +1,118 @@
+"""The shape that docs/architecture.md describes."""
+
+import ast
+import json
+import re
+
+import pytest
+from support import PLAIN, ROOT, findings, resumed, run, write
+from toy_agent import Toy
+
+from transcript_doctor import catalog, registry
+from transcript_doctor.lint.rule import Layer, Rule
+
+PACKAGE = ROOT / "transcript_doctor"
+MODULES = sorted(PACKAGE.rglob("*.py"))
+LAYERS = ["errors", "values", "words", "catalog", "storage", "core", "analysis", "lint", "planning", "agents"]
+LAYERS += ["registry", "commands", "report", "cli", "__init__", "__main__"]
+
+
+def parts(path):
+    return path.relative_to(PACKAGE).with_suffix("").parts
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = (*parts(path)[: -node.level], *(node.module.split(".") if node.module else ()))
+            yield from ((*base, alias.name) for alias in node.names)
+
+
+def test_imports_point_down():
+    wrong = [
+        (parts(path), target)
+        for path in MODULES
+        for target in imports(path)
+        if LAYERS.index(target[0]) > LAYERS.index(parts(path)[0])
+    ]
+    assert wrong == []
+    assert not [path for path in MODULES if re.search(r"^\s*(from|import) transcript_doctor", path.read_text(), re.M)]
+
+
+def test_only_the_registry_and_an_agents_forks_import_it():
+    allowed = {(agent.format, agent.fork_of) for agent in registry.AGENTS}
+    for path in MODULES:
+        for target in (target for target in imports(path) if target[0] == "agents"):
+            own = parts(path)
+            assert own == ("registry",) or (
+                own[0] == "agents" and (own[1] == target[1] or (own[1], target[1]) in allowed)
+            )
+
+
+def test_generic_code_names_no_format_and_only_its_declaration_names_a_rule():
+    formats = {agent.format for agent in registry.AGENTS}
+    for path in (path for path in MODULES if parts(path)[0] != "agents"):
+        strings = [node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)]
+        declared = re.findall(r'Rule\(\s*"([\w-]+)"', path.read_text())
+        assert not formats.intersection(strings), path
+        assert sorted(each for each in strings if each in catalog.rule_ids()) == sorted(declared), path
+
+
+def test_identity_carries_no_meaning():
+    for path in MODULES:
+        assert not re.search(r"(?<![\w.])id\(|kind is (?!None)", path.read_text()), path
+
+
+@pytest.mark.parametrize("id", ["no-such-page", "torn-line"])
+def test_a_rule_without_a_page_or_declared_twice_fails_at_once(id):
+    with pytest.raises(ValueError, match=id):
+        Rule(id, Layer.BYTES)
+
+
+def test_the_pages_name_only_known_formats():
+    known = {"any", *(agent.format for agent in registry.AGENTS)}
+    for id in catalog.rule_ids():
+        assert set(re.split(", | but ", catalog.page(id).formats)) <= known, id
+
+
+def test_an_internal_error_shows_its_traceback_only_when_asked(monkeypatch):
+    monkeypatch.setattr(type(registry.agent_for("claude-code")), "read", lambda *_: {}["oops"])
+    quiet = run("scan", path := write("s.jsonl", PLAIN))
+    assert quiet.exit_code == 2 and "Traceback" not in quiet.stderr and "TRANSCRIPT_DOCTOR_DEBUG=1" in quiet.stderr
+    monkeypatch.setenv("TRANSCRIPT_DOCTOR_DEBUG", "1")
+    assert "KeyError: 'oops'" in run("scan", path).stderr
+
+
+def toy_rows():
+    rows = [
+        {
+            "toy": 1,
+            "key": f"k{at}",
+            "after": f"k{at - 1}" if at else None,
+            "who": "bot" if at % 2 else "me",
+            "say": text,
+        }
+        for at, text in enumerate("abcdef")
+    ]
+    return [json.dumps(row) + "\n" for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("damage", "finding", "history"),
+    [
+        (lambda row: row.replace("k1", "gone"), "3 error dangling-parent safe-fix", "abcdef"),
+        (lambda row: row[:45] + "\n", "3 error torn-line safe-fix", "abdef"),
+        (str.rstrip, "3 error glued-lines safe-fix", "abcdef"),
+    ],
+    ids=["dangling", "torn", "glued"],
+)
+def test_a_new_agent_is_served_with_no_edit_elsewhere(damage, finding, history, monkeypatch):
+    monkeypatch.setattr(registry, "AGENTS", [*registry.AGENTS, Toy()])
+    rows = toy_rows()
+    assert findings(write("fine.jsonl", "".join(rows))) == []
+    rows[2] = damage(rows[2])
+    path = write("s.jsonl", "".join(rows))
+    assert findings(path) == [finding] and "lost" in run("show", path).stdout
+    assert run("repair", path).exit_code == 0 and resumed(path) == list(history)
+    assert run("undo", path).exit_code == 0 and path.read_text() == "".join(rows)
+    assert "## User (lost)" in run("export", path).stdout and "s" in run("list", "--in", path).stdout

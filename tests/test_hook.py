@@ -1,0 +1,106 @@
+"""The hook in the client: what it says, what it repairs, and how it is installed."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+from homes import broken, chat, config, markers, open_in_client, save
+from support import Case, names, run, write
+
+OWN = {"model": "x", "hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "true"}]}]}, "big": 10**30}
+
+
+def event(path, name="SessionStart", **fields):
+    return json.dumps({"hook_event_name": name, "transcript_path": str(path), "source": "resume", **fields})
+
+
+def said(given, *flags):
+    result = run("hook", *flags, input=given)
+    assert result.exit_code == 0
+    return json.loads(result.stdout)["systemMessage"] if result.stdout else ""
+
+
+def test_it_is_silent_when_all_is_well_for_this_client():
+    assert said(event(save(chat()))) == ""
+    assert said(event(Case("progress-tip/stale-parent").copy())) == ""
+    assert said(event(save(broken()), source="compact")) == ""
+
+
+def test_it_judges_by_the_release_that_is_running():
+    made = chat()
+    made.progress(made.rows[1]["uuid"])
+    open_in_client(made, "idle", version="2.1.81")
+    assert "2 messages" in said(event(save(made)))
+
+
+def test_it_names_the_loss_and_the_command_and_writes_nothing():
+    path = save(broken())
+    message = said(event(path))
+    assert "4 messages" in message and "transcript-doctor repair ~/.claude/" in message
+    assert said(event(path, "SessionEnd")) == "" and names(path.parent) == [path.name]
+
+
+def test_with_repair_it_mends_the_file_and_says_to_reload():
+    made = broken()
+    assert f"/resume {made.session}" in said(event(path := save(made)), "--repair")
+    assert markers(path) == made.live
+
+
+def test_at_exit_fresh_rows_do_not_stop_it_but_the_other_guards_do():
+    made = broken(days_ago=120 / 86_400)
+    before = (path := save(made)).read_bytes()
+    assert run("repair", path).exit_code == 2
+    open_in_client(made, "busy")
+    said(event(path, "SessionEnd"), "--repair")
+    open_in_client(made, "idle")
+    with open(path, "ab"):
+        said(event(path, "SessionEnd"), "--repair")
+    assert path.read_bytes() == before
+    assert said(event(path, "SessionEnd"), "--repair") == "" and markers(path) == made.live
+
+
+@pytest.mark.parametrize(
+    "given",
+    [b"", b"\xff\0", b"[]", b"[" * 10**6, event("absent"), event("."), event("a\0b"), event(3, [], source={})],
+    ids=range(8),
+)
+def test_no_input_breaks_the_client(given):
+    write("pyproject.toml", "[tool.transcript-doctor]\nnonsense")
+    assert said(given, "--repair") == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(OWN),
+        json.dumps(OWN, indent=2) + "\n",
+        "\ufeff" + json.dumps({"a": 1}, indent=4).replace("\n", "\r\n"),
+    ],
+    ids=["compact", "indented", "windows"],
+)
+def test_installing_keeps_everything_else(text):
+    path = write(config() / "settings.json", text)
+    assert "Installed" in run("hook", "--install", "--repair").stdout
+    once = path.read_bytes()
+    assert "already" in run("hook", "--install", "--repair").stdout and path.read_bytes() == once
+    assert json.loads(once)["hooks"]["SessionEnd"][-1]["hooks"][0]["timeout"] > 1
+    assert "Removed" in run("hook", "--uninstall").stdout
+    assert json.loads(path.read_bytes()) == json.loads(text.encode())
+    assert "\n" not in text or path.read_bytes() == text.encode()
+    assert "no hook" in run("hook", "--uninstall").stdout and names(config()) == ["settings.json"]
+
+
+def test_the_installed_command_runs_without_a_path():
+    assert run("hook", "--install").exit_code == 0
+    (group,) = json.loads((config() / "settings.json").read_text())["hooks"].values()
+    command, given = shlex.split(group[0]["hooks"][0]["command"]), event(save(broken())).encode()
+    done = subprocess.run(command, input=given, env={"HOME": str(config().parent)}, capture_output=True, check=True)
+    assert b"4 messages" in done.stdout
+
+
+@pytest.mark.parametrize("text", ['{"model": "x",}', "[]", '{"hooks": {"SessionStart": {}}}'])
+def test_settings_that_are_not_understood_are_left_alone(text):
+    path = write(config() / "settings.json", text)
+    result = run("hook", "--install")
+    assert (result.exit_code, path.read_text()) == (2, text) and "was not changed" in result.stderr

@@ -1,0 +1,23 @@
+"""What the hook says inside the client."""
+
+from __future__ import annotations
+
+from ..commands.advice import Advice, advice_for
+from ..commands.guarding import Verdict
+from ..words import count
+from .escape import PROGRAM, command, plain
+from .file_text import name_for
+
+
+def warning(verdict: Verdict) -> str:
+    file, event = verdict.file, verdict.event
+    lost = file.intended - file.about.today.resumed
+    rules = ", ".join(dict.fromkeys(finding.rule for finding in file.findings if finding.severity == "error"))
+    problem = f"{count(lost, 'message')} of this session {'was' if lost == 1 else 'were'} not loaded"
+    opening = f"{PROGRAM}: {problem if lost else 'this session is damaged'} ({rules})."
+    if verdict.is_repaired:
+        return f"{opening} The file is repaired now, with a backup. Type {plain(event.reload)} to load it again."
+    goal, words = advice_for(file, file.findings) or Advice("To see why", ["show"])
+    is_repair = list(words) == ["repair"]
+    afterwards = f"\nThen type {plain(event.reload)}" if is_repair else ""
+    return f"{opening}\n{goal}: {command([PROGRAM, *words, *name_for(file)])}{afterwards}"
