@@ -58,7 +58,7 @@ def test_text_is_read_from_torn_lines_with_its_speaker():
 
 def test_a_tear_inside_an_escape():
     made = chat()
-    made.rows[-1] = dumps(made.say("café")).partition(b"e9")[0]
+    made.rows[-1] = dumps(made.say("café")).partition(b"u00e9")[0] + b"u00"
     assert found(save(made)) == [("assistant", "torn line", "caf")]
 
 
