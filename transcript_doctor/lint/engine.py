@@ -15,7 +15,7 @@ from .rule import DECLARED, Check, Fault, Layer, Rule
 
 UNEXPLAINED_LOSS = Rule("unexplained-loss", Layer.GRAPH)
 
-_CHECKS: dict[str, list[tuple[Rule, Check[Any]]]] = {}  # by format
+_CHECKS: dict[tuple[str, type[Session]], list[tuple[Rule, Check[Any]]]] = {}  # by format and kind of session
 
 
 def diagnose(analysis: Analysis) -> list[Fault]:
@@ -35,11 +35,11 @@ def layer_of(fault: Fault) -> Layer:
 
 
 def _checks(session: Session) -> list[tuple[Rule, Check[Any]]]:
-    format = session.agent.format
-    if format not in _CHECKS:
+    key = session.agent.format, type(session)
+    if key not in _CHECKS:
         rules = sorted(DECLARED.values(), key=attrgetter("layer"))
-        _CHECKS[format] = [(rule, check) for rule in rules if (check := rule.check_for(session))]
-    return _CHECKS[format]
+        _CHECKS[key] = [(rule, check) for rule in rules if (check := rule.check_for(session))]
+    return _CHECKS[key]
 
 
 def _unexplained(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault]:

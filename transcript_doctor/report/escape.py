@@ -63,7 +63,8 @@ def in_project(project: str, words: Iterable[str]) -> str:
 def _quoted(word: str) -> str:
     encoding = sys.stdout.encoding or "ascii"
     if plain(word) == word and word.encode(encoding, "replace").decode(encoding) == word:
-        return shlex.quote(word)
+        # shlex makes five characters of each apostrophe.
+        return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
     raw = word.encode(errors="surrogateescape")
     return "$'" + "".join(chr(byte) if chr(byte) in _LITERAL else f"\\x{byte:02x}" for byte in raw) + "'"
 
