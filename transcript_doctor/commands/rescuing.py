@@ -69,7 +69,7 @@ def rescue(target: Target, client: str | None, wish: Wish) -> Rescued:
 
 def _draft(session: Session, client: str | None, wish: Wish) -> tuple[Draft[Any], list[str]]:
     tip = None if wish.tip is None else resolve_tip(session, wish.tip)
-    chosen = select(session, client, tip, wish.before, wish.unsafe)
+    chosen = select(session.agent.detached(session), client, tip, wish.before, wish.unsafe)
     title = f"{shortened(session.name().removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
     project = os.path.realpath(wish.project) if wish.project else ""
     return Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, wish.unsafe), chosen.notes

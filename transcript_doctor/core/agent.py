@@ -109,6 +109,10 @@ class Agent(ABC, Generic[A]):
     def editor(self, session: A) -> Editor[A]:
         return Editor(session)
 
+    def detached(self, session: A) -> A:
+        """The session as `rescue` repairs it: in one source, with the same ids and lines, and tied to no other file."""
+        return session
+
     def rescue(self, draft: Draft[A]) -> NewSession:
         """A session beside the old one that sends exactly `draft.rows`. Raises `DoctorError` if there can be none."""
         raise DoctorError(f"no new session can be written for {self.name}; `export` gives the text")

@@ -97,7 +97,8 @@ def _up_to(session: Session, line: int) -> tuple[Session, str | None, str | None
 
 def _opener(rows: list[Entry]) -> Entry | None:
     """The prompt or the compaction that begins the turn of the last row."""
-    by_id, row = {row.id: row for row in rows}, rows[-1]
+    # A compaction's line may hold the rows that it keeps.
+    by_id, row = {row.id: row for row in rows}, next(row for row in rows if row.line == rows[-1].line)
     for earlier in reversed(rows):
         if row.kind in (PROMPT, SUMMARY, BOUNDARY):
             return row
