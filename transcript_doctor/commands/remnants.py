@@ -32,7 +32,7 @@ def lost_and_found(session: Session) -> list[Remnant]:
         *_in_torn_lines(session, "torn line"),
         *session.agent.remnants(session),
         *session.agent.home.remnants(session.path, session.id),
-        *_in_backups(session.path),
+        *_in_backups(session),
     ]
     if not candidates:
         return []
@@ -78,8 +78,9 @@ def _texts(fragment: bytes) -> Iterator[str]:
             yield whole.decode(errors="replace")
 
 
-def _in_backups(path: str) -> Iterator[Remnant]:
-    for backup in backups.all_of(backups.original_of(path) or os.path.realpath(path)):
+def _in_backups(session: Session) -> Iterator[Remnant]:
+    path = backups.original_of(session.path) or os.path.realpath(session.path)
+    for backup in (*backups.all_of(path), *session.agent.home.copies(path)):
         with suppress(OSError, DoctorError), open_source(backup) as source:
             for old in sessions_in(backup, source):
                 yield from (each._replace(line=None) for each in _in_torn_lines(old, "backup"))

@@ -93,6 +93,10 @@ class Home:
         """Sessions that its other files know of. Those that still exist may be among them."""
         return []
 
+    def copies(self, path: str) -> list[str]:
+        """Backups of the session that the client made, in which `export` looks for text as in ours."""
+        return []
+
     def remnants(self, path: str, id: str) -> list[Remnant]:
         """Text of the session in its other files. The session's own file may be gone."""
         return []

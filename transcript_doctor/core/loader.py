@@ -98,6 +98,10 @@ class Loader(Generic[S]):
         """Whether the half character on this row's line reaches an API that refuses it."""
         return False
 
+    def danger(self, resumed: Resumed) -> str:
+        """What the user must not do, if the client destroys a session of which it loads only this."""
+        return ""
+
     def caveats(self) -> list[str]:
         """Sentences that say why the model may not hold for this session, such as a client newer than any we ran."""
         return []

@@ -27,7 +27,15 @@ def diagnose(analysis: Analysis) -> list[Fault]:
             faults.append(fault._replace(rule=rule.id))
         if faults and rule.layer == Layer.FILE:
             return faults
-    return sorted([*faults, *_unexplained(analysis, faults)], key=layer_of)
+    return _with_danger(analysis, sorted([*faults, *_unexplained(analysis, faults)], key=layer_of))
+
+
+def _with_danger(analysis: Analysis, faults: list[Fault]) -> list[Fault]:
+    """If the client will destroy the file, the first error is urgent, whichever rule found it."""
+    at = next((at for at, fault in enumerate(faults) if fault.severity == "error"), None)
+    if at is not None and (danger := analysis.loader.danger(analysis.newest.resumed)):
+        faults[at] = faults[at]._replace(message=f"{faults[at].message}. URGENT: {danger}", urgent=True)
+    return faults
 
 
 def layer_of(fault: Fault) -> Layer:
