@@ -103,7 +103,7 @@ def with_notes(summary: Summary) -> Summary:
     """With what its surroundings say."""
     home = registry.agent_for(summary.format).home
     notes = [*summary.notes, *home.notes(summary)]
-    if os.path.isabs(summary.project) and not os.path.isdir(summary.project):
+    if home.lists_by_project and os.path.isabs(summary.project) and not os.path.isdir(summary.project):
         message = "its project's folder is not on this machine, and the client lists sessions by their folder"
         notes.append(Note("project-moved", message, ["rescue", "--project", "."]))
     if holder := home.holder(summary.path, summary.id):

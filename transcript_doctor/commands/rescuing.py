@@ -63,7 +63,7 @@ def rescue(target: Target, client: str | None, wish: Wish) -> Rescued:
             store.create(new.path, source)
             for path, content in new.side_files:
                 store.put(path, content, keep_backup=True)
-    facts = title, project, messages, source.size
+    facts = title, project if agent.home.lists_by_project else "", messages, source.size
     return Rescued(new.path, new.id, *facts, new.resume, [*notes, *new.notes], not wish.dry_run)
 
 

@@ -54,6 +54,9 @@ class Remnant(NamedTuple):
 class Home:
     """The defaults describe an agent that keeps nothing but its sessions. No method may raise over a side file."""
 
+    # If not, a session's project is only where it last worked, and it resumes from any folder.
+    lists_by_project = True
+
     def folders(self) -> list[str]:
         """The folders and files in which its sessions may lie, whether or not they exist."""
         return []
