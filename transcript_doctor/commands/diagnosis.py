@@ -14,7 +14,7 @@ from ..storage import backups
 from ..words import count
 from .advice import Advice, advice_for
 from .config import Settings
-from .finding import DELETED, summarise, with_notes
+from .finding import DELETED, summary_for, with_notes
 from .results import FileReport, Related
 from .scanning import describe, describe_session
 
@@ -39,10 +39,7 @@ class Diagnosis(NamedTuple):
 def diagnosis_of(analysis: Analysis, faults: list[Fault], settings: Settings) -> Diagnosis:
     session, (_, summarised, branches) = analysis.session, analysis.once(surroundings)
     report = describe(analysis, faults, settings)._replace(about=describe_session(analysis))
-    summary = (
-        session.agent.summary_of(session) if session.origin.in_database else summarise(session.agent, session.origin)
-    )
-    notes = {note.id: note for note in with_notes(summary).notes}
+    notes = {note.id: note for note in with_notes(summary_for(session)).notes}
     if (original := backups.original_of(session.path)) and not os.path.lexists(original):
         notes = {DELETED.id: DELETED}
     if summarised:

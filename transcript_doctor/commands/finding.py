@@ -99,6 +99,11 @@ def summarise(agent: Agent[Any], origin: Origin) -> Summary:
     return agent.summarise(sample_of(origin.path, origin.source))
 
 
+def summary_for(session: Session) -> Summary:
+    """As `list` gives it, for a session that is read already."""
+    return session.agent.summary_of(session) if session.origin.in_database else summarise(session.agent, session.origin)
+
+
 def with_notes(summary: Summary) -> Summary:
     """With what its surroundings say."""
     home = registry.agent_for(summary.format).home

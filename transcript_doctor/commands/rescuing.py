@@ -15,7 +15,7 @@ from ..planning.rescue import fingerprints, require_proof, select
 from ..storage import store
 from ..storage.source import FileSource
 from ..words import shortened
-from .finding import Target, open_session
+from .finding import Target, open_session, summary_for
 from .repairing import resolve_tip
 
 _TITLE_LENGTH = 60
@@ -48,8 +48,9 @@ def rescue(target: Target, client: str | None, wish: Wish) -> Rescued:
         raise DoctorError(f"--project {wish.project}: no such folder")
     with ExitStack() as stack:
         session = stack.enter_context(open_session(target))
-        draft, notes = _draft(session, client, wish)
-        agent, project = session.agent, draft.project or session.agent.summary_of(session).project
+        summary = summary_for(session)
+        draft, notes = _draft(session, summary.title, client, wish)
+        agent, project = session.agent, draft.project or summary.project
         new = agent.rescue(draft)
         folder = os.path.dirname(os.path.abspath(new.path))
         spool = stack.enter_context(TemporaryFile(dir=folder if os.path.isdir(folder) and not wish.dry_run else None))
@@ -67,9 +68,9 @@ def rescue(target: Target, client: str | None, wish: Wish) -> Rescued:
     return Rescued(new.path, new.id, *facts, new.resume, [*notes, *new.notes], not wish.dry_run)
 
 
-def _draft(session: Session, client: str | None, wish: Wish) -> tuple[Draft[Any], list[str]]:
+def _draft(session: Session, name: str, client: str | None, wish: Wish) -> tuple[Draft[Any], list[str]]:
     tip = None if wish.tip is None else resolve_tip(session, wish.tip)
     chosen = select(session.agent.detached(session), client, tip, wish.before, wish.unsafe)
-    title = f"{shortened(session.name().removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
+    title = f"{shortened(name.removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
     project = os.path.realpath(wish.project) if wish.project else ""
     return Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, wish.unsafe), chosen.notes
