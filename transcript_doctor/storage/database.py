@@ -1,25 +1,82 @@
-"""Other programs' SQLite databases. They are only ever read."""
+"""Other programs' SQLite databases. They are only ever read, and no file beside them is made, changed or removed."""
 
 from __future__ import annotations
 
 import os
 import sqlite3
+import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ..errors import DoctorError
+from ..errors import DoctorError, reason
+
+_READS_STRICT_TABLES = (3, 37)
+_LOG_HEADER, _FRAME_HEADER = 32, 24
+_BYTE_ORDERS = {b"\x37\x7f\x06\x82": "<", b"\x37\x7f\x06\x83": ">"}  # of a log's checksums, by its first bytes
 
 
 @contextmanager
 def read_database(path: str) -> Iterator[sqlite3.Connection]:
     """One consistent view, with text as bytes. Any error of SQLite's becomes a `DoctorError`."""
-    # With no write-ahead log nobody has it open, and `immutable` stops SQLite from creating one.
-    at_rest = "" if os.path.exists(os.path.realpath(path) + "-wal") else "&immutable=1"
+    real = Path(path).resolve()
+    options = _options(str(real))
     try:
-        with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?mode=ro{at_rest}", uri=True)) as database:
+        with closing(sqlite3.connect(f"{real.as_uri()}?mode=ro&{options}", uri=True)) as database:
             database.text_factory = bytes
+            if options.startswith("vfs"):
+                database.execute("PRAGMA locking_mode = EXCLUSIVE")
             database.execute("BEGIN")
+            database.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()  # fails if the schema cannot be read
             yield database
     except sqlite3.Error as error:
+        if "schema" in str(error) and sqlite3.sqlite_version_info < _READS_STRICT_TABLES:
+            raise DoctorError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, which is too old for this database; "
+                "run transcript-doctor with a Python that has SQLite 3.37 or later"
+            ) from error
         raise DoctorError(f"SQLite cannot read this database: {error}") from error
+
+
+def _options(path: str) -> str:
+    """To read the write-ahead log SQLite needs an index of it, and would make a `-shm` file for that."""
+    try:
+        is_empty, has_commit = not os.path.getsize(path + "-wal"), _holds_a_commit(path + "-wal")
+    except FileNotFoundError:
+        return "immutable=1"  # nobody has it open
+    except OSError as error:
+        raise DoctorError(f"its write-ahead log cannot be read: {reason(error)}") from error
+    if os.path.exists(path + "-shm") and (has_commit or is_empty):
+        return "readonly_shm=1"
+    # An exclusive connection keeps the index in memory, and this VFS takes no lock for it. On closing, though, it would
+    # delete a log that holds nothing to write back.
+    if has_commit:
+        return "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
+    return "immutable=1"
+
+
+def _holds_a_commit(log: str) -> bool:
+    """Whether the write-ahead log begins with a whole transaction, as SQLite's file format defines that."""
+    with open(log, "rb") as file:
+        header = file.read(_LOG_HEADER)
+        order, page_size = _BYTE_ORDERS.get(header[:4]), int.from_bytes(header[8:12])
+        if not order or len(header) < _LOG_HEADER or page_size not in [1 << bits for bits in range(9, 17)]:
+            return False
+        sums = _checksum(order, header[:24], (0, 0))
+        if sums != struct.unpack(">2I", header[24:]):
+            return False
+        while len(frame := file.read(_FRAME_HEADER + page_size)) == _FRAME_HEADER + page_size:
+            sums = _checksum(order, frame[:8] + frame[_FRAME_HEADER:], sums)
+            if frame[8:16] != header[16:24] or sums != struct.unpack(">2I", frame[16:24]):
+                return False
+            if any(frame[4:8]):
+                return True
+    return False
+
+
+def _checksum(order: str, data: bytes, sums: tuple[int, int]) -> tuple[int, int]:
+    first, second = sums
+    for one, other in struct.iter_unpack(f"{order}2I", data):
+        first = (first + one + second) & 0xFFFFFFFF
+        second = (second + other + first) & 0xFFFFFFFF
+    return first, second
