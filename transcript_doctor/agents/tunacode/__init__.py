@@ -8,21 +8,25 @@ from codecs import BOM_UTF8
 from itertools import pairwise
 
 from ...core.agent import Agent, Match
-from ...core.blocks import Block, Role, as_json, content_blocks
-from ...core.chains import Index
+from ...core.blocks import Block
+from ...core.chains import Chain, Index
 from ...core.editor import Editor
-from ...core.home import Home, folder_from
-from ...core.loader import Client, Loader, Resumed
+from ...core.entry import SUMMARY
+from ...core.home import Home, Remnant, Summary, folder_from
+from ...core.loader import Client, Context, Loader, Resumed
+from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
-from ...values import JsonPath, Record, array, dig, string, total
+from ...values import Record, array, dig, string, total
 from ...words import spending
 from . import rules  # noqa: F401  (importing a rule declares it)
-from .session import TunaSession, parse_document, read_session
+from .content import blocks_of
+from .document import parse_document, texts_in
+from .rescue import new_session
+from .session import TunaSession, read_session
 
 _NAME = re.compile(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
 _OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
-_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "tool_result": "tool"}
 _PEEK = 1 << 16
 
 
@@ -34,9 +38,14 @@ class TunaHome(Home):
 class TunaLoader(Loader[TunaSession]):
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         session = self.session
-        if as_written and (session.torn_line or session.source.has_bom() or any(each.row for each in session.invalid)):
+        if as_written and session.is_refused:
             return [Resumed(client, failure="fails to load the file") for client in clients]
         return super().resume(index, clients, as_written)
+
+    def context(self, chain: Chain, index: Index) -> Context:
+        """The summary of a compaction lies apart from the messages, and is sent before them."""
+        context = super().context(chain, index)
+        return context._replace(rows=[*(row for row in self.session.entries if row.kind == SUMMARY), *context.rows])
 
 
 class TunaEditor(Editor[TunaSession]):
@@ -66,11 +75,16 @@ class TunaCode(Agent[TunaSession]):
         return read_session(self, origin)
 
     def blocks(self, record: Record) -> list[Block]:
-        if not isinstance(parts := record.get("parts"), list):
-            return content_blocks(record.get("content"), _ROLES.get(string(record.get("role")), "system"), ("content",))
-        role: Role = "assistant" if record.get("kind") == "response" else "user"
-        wanted = [(at, part) for at, part in enumerate(parts) if dig(part, "part_kind") != "system-prompt"]
-        return [_part(part, role, ("parts", at)) for at, part in wanted if isinstance(part, dict)]
+        return blocks_of(record)
+
+    def remnants(self, session: TunaSession) -> list[Remnant]:
+        if not session.torn_line:
+            return []
+        rest = session.source.read(session.read_to, session.source.size)
+        return [Remnant(role, text, "torn document") for role, text in texts_in(rest)]
+
+    def summarise(self, sample: Sample) -> Summary:
+        return self.summary_of(read_session(self, Origin(sample.path, sample.source), validates=False))
 
     def spent(self, session: TunaSession) -> str:
         usage = session.document.get("session_total_usage")
@@ -88,14 +102,5 @@ class TunaCode(Agent[TunaSession]):
     def editor(self, session: TunaSession) -> TunaEditor:
         return TunaEditor(session)
 
-
-def _part(part: Record, role: Role, path: JsonPath) -> Block:
-    """A part of a message of 0.1.61 or earlier."""
-    name, call = string(part.get("tool_name")), string(part.get("tool_call_id"))
-    if call and role == "assistant":
-        return Block("call", role, as_json(part.get("args")), path, name, call)
-    if call:
-        return Block("result", "tool", as_json(part.get("content")), path, name, call)
-    return Block(
-        "thinking" if part.get("part_kind") == "thinking" else "text", role, as_json(part.get("content", "")), path
-    )
+    def rescue(self, draft: Draft[TunaSession]) -> NewSession:
+        return new_session(draft)

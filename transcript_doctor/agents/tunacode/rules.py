@@ -6,13 +6,17 @@ import json
 from collections.abc import Iterator
 
 from ...analysis.loss import Analysis
-from ...core.entry import REPLY, RESULT, SYSTEM, Entry
+from ...core.entry import ERROR, REPLY, RESULT, SYSTEM, Entry
 from ...core.fix import Edit, Fix, Waiver
-from ...lint.rule import Fault, Layer, Rule
+from ...lint.records import INVALID_RECORD
+from ...lint.rule import Fault, Layer, Rule, error_if
 from ...lint.shared import TORN_DOCUMENT
+from ...lint.tools import UNPAIRED_TOOL_CALL
 from ...values import Record, moment
+from .content import is_old
 from .session import TunaSession
 
+OLD_FORMAT = Rule("old-format", Layer.RECORDS)
 MISSING_REPLIES = Rule("missing-replies", Layer.RECORDS)
 TRAILING_TOOL_CALL = Rule("trailing-tool-call", Layer.CONTENT)
 
@@ -23,12 +27,33 @@ _CANCELLED = "The call was interrupted, and its result was not recorded."
 def torn_document(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
     if session.torn_line:
         message = "the document breaks off or has a syntax error here, so TunaCode cannot load any of it"
-        yield Fault("error", session.torn_line, message)
+        yield Fault("error", session.torn_line, message, way_out=["rescue" if analysis.messages else "export"])
+
+
+@INVALID_RECORD.check(TunaSession)
+def invalid_records(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
+    for line, problem, _ in session.invalid:
+        if session.is_old:
+            yield Fault("warning", line, problem)
+        else:
+            way_out = ["rescue" if analysis.messages else "export"]
+            yield Fault(
+                "error", line, f"{problem}; TunaCode fails to load the file, and gives no reason", way_out=way_out
+            )
+
+
+@OLD_FORMAT.check(TunaSession)
+def old_format(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
+    if session.is_old and analysis.messages and not session.torn_line:
+        message = "TunaCode 0.1.61 or earlier wrote this file, and later releases, such as 0.2.3, will not load it"
+        yield Fault("warning", 1, message, way_out=["rescue"])
 
 
 @MISSING_REPLIES.check(TunaSession)
 def missing_replies(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
-    is_accountable = analysis.messages and not (session.document.get("compaction") or session.invalid)
+    is_accountable = analysis.messages and not (
+        session.document.get("compaction") or session.invalid or session.torn_line
+    )
     if is_accountable and session.tokens > session.replied_tokens:
         message = (
             f"the session spent {session.agent.spent(session)}, but the saved replies account for only "
@@ -37,36 +62,56 @@ def missing_replies(session: TunaSession, analysis: Analysis) -> Iterator[Fault]
         yield Fault("warning", 1, message)
 
 
+def _exchanges(analysis: Analysis) -> list[tuple[Entry | None, list[Entry]]]:
+    """Each row that is no result, with the results right after it. The API looks for them nowhere else."""
+    exchanges: list[tuple[Entry | None, list[Entry]]] = [(None, [])]
+    for row in analysis.history.chain:
+        if row.kind == RESULT:
+            exchanges[-1][1].append(row)
+        elif row.kind != SYSTEM:
+            exchanges.append((row, []))
+    return exchanges
+
+
 @TRAILING_TOOL_CALL.check(TunaSession)
-def trailing_call(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
-    answered: set[str] = set()
-    for row in reversed(session.entries):
-        if row.kind == REPLY and (open_calls := [tool for tool in row.tools if tool not in answered]):
-            message = "the session ends with a tool call that has no result, so the next prompt is refused"
-            yield Fault(
-                "error", row.line, message, Fix(False, [_answer(session, row, open_calls)], waivers=[Waiver.ADDS])
-            )
-        if row.kind not in (RESULT, SYSTEM):
-            break
-        answered.update(row.tools)
+def unanswered_calls(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
+    last_reply = next((row for row in reversed(session.entries) if row.kind == REPLY), None)
+    for reply, results in analysis.once(_exchanges):
+        answered = {row.tools[0] for row in results}
+        if reply and (calls := [tool for tool in reply.tools if tool not in answered]):
+            # A provider that has answered since does not mind.
+            is_refused = reply is last_reply or analysis.history.chain[-1].kind == ERROR
+            effect = "every later prompt is refused" if is_refused else "another provider may refuse the session"
+            fix = Fix(False, [_answer(session, reply, calls)], waivers=[Waiver.ADDS])
+            yield Fault(error_if(is_refused), reply.line, f"this tool call has no result, so {effect}", fix)
+
+
+@UNPAIRED_TOOL_CALL.check(TunaSession)
+def results_without_a_call(session: TunaSession, analysis: Analysis) -> Iterator[Fault]:
+    for reply, results in analysis.once(_exchanges):
+        calls = set(reply.tools if reply else ())
+        for row in results:
+            if row.tools[0] not in calls:
+                yield Fault(
+                    "warning", row.line, "this tool result does not follow its call, which a provider may refuse"
+                )
 
 
 def _answer(session: TunaSession, reply: Entry, calls: list[str]) -> Edit:
-    """Append a result that says each call was interrupted."""
+    """Insert a result that says each call was interrupted, right after the reply."""
     names = {block.call: block.name for block in session.blocks(reply)}
     about = [{"tool_call_id": call, "tool_name": names.get(call)} for call in calls]
     results: list[Record]
-    if "parts" in session.record(reply):
+    if is_old(session.record(reply)):
         stamp = {"timestamp": reply.time} if moment(reply.time) else {}
         parts = [{**call, "content": _CANCELLED, **stamp, "part_kind": "tool-return"} for call in about]
         results = [{"parts": parts, "kind": "request"}]
     else:
         content = [{"type": "text", "text": _CANCELLED}]
         results = [{"role": "tool_result", **call, "content": content, "is_error": True} for call in about]
-    last = session.entries[-1]
-    before = session.source.read(max(0, last.start - 200), last.start)
+    before = session.source.read(max(0, reply.start - 200), reply.start)
     margin, indent = before[len(before.rstrip()) :], 2 if b"\n" in session.raw(reply) else None
     added = b"".join(
         b"," + margin + json.dumps(each, indent=indent).encode().replace(b"\n", margin) for each in results
     )
-    return Edit.inserting(reply.line, last.end, "add a result that says the call was interrupted", added)
+    return Edit.inserting(reply.line, reply.end, "add a result that says the call was interrupted", added)

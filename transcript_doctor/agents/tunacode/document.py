@@ -1,0 +1,90 @@
+"""TunaCode's one JSON document, and as much of it as is whole where it breaks off."""
+
+from __future__ import annotations
+
+import json
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...core.blocks import Role
+from ...errors import DoctorError
+from ...storage import salvage
+from ...storage.source import Source
+from ...values import Record
+from .content import ROLES
+
+MAX_DOCUMENT = 256 << 20
+
+Span = tuple[int, int]
+
+_BETWEEN = re.compile(r"[ \t\r\n,:]*")
+_MEMBER = re.compile(rb'"(role|text|thinking|content|summary)"\s*:\s*"((?:[^"\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+)')
+
+
+class Layout(NamedTuple):
+    values: dict[str, Span]  # by key, but for the list
+    items: list[Span]
+    end: int  # of the last whole value
+
+
+def parse_document(source: Source) -> tuple[bytes, Record, int]:
+    """The bytes, the document, and the line at which it breaks off, if it does."""
+    if source.size > MAX_DOCUMENT:
+        raise DoctorError(f"not checked: a JSON document may have at most {MAX_DOCUMENT >> 20} MiB")
+    raw = source.read(0, source.size)
+    try:
+        document = salvage.parse(raw.removeprefix(BOM_UTF8), salvage.ANY_JSON)
+    except ValueError as error:
+        return raw, {}, error.lineno if isinstance(error, json.JSONDecodeError) else 1
+    except RecursionError:
+        raise DoctorError("not checked: the document is nested too deeply") from None
+    return raw, document if isinstance(document, dict) else {}, 0
+
+
+def layout_of(raw: bytes, list_key: str = "messages") -> Layout:
+    """Where the values of an object lie, and the items of one list in it, up to the first that does not parse."""
+    text = raw.decode("latin-1")  # so that offsets are those of the bytes
+    values: dict[str, Span] = {}
+    items: list[Span] = []
+    end = text.find("{") + 1
+
+    def following(offset: int) -> int:
+        between = _BETWEEN.match(text, offset)
+        return between.end() if between else offset
+
+    with suppress(ValueError, RecursionError):
+        while text.startswith('"', start := following(end)):
+            key, after_key = salvage.ANY_JSON.raw_decode(text, start)
+            if key == list_key and text.startswith("[", start := following(after_key)):
+                items, end = [], start + 1
+                while not text.startswith("]", start := following(end)):
+                    end = salvage.ANY_JSON.raw_decode(text, start)[1]
+                    items.append((start, end))
+                end = start + 1
+            else:
+                end = salvage.ANY_JSON.raw_decode(text, start := following(after_key))[1]
+                values[key] = start, end
+    return Layout(values, items, end)
+
+
+def whole_part(raw: bytes, layout: Layout) -> Record:
+    """The document that the whole values make."""
+    document = {key: salvage.parse(raw[slice(*span)], salvage.ANY_JSON) for key, span in layout.values.items()}
+    return document | {"messages": [salvage.parse(raw[slice(*span)], salvage.ANY_JSON) for span in layout.items]}
+
+
+def texts_in(fragment: bytes) -> Iterator[tuple[Role | None, str]]:
+    """The text in what does not parse, with the role that was named last. The last string may be cut short."""
+    role = None
+    for key, escaped in _MEMBER.findall(fragment):
+        try:
+            text = salvage.parse(b'"' + escaped + b'"')
+        except ValueError:
+            text = escaped.decode(errors="replace")
+        if key == b"role":
+            role = ROLES.get(text)
+        else:
+            yield role, text
