@@ -4,30 +4,33 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import cast
 
 from ...core.agent import Match
 from ...core.blocks import gist
+from ...core.home import Note, Remnant, Summary
+from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, string, total
 from ...words import spending
 from ..pi import Pi, blank_reply_tokens
 from ..pi.editor import PiEditor
-from ..pi.reader import PiReader
 from ..pi.session import PiSession
-from . import side_files, turn_rules  # noqa: F401  (importing a rule declares it)
-from .home import DATABASE_NAME, OpenClawHome, StoredSession
+from . import database_rules, side_files, turn_rules  # noqa: F401  (importing a rule declares it)
+from .home import OpenClawHome
+from .loader import ClawLoader, StoredLoader
+from .places import DATABASE_NAME
+from .reader import ClawReader, StoredReader, is_bookkeeping
+from .rescue import new_session
+from .session import ClawSession, StoredOrigin, StoredSession
 from .side_files import INTERNAL_MARKER
-
-
-class OpenClawReader(PiReader):
-    continues_from_tip = True
-
-    def is_bookkeeping(self, reply: Record) -> bool:
-        return _is_bookkeeping(reply)
+from .turns import prompt_texts, runs_without_a_row
 
 
 class OpenClawEditor(PiEditor):
+    without_a_project = ""
+
     def id_in_name(self, name: str) -> str:
         return super().id_in_name(name) or name
 
@@ -54,36 +57,60 @@ class OpenClaw(Pi):
         if record.get("type") == "session":
             return False
         if isinstance(message := record.get("message"), dict):
-            if "idempotencyKey" in message or "__openclaw" in message or _is_bookkeeping(message):
+            if "idempotencyKey" in message or "__openclaw" in message or is_bookkeeping(message):
                 return True
             if message.get("role") == "user" and INTERNAL_MARKER.search(gist(self.blocks(record))):
                 return True
         has_uuid = len(string(record.get("id"))) == 36
         is_own_kind = string(record.get("customType")).startswith(("openclaw", "model-snapshot"))
-        return has_uuid or is_own_kind or record.get("type") == "leaf" or "appendMode" in record
+        return has_uuid or is_own_kind or record.get("type") in ("leaf", "reset") or "appendMode" in record
 
     def sessions_in_database(self, path: str) -> Iterator[Origin]:
         from .database import sessions  # sqlite3 is slow to import
 
         return sessions(path)
 
-    def read(self, origin: Origin) -> PiSession:
-        return OpenClawReader(self, origin).session()
+    def read(self, origin: Origin) -> ClawSession:
+        return (StoredReader(self, origin) if isinstance(origin, StoredOrigin) else ClawReader(self, origin)).session()
 
     def spent(self, session: PiSession) -> str:
-        origin = session.origin
-        counters = (
-            origin.counters if isinstance(origin, StoredSession) else side_files.counters(origin.path, session.id)
-        )
+        if isinstance(session, StoredSession) and session.origin.is_cold:  # its counters stay behind
+            return ""
+        counters = cast(ClawSession, session).listed.entry
         counted = total(counters, "inputTokens", "outputTokens") or total(counters, "totalTokens")
         return spending(max(counted, blank_reply_tokens(session)), total(counters, "estimatedCostUsd"))
+
+    def remnants(self, session: PiSession) -> list[Remnant]:
+        runs = runs_without_a_row(cast(ClawSession, session), prompt_texts(session))
+        return [Remnant("user", run.text, run.source) for run in runs]
+
+    def summary_of(self, session: PiSession) -> Summary:
+        summary, (key, entry, successor) = super().summary_of(session), cast(ClawSession, session).listed
+        return summary._replace(
+            last_active=summary.last_active or min(total(entry, "updatedAt"), 1e14) / 1000,
+            aliases=[key] if key and not successor else [],
+            notes=list(_notes(cast(ClawSession, session))),
+        )
+
+    def loader(self, session: PiSession) -> ClawLoader:
+        return StoredLoader(session) if isinstance(session, StoredSession) else ClawLoader(session)
 
     def editor(self, session: PiSession) -> PiEditor:
         return OpenClawEditor(session)
 
+    def rescue(self, draft: Draft[PiSession]) -> NewSession:
+        return new_session(cast(Draft[ClawSession], draft))
 
-def _is_bookkeeping(reply: Record) -> bool:
-    return reply.get("provider") == "openclaw" and reply.get("model") in ("delivery-mirror", "gateway-injected")
+
+def _notes(session: ClawSession) -> Iterator[Note]:
+    key, _, successor = session.listed
+    if successor:
+        yield Note("superseded", f"its key {key} now leads to session {successor}, as after a rewind", ["rescue"])
+    if isinstance(session, StoredSession) and session.origin.is_cold:
+        if session.source.size:
+            yield Note("archived", "it is in cold storage, from which OpenClaw restores it at its next turn")
+        else:
+            yield Note("archived", "it is in cold storage, but its archive in sessions/cold cannot be read here")
 
 
 def _has_no_link(record: Record) -> bool:

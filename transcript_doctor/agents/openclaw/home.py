@@ -4,36 +4,33 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 
-from ...core.home import Holder, Home, folder_from, is_alive
-from ...core.session import Origin
+from ...core.home import Holder, Home, is_alive
 from ...storage.side_files import names_in, side_document
-from ...values import Record, dig
+from ...values import dig
+from .places import DATABASE_NAME, moved_databases, roots
 from .side_files import INTERNAL_RUNS
 
-DATABASE_NAME = "openclaw-agent.sqlite"
-
 _SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl$|\.jsonl\.(?:reset|deleted|bak)\b")
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class StoredSession(Origin):
-    """A session in the database, with one line for each event."""
-
-    counters: Record
+_SIDE_FOLDERS = (INTERNAL_RUNS, "session-sqlite-import-archive")
 
 
 class OpenClawHome(Home):
+    lists_by_project = False
+
     def folders(self) -> list[str]:
-        # Not the whole of its folder, which holds credentials.
-        agents = os.path.join(folder_from("OPENCLAW_STATE_DIR", "~/.openclaw"), "agents")
-        places = (("sessions",), ("agent", DATABASE_NAME))
-        return [os.path.join(agents, agent, *place) for place in places for agent in names_in(agents)]
+        """Not the whole of a root, which holds credentials."""
+        folders = []
+        for root in roots():
+            agents = [os.path.join(root, "agents", name) for name in names_in(os.path.join(root, "agents"))]
+            folders += [os.path.join(agent, "sessions") for agent in agents]
+            folders += [os.path.join(agent, "agent", DATABASE_NAME) for agent in agents]
+            folders += moved_databases(root)
+        return folders
 
     def is_side_file(self, path: str) -> bool:
         folder, name = os.path.split(os.path.abspath(path))
-        return bool(_SIDE_FILE.search(name)) or os.path.basename(folder) == INTERNAL_RUNS
+        return bool(_SIDE_FILE.search(name)) or os.path.basename(folder) in _SIDE_FOLDERS
 
     def holder(self, path: str, id: str) -> Holder | None:
         """OpenClaw takes over a foreign lock at once, so we can only stay away while its process lives."""

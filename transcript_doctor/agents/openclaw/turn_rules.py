@@ -2,34 +2,34 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 
 from ...analysis.loss import Analysis
 from ...core.entry import ERROR, MESSAGES, NOTICE, PROMPT, REPLY, SUMMARY, UNREADABLE, Entry
 from ...core.fix import Edit, Fix, Waiver
-from ...lint.rule import Fault, Layer, Place, Rule
+from ...lint.rule import Fault, Layer, Place, Rule, error_if
 from ...storage import splice
 from ...values import Record, dig, moment, new_id, timestamp
-from ..pi.editor import PiEditor
 from ..pi.session import PiSession
 from . import side_files
+from .runs import CUT_AT, Run
+from .session import ClawSession
+from .turns import is_heartbeat, prompt_texts, runs_without_a_row
 
 LOST_USER_TURN = Rule("lost-user-turn", Layer.CONTENT)
 DUPLICATE_USER_TURN = Rule("duplicate-user-turn", Layer.CONTENT)
 INTERNAL_PROMPT_LEAK = Rule("internal-prompt-leak", Layer.CONTENT)
 
-_CUT_AT = 32_768  # the trajectory cuts strings here
-_SLACK = 1.0  # seconds by which a row may trail the last event of its run
-_RETRY_PREFIX = re.compile(r"\A\[Retry [^\]\n]*\]\s*")
+
+def _texts(analysis: Analysis) -> dict[Entry, str]:
+    return prompt_texts(analysis.session)
 
 
 @LOST_USER_TURN.check(PiSession)
-def lost_turns(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
-    faults = list(_runs_without_a_row(session, analysis)) if session.agent.format == "openclaw" else []
-    yield from faults
-    if faults or any(row.kind in (PROMPT, SUMMARY, UNREADABLE) for row in session.entries):
+def no_prompt_at_all(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
+    if any(row.kind in (PROMPT, SUMMARY, UNREADABLE) for row in session.entries):
         return
     # An extension's message can start a turn as a prompt does.
     first = next((row for row in session.entries if row.kind in (REPLY, NOTICE)), None)
@@ -38,59 +38,59 @@ def lost_turns(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
         yield Fault("warning", first.line, message)
 
 
-def _runs_without_a_row(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
-    if not (runs := side_files.runs(session.path, session.id)) or session.stand_ins:
+@LOST_USER_TURN.check(ClawSession)
+def lost_turns(session: ClawSession, analysis: Analysis) -> Iterator[Fault]:
+    # A row that cannot be read may be the prompt.
+    is_whole = not (session.stand_ins or (session.origin.in_database and session.bad_lines))
+    if not (runs := list(runs_without_a_row(session, analysis.once(_texts))) if is_whole else []):
+        yield from no_prompt_at_all(session, analysis)
         return
-    times = sorted(moment(row.time) or 0.0 for row in session.entries if row.kind == PROMPT)
-    internal = {run.id for run in side_files.internal_runs(session.path)}
-    texts: list[str] | None = None
-    began = previous_end = moment(session.header.get("timestamp")) or 0.0
-    for run in runs:
-        has_row = bisect_right(times, run.ended + _SLACK) > bisect_right(times, previous_end)
-        previous_end = max(previous_end, run.ended)
-        if has_row or run.ended < began or run.id in internal or any(map(_is_heartbeat, run.prompts)):
+    chain = analysis.history.chain
+    times = list(accumulate((moment(row.time) or 0 for row in chain), max))
+    restored: dict[int, str] = {}  # the last prompt put back at each place, which a next one there follows
+    for run in sorted(runs, key=lambda run: (bool(run.queued_as), run.submitted)):
+        at = bisect_left(times, run.submitted)
+        parent, child = chain[at - 1] if at else None, chain[at] if at < len(chain) else None
+        line = near.line if (near := child or parent) else 1
+        is_cut = not run.text or (len(run.prompts[0]) >= CUT_AT and not run.queued_as)
+        if is_cut or side_files.INTERNAL_MARKER.search(run.text) or session.linear:
+            yield Fault("warning", line, f"{_describe(run)}, and its text does not survive whole")
             continue
-        if texts is None:
-            texts = [session.text(row).strip() for row in session.entries if row.kind in (PROMPT, NOTICE)]
-        if not any(_holds(prompt, text) for prompt in run.prompts for text in texts if text):
-            yield _lost_turn(session, analysis.history.chain, run)
+        id = new_id(run.text, timestamp(run.submitted))
+        row = _prompt_row(run, id, restored.get(at, parent.id if parent else None))
+        restored[at] = id
+        fix = Fix(False, _insert(analysis, row, id, line, child), waivers=[Waiver.ADDS])
+        message = f"{_describe(run)}; its text survives in the {run.source}"
+        way_out = ["rescue", "--unsafe"] if session.origin.in_database else []
+        # A gateway that is running may yet send what is in the queue.
+        yield Fault(error_if(not run.queued_as), line, message, fix, way_out=way_out)
 
 
-def _holds(submitted: str, text: str) -> bool:
-    """Whether a submitted prompt, with its prefixes and perhaps cut short, is this row's text."""
-    bare = _RETRY_PREFIX.sub("", submitted).strip()
-    return bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", bare)) if text in bare else bare[: _CUT_AT - 200] in text
+def _describe(run: Run) -> str:
+    if run.queued_as:
+        return f"a prompt was queued at {timestamp(run.submitted)} and not sent, nor will it be after a restart"
+    return f"a turn was attempted at {timestamp(run.submitted)} but has no user row"
 
 
-def _is_heartbeat(text: str) -> bool:
-    return "HEARTBEAT" in text or "heartbeat poll" in text
+def _prompt_row(run: Run, id: str, parent: str | None) -> bytes:
+    message = {
+        "role": "user",
+        "content": [{"type": "text", "text": run.text}],
+        "timestamp": round(run.submitted * 1000),
+    }
+    if run.queued_as:
+        message["idempotencyKey"] = run.queued_as
+    row = {"type": "message", "id": id, "parentId": parent, "timestamp": timestamp(run.submitted), "message": message}
+    return splice.encode(row)
 
 
-def _lost_turn(session: PiSession, chain: list[Entry], run: side_files.Run) -> Fault:
-    index = next((at for at, row in enumerate(chain) if (moment(row.time) or 0) >= run.submitted), len(chain))
-    parent, child = chain[index - 1] if index else None, chain[index] if index < len(chain) else None
-    near, time = child or parent, timestamp(run.submitted)
-    line, lost = near.line if near else 1, f"a turn was attempted at {time} but has no user row"
-    text = _RETRY_PREFIX.sub("", run.prompts[0]) if run.prompts else ""
-    if not text or len(run.prompts[0]) >= _CUT_AT or side_files.INTERNAL_MARKER.search(text) or session.linear:
-        return Fault("warning", line, f"{lost}, and its text does not survive whole")
-    fix = Fix(False, _insert_prompt(PiEditor(session), text, run.submitted, parent, child), waivers=[Waiver.ADDS])
-    return Fault("error", line, f"{lost}; its text survives in the trajectory", fix)
-
-
-def _insert_prompt(
-    editor: PiEditor, text: str, seconds: float, parent: Entry | None, child: Entry | None
-) -> list[Edit]:
-    id, time = new_id(text, timestamp(seconds)), timestamp(seconds)
-    message = {"role": "user", "content": [{"type": "text", "text": text}], "timestamp": round(seconds * 1000)}
-    row = splice.encode(
-        {"type": "message", "id": id, "parentId": parent and parent.id, "timestamp": time, "message": message}
-    )
+def _insert(analysis: Analysis, row: bytes, id: str, line: int, child: Entry | None) -> list[Edit]:
+    editor = analysis.editor
     if not child:
-        return editor.append(parent.line if parent else 1, "put the prompt back after it", row)
+        return editor.append(line, "put the prompt back after it", row)
     return [
         *editor.set_field(child, (editor.parent_key(child),), id, "link to that prompt"),
-        Edit.inserting(child.line, child.start, "put the prompt back before it", row + editor.newline),
+        Edit.inserting(line, child.start, "put the prompt back before it", row + editor.newline),
     ]
 
 
@@ -110,25 +110,25 @@ def duplicate_turns(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
                 fix = Fix(False, removes=[row])
                 yield Fault("warning", row.line, message, fix, [Place(unanswered, "the first copy")])
             unanswered = row
-        elif row.kind in MESSAGES or row.kind == NOTICE or (row.kind == ERROR and session.agent.format == "pi"):
+        elif row.kind in MESSAGES or row.kind == NOTICE or (row.kind == ERROR and not isinstance(session, ClawSession)):
             unanswered = None  # in pi, only the user sends a prompt again after an error
 
 
 def _same_prompt(session: PiSession, first: Entry, second: Entry) -> bool:
     text = session.text(second)
-    return text == session.text(first) and not _is_heartbeat(text)
+    return text == session.text(first) and not is_heartbeat(text)
 
 
-@INTERNAL_PROMPT_LEAK.check(PiSession)
-def leaked_prompts(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
-    by_id = analysis.graph.by_id
-    runs = side_files.internal_runs(session.path) if session.agent.format == "openclaw" else []
+@INTERNAL_PROMPT_LEAK.check(ClawSession)
+def leaked_prompts(session: ClawSession, analysis: Analysis) -> Iterator[Fault]:
+    by_id, texts = analysis.graph.by_id, analysis.once(_texts)
+    runs = side_files.internal_runs(session.path)
     # An internal file begins as a copy of the visible one, so its own prompts are those under ids unknown here.
     related = [run for run in runs if run.session == session.id or not by_id.keys().isdisjoint(run.prompts)]
     internal = {text: run for run in related for id, text in run.prompts.items() if id not in by_id and text}
     for row in analysis.history.rows:
         if row.kind == PROMPT:
-            text = session.text(row)
+            text = texts[row] if row in texts else session.text(row)  # a row with a reused id is a copy
             run = internal.get(text)
             is_leak = side_files.INTERNAL_MARKER.search(text) or (run and row.id not in run.prompts)
             if is_leak and not _says_it_is_internal(session.record(row)):

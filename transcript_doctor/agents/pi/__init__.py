@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import re
+import time
 from typing import ClassVar
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role, content_blocks
 from ...core.entry import NOTICE
 from ...core.home import Home
+from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
-from ...values import Record, array, dig, string, total
+from ...values import Record, array, dig, string, timestamp, total
 from ...words import spending
 from . import rules  # noqa: F401  (importing a rule declares it)
 from .editor import PiEditor
 from .home import PiHome
 from .loader import PiLoader
+from .projects import folder_name, is_project_folder, lost_project
 from .reader import PiReader
+from .rescue import new_lines
 from .session import PiSession
 
 INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
@@ -29,6 +34,7 @@ _OWN_ROWS = {
     "branch_summary": "fromId",
     "custom": "customType",
     "custom_message": "customType",
+    "context_edit": "replacement",
     "model_change": "modelId",
     "thinking_level_change": "thinkingLevel",
 }
@@ -70,11 +76,16 @@ class Pi(Agent[PiSession]):
     def blocks(self, record: Record) -> list[Block]:
         if isinstance(message := record.get("message"), dict):
             role = _ROLES.get(string(message.get("role")), "system")
+            if message.get("role") == "bashExecution":
+                keys = [key for key in ("command", "output") if isinstance(message.get(key), str)]
+                return [Block("text", "system", message[key], ("message", key)) for key in keys]
             blocks = content_blocks(message.get("content"), role, ("message", "content"))
             if role != "tool":
                 return blocks
             name, call = string(message.get("toolName")), string(message.get("toolCallId"))
             return [block._replace(name=name, call=call) if block.kind == "result" else block for block in blocks]
+        if isinstance(replacement := record.get("replacement"), dict):
+            return content_blocks(replacement.get("content"), "system", ("replacement", "content"))
         key = "summary" if "summary" in record else "content"
         return content_blocks(record.get(key), "system", (key,))
 
@@ -89,6 +100,15 @@ class Pi(Agent[PiSession]):
 
     def editor(self, session: PiSession) -> PiEditor:
         return PiEditor(session)
+
+    def rescue(self, draft: Draft[PiSession]) -> NewSession:
+        project = draft.project or draft.session.project or lost_project(draft.session)
+        folder = os.path.dirname(os.path.abspath(draft.session.path))
+        if draft.project and is_project_folder(folder):
+            folder = os.path.join(os.path.dirname(folder), folder_name(project))
+        now = timestamp(time.time())
+        path = os.path.join(folder, f"{re.sub('[:.]', '-', now)}_{draft.id}.jsonl")
+        return NewSession(path, draft.id, new_lines(draft, project, now), self.home.resume_command(path, draft.id))
 
 
 def _match_message(record: Record, message: Record) -> Match:

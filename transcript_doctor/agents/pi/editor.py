@@ -7,16 +7,20 @@ import re
 from bisect import bisect_left
 from codecs import BOM_UTF8
 from collections.abc import Mapping
+from typing import ClassVar
 
 from ...core.editor import Editor
 from ...core.entry import Entry
 from ...core.fix import Edit
-from ...storage import splice
+from ...storage import salvage, splice
 from ...values import UUID_PATTERN, new_id
+from .projects import lost_project
 from .session import LEAF, PiSession
 
 
 class PiEditor(Editor[PiSession]):
+    without_a_project: ClassVar[str] = ", with no `cwd` since nothing tells the project; resume it by its path"
+
     def parent_key(self, row: Entry) -> str:
         return "" if self.session.linear else "targetId" if row.flags & LEAF else "parentId"
 
@@ -36,21 +40,28 @@ class PiEditor(Editor[PiSession]):
         return edits
 
     def new_header(self) -> Edit:
-        """Prepend a header, made of what is left of the old one and what the file's name tells."""
+        """Prepend a header, made of what is left of the old one and what the file's name and folder tell."""
         session, torn = self.session, self.session.torn_header
-        remains = session.source.read(torn.start, torn.end).decode(errors="replace") if torn else ""
-        legible = dict(re.findall(r'"(id|timestamp|cwd)"\s*:\s*"([^"\\]+)"', remains))
+        legible = _legible_fields(session.source.read(torn.start, torn.end)) if torn else {}
         time = next((row.time for row in session.entries if row.time), "")
         named = self.id_in_name(os.path.splitext(os.path.basename(session.path))[0])
         id = named if named.isprintable() and named else new_id(time)
         header = {"type": "session", "version": 1 if session.linear else 3, "id": id, "timestamp": time, **legible}
         header |= {key: value for key, value in session.header.items() if key != "id" or isinstance(value, str)}
+        if "cwd" not in header and (project := lost_project(session)):
+            header["cwd"] = project
         top = len(BOM_UTF8) if session.source.has_bom() else 0
         start, end = (torn.start, torn.end) if torn else (top, top)
-        return Edit.replacing(1, start, end, "write a session header", splice.encode(header) + self.newline)
+        note = "write a session header" + ("" if "cwd" in header else self.without_a_project)
+        return Edit.replacing(1, start, end, note, splice.encode(header) + self.newline)
 
     def id_in_name(self, name: str) -> str:
         return found[0] if (found := UUID_PATTERN.search(name)) else ""
+
+
+def _legible_fields(torn_header: bytes) -> dict[str, str]:
+    fields = re.findall(rb'"(?:id|timestamp|cwd)"\s*:\s*' + splice.STRING, torn_header)
+    return {key: value for field in fields for key, value in salvage.record_in(b"{%s}" % field).items() if value}
 
 
 def _first_that_stays(compaction: Entry, kept: str, by_id: Mapping[str, Entry], removed: Mapping[str, Entry]) -> Entry:

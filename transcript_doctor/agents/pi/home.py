@@ -4,13 +4,27 @@ from __future__ import annotations
 
 import os
 
-from ...core.home import Home, folder_from
+from ...core.home import Home, Note, Summary, folder_from
+from ...storage.side_files import side_document
+from ...values import dig, string
+from .projects import is_project_folder
 
 
 class PiHome(Home):
     def folders(self) -> list[str]:
-        usual = os.path.join(folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent"), "sessions")
-        return [folder_from("PI_CODING_AGENT_SESSION_DIR", usual)]
+        own = folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
+        if chosen := folder_from("PI_CODING_AGENT_SESSION_DIR", ""):
+            return [chosen]
+        # The setting of the user, and that of the project that we were started in.
+        settings = [side_document(os.path.join(folder, "settings.json")) for folder in (own, ".pi")]
+        configured = [os.path.expanduser(folder) for each in settings if (folder := string(dig(each, "sessionDir")))]
+        return [os.path.join(own, "sessions"), *configured]
 
     def resume_command(self, path: str, id: str) -> list[str]:
         return ["pi", "--session", os.path.abspath(path)]
+
+    def notes(self, summary: Summary) -> list[Note]:
+        if summary.project or is_project_folder(os.path.dirname(os.path.abspath(summary.path))):
+            return []
+        message = "its header names no project, so pi 1.10.0 passes over it in a folder that projects share"
+        return [Note("hidden-from-picker", message, ["rescue", "--project", "."])]

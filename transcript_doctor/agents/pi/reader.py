@@ -1,8 +1,8 @@
-"""pi's records as entries: file versions 1 to 4, and the few kinds of row that OpenClaw adds."""
+"""pi's records as entries: file versions 1 to 4, and the ways of linking them that OpenClaw adds."""
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ...catalog import schema_problem
 from ...core.agent import Agent
@@ -27,7 +27,7 @@ from ...storage import salvage
 from ...storage.remains import foreign_lines
 from ...storage.salvage import BadLine
 from ...values import Record, dig, string
-from .session import LEAF, PiSession
+from .session import EDIT, LEAF, PiSession
 
 _KINDS = {"compaction": SUMMARY, "branch_summary": SUMMARY, "custom_message": NOTICE}
 
@@ -35,18 +35,24 @@ _KINDS = {"compaction": SUMMARY, "branch_summary": SUMMARY, "custom_message": NO
 class PiReader(Reading):
     continues_from_tip: ClassVar[bool] = False  # whether a row may leave out `parentId`
 
-    def __init__(self, agent: Agent[PiSession], origin: Origin) -> None:
+    def __init__(self, agent: Agent[Any], origin: Origin) -> None:
         super().__init__(agent, origin)
         self.header: Record = {}
         self.headers: list[tuple[int, str]] = []
         self.header_is_first = self.header_is_legible = self.linear = False
         self.first_kept: dict[str, str] = {}
         self.keys: dict[str, str] = {}
+        self.edits: dict[str, str] = {}
+        self.system_prompts: list[Entry] = []
         self.title = ""
 
     def session(self) -> PiSession:
+        return PiSession(**self.fields())
+
+    def fields(self) -> dict[str, Any]:
+        """Read the file, and give the fields of its `PiSession`."""
         self._read()
-        return PiSession(
+        return dict(
             torn_header=self._take_torn_header(),
             **self.finish(),
             id=self.origin.key or string(self.header.get("id")),
@@ -59,6 +65,8 @@ class PiReader(Reading):
             linear=self.linear,
             first_kept=self.first_kept,
             keys=self.keys,
+            edits=self.edits,
+            system_prompts=self.system_prompts,
         )
 
     def _read(self) -> None:
@@ -75,12 +83,16 @@ class PiReader(Reading):
                 continue
             id = f"#{len(self.entries) + 1}" if self.linear else string(record.get("id"))
             entry = Entry(line, start, len(raw), id, tip, SYSTEM, string(record.get("timestamp")), flags)
-            self._classify(entry, record)
+            self.classify(entry, record)
             if not self.linear:
-                self._link(entry, record)
+                self.link(entry, record)
             if type_ == "compaction":
                 kept = record.get("firstKeptEntryIndex")
                 self.first_kept[id] = f"#{kept}" if self.linear else string(record.get("firstKeptEntryId"))
+            elif type_ == "context_edit":
+                self.edits[id] = string(record.get("targetId"))
+                entry.kind = NOTICE if record.get("replacement") else SYSTEM
+                entry.flags |= EDIT
             elif type_ == "session_info":
                 self.title = string(record.get("name"))
             elif entry.kind == PROMPT and (key := string(record["message"].get("idempotencyKey"))):
@@ -99,7 +111,7 @@ class PiReader(Reading):
             self.bad_lines.pop(0) if is_on_top and b'"parentId"' not in remains and not foreign_lines(remains) else None
         )
 
-    def _classify(self, entry: Entry, record: Record) -> None:
+    def classify(self, entry: Entry, record: Record) -> None:
         type_, message = string(record.get("type")), record.get("message")
         if type_ != "message":
             entry.kind = _KINDS.get(type_, SYSTEM)
@@ -108,23 +120,21 @@ class PiReader(Reading):
             self.invalid.append(InvalidRecord(entry.line, schema_problem("pi", record) or "", entry))
         elif role == "toolResult":
             entry.kind, entry.tools = RESULT, (string(message.get("toolCallId")),)
+        elif role == "system":
+            self.system_prompts.append(entry)
         elif role != "assistant":
             entry.kind = PROMPT if role == "user" else NOTICE
         elif message.get("stopReason") == "error":
             entry.kind = ERROR
             entry.flags |= FAILED
-        elif self.is_bookkeeping(message) or not (content := message.get("content")):
+        elif not (content := message.get("content")):
             entry.kind = NOTICE
         else:
             entry.kind = REPLY
             if isinstance(content, list) and message.get("stopReason") != "aborted":
                 entry.tools = tuple(string(block.get("id")) for block in content if dig(block, "type") == "toolCall")
 
-    def is_bookkeeping(self, reply: Record) -> bool:
-        """Whether the client wrote this reply, and no model did."""
-        return False
-
-    def _link(self, entry: Entry, record: Record) -> None:
+    def link(self, entry: Entry, record: Record) -> None:
         key = "targetId" if record.get("type") == "leaf" else "parentId"
         entry.flags |= (LEAF if key == "targetId" else 0) | (ASIDE if record.get("appendMode") == "side" else 0)
         if key in record:

@@ -11,6 +11,8 @@ from ...storage.salvage import BadLine
 from ...values import Record
 
 LEAF = FIRST_FORMAT_FLAG  # moves the tip to its `targetId`, which we hold as its parent
+EDIT = LEAF << 1  # a `context_edit`; of kind NOTICE if it puts other content in the place of its target
+FIRST_FORK_FLAG = EDIT << 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,6 +25,8 @@ class PiSession(Session):
     linear: bool  # version 1, which has no ids
     first_kept: dict[str, str]  # by the id of the compaction
     keys: dict[str, str]  # idempotency keys, by the id of the prompt
+    edits: dict[str, str]  # the target of each `context_edit`
+    system_prompts: list[Entry]  # 1.10.0 writes them, and 0.73.1 does not
 
     def owner(self, row: Entry) -> str:
         at = bisect_right(self.headers, row.start, key=lambda header: header[0])
