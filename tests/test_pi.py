@@ -84,6 +84,11 @@ def test_a_torn_header_keeps_a_project_with_backslashes():
     assert restored_project("s.jsonl", '{"type":"session","version":3,"cwd":"C:\\\\shop","id":"\n') == "C:\\shop"
 
 
+def test_a_torn_first_row_is_not_taken_for_the_header():
+    path = write("s.jsonl", '{"type":"message","id":"r1","par\n' + lines(talk()[2:]))
+    assert (run("repair", path).exit_code, records(path)[0]["id"] == "r1") == (0, False)
+
+
 def test_in_a_shared_folder_a_neighbour_proves_no_project():
     write("all/a.jsonl", lines(talk()))
     assert restored_project("all/b.jsonl") is None

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.blocks import content_blocks, gist
 from ...errors import DoctorError
-from ...storage import salvage, splice
+from ...storage import salvage
 from ...storage.compressed import decompress
 from ...storage.database import read_database
 from ...storage.lines import MAX_LINE
@@ -145,10 +145,7 @@ def _text(value: object) -> str:
 
 def _as_line(event: bytes) -> bytes:
     """On one line that is not blank, and that parses only if the event does."""
-    if b"\n" in event:
-        event = splice.without_spaces(event) if salvage.record_in(event) else event
-        event = event.replace(b"\n", b"\r")
-    return (event if event.strip() else b"(nothing legible)") + b"\n"
+    return (event.replace(b"\n", b"\r") if event.strip() else b"(nothing legible)") + b"\n"
 
 
 def _unpacked(packed: object, limit: int) -> bytes:

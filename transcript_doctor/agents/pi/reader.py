@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, ClassVar
 
 from ...catalog import schema_problem
@@ -107,9 +108,8 @@ class PiReader(Reading):
             return None
         remains = self.origin.source.read(first.start, first.end)
         is_on_top = not self.entries or first.start < self.entries[0].start
-        return (
-            self.bad_lines.pop(0) if is_on_top and b'"parentId"' not in remains and not foreign_lines(remains) else None
-        )
+        is_a_row = re.search(rb'"parentId"|"type"\s*:\s*"(?!session")\w+"', remains)
+        return self.bad_lines.pop(0) if is_on_top and not is_a_row and not foreign_lines(remains) else None
 
     def classify(self, entry: Entry, record: Record) -> None:
         type_, message = string(record.get("type")), record.get("message")

@@ -56,4 +56,5 @@ def _line(session: PiSession, row: Entry, fields: dict[str, str | None]) -> byte
             raw = splice.set_value(raw, (key,), value)
     if row.flags & ASIDE or "firstKeptEntryIndex" in record:
         raw = splice.remove(raw, (), ("appendMode", "firstKeptEntryIndex"))
-    return (salvage.on_one_line(raw) if row.flags & HIDDEN else raw) + b"\n"
+    raw = salvage.on_one_line(raw) if row.flags & HIDDEN else raw
+    return raw.replace(b"\r", b" ") + b"\n"  # some readers end a line there
