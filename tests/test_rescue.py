@@ -7,7 +7,7 @@ from tempfile import mkdtemp
 
 import conversations
 import pytest
-from homes import broken, chat, exchange, markers, save
+from homes import broken, chat, exchange, markers, notes, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import Case, findings, names, report, run, write
@@ -132,3 +132,11 @@ def test_a_rescued_conversation_is_the_true_one(random, faults):
     said = markers(rescued(path))
     assert made.dead.isdisjoint(said)
     assert sorted(said) == sorted(made.live) or not is_provable
+
+
+def test_a_session_that_begins_with_loop_comes_into_the_picker():
+    made = chat(turns=0)
+    made.user("<command-message>loop</command-message><command-name>/loop</command-name>")
+    made.say(made.marker("A"))
+    assert notes(path := save(made)) == {"hidden-from-picker"}
+    assert (notes(new := rescued(path)), markers(new)) == (set(), made.live)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..analysis.loss import Analysis
 from ..core.chains import Chain
-from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
+from ..core.entry import ASIDE, BOUNDARY, COMMAND, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
 from ..core.session import Session
 from ..errors import DoctorError
 from ..lint.engine import diagnose
@@ -19,6 +19,7 @@ from ..words import count
 from .contents import words
 from .plan import plan_repair
 
+_PROVED = SENT - {COMMAND}
 _TRAILING_LINES = 50  # of metadata, after the last row
 
 
@@ -108,7 +109,7 @@ def _opener(rows: list[Entry]) -> Entry | None:
 
 def fingerprints(session: Session, rows: Sequence[Entry]) -> tuple[list[int], list[int]]:
     """What the rows say: the turns in order, and the calls and results, whose order among parallel ones is free."""
-    said = [(row, hash(text)) for row in rows if row.kind in SENT and (text := words(session, row))]
+    said = [(row, hash(text)) for row in rows if row.kind in _PROVED and (text := words(session, row))]
     return [text for row, text in said if not row.tools], sorted(text for row, text in said if row.tools)
 
 

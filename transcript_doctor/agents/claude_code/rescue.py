@@ -9,7 +9,7 @@ from itertools import pairwise
 from ...core.entry import ATTACHMENT, BOUNDARY, ERROR, LATE, PROMPT, SYSTEM, Entry
 from ...core.rescue import Draft, NewSession, as_line
 from ...errors import DoctorError
-from ...values import Record, moment, string, timestamp
+from ...values import Record, moment, new_id, string, timestamp
 from .clients import UNKNOWN
 from .home import config_folder, place_of, project_folder
 from .session import ClaudeSession
@@ -41,9 +41,17 @@ def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
     parents = _parents(draft)
     tip = next(reversed(parents))
     newest = max((moment(row.time) or 0 for row in parents if row != tip), default=0)
+    opening = _opening(draft)
+    yield from map(as_line, opening)
+    root = opening[0]["uuid"] if opening else None
     for row, parent in parents.items():
         record = {"parentUuid": None, **draft.session.record(row)}  # in a large file, old clients need that key first
-        record |= {"parentUuid": parent and parent.id, "uuid": row.id, "sessionId": draft.id, "isSidechain": False}
+        record |= {
+            "parentUuid": parent.id if parent else root,
+            "uuid": row.id,
+            "sessionId": draft.id,
+            "isSidechain": False,
+        }
         if row == tip and (moment(row.time) or 0) <= newest:  # old clients resume from the newest row
             record["timestamp"] = timestamp(newest + 0.001)
         yield as_line(_as_an_ordinary_row(record, draft.project))
@@ -51,6 +59,16 @@ def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
     pointer = {"type": "last-prompt", "lastPrompt": draft.session.text(prompt)[:200], "leafUuid": tip.id}
     for metadata in (pointer, {"type": "custom-title", "customTitle": draft.title}):
         yield as_line({**metadata, "sessionId": draft.id})
+
+
+def _opening(draft: Draft[ClaudeSession]) -> list[Record]:
+    """The picker leaves out a session whose first command is /loop, so the new title goes before it as a command."""
+    if "<command-name>/loop<" not in draft.session.text(first := draft.rows[0]):
+        return []
+    record = _as_an_ordinary_row(draft.session.record(first), draft.project)
+    message = {"role": "user", "content": "<command-name>/rename</command-name>"}
+    fields = {"uuid": new_id(draft.id), "sessionId": draft.id, "isSidechain": False, "message": message}
+    return [{"parentUuid": None} | record | fields | {"parentUuid": None}]
 
 
 def _parents(draft: Draft[ClaudeSession]) -> dict[Entry, Entry | None]:
