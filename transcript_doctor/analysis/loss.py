@@ -48,9 +48,19 @@ class Analysis:
     @cached_property
     def as_written(self) -> list[Loss]:
         """What the clients lose today."""
+        return self._losses(self._legible, True)
+
+    def resumed_by(self, clients: list[Client]) -> list[Resumed]:
+        """What these clients load today, whether or not they are the ones that apply."""
+        if clients == self.clients:
+            return [loss.resumed for loss in self.as_written]
+        return self.loader.resume(self._legible, clients, True)
+
+    @cached_property
+    def _legible(self) -> Index:
         if self._readable:
-            return self._losses(self.graph.written, True)
-        return self._losses(Index([row for row in self.session.entries if not row.flags & HIDDEN]), True)
+            return self.graph.written
+        return Index([row for row in self.session.entries if not row.flags & HIDDEN])
 
     @cached_property
     def once_readable(self) -> list[Loss]:

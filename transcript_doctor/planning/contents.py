@@ -88,8 +88,6 @@ class Round:
         displaced = []
         for row, start in edited:
             successor = None if start is None else self._unclaimed.get(start)
-            if successor and b"\0" in self.old.raw(row):
-                raise Objection("make one row of the two ends of a zeroed block")
             if successor and (words(self.old, row) == words(self.new, successor) or self._may_rewrite(row, successor)):
                 self.successors[row] = self._unclaimed.pop(successor.start)
             else:
@@ -145,16 +143,18 @@ class Round:
 
     def _account_for_other_bytes(self, edited: list[Entry]) -> None:
         """Between the rows lie headers, metadata and damage."""
+        old, new, shift = self.old, self.new, 0
         for start, end, data in self.splices:
-            for between in _outside(edited, start, end):
-                taken = self.old.source.read(*between)
-                if not taken.strip() or taken in data:
-                    continue
-                records, unreadable = _parts(taken, self.old.agent)
-                if records > _parts(data, self.old.agent)[0] and not self._waives(Waiver.DISCARDS, unsafely=False):
-                    raise Objection("delete a record")
-                if foreign_lines(unreadable) and not self._waives(Waiver.DISCARDS, unsafely=True):
-                    raise Objection("delete bytes that are no fragment of a record")
+            spans = (old.source.read(*span) for span in _outside(edited, start, end))
+            taken = [_parts(part, old.agent) for part in spans if part.strip() and part not in data]
+            if records := sum(records for records, _ in taken):
+                given = _outside(new.entries, start + shift, start + shift + len(data))
+                records -= sum(_parts(new.source.read(*span), new.agent)[0] for span in given)
+            if records > 0 and not self._waives(Waiver.DISCARDS, unsafely=False):
+                raise Objection("delete a record")
+            if any(foreign_lines(rest) for _, rest in taken) and not self._waives(Waiver.DISCARDS, unsafely=True):
+                raise Objection("delete bytes that are no fragment of a record")
+            shift += len(data) - (end - start)
 
     def _waives(self, waiver: Waiver, unsafely: bool) -> bool:
         return (waiver, False) in self._waivers or (not unsafely and (waiver, True) in self._waivers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 from ..analysis.loss import Analysis
@@ -27,6 +28,7 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
     exceptions: list[str] = field(default_factory=list)  # to the proof, as its fixes declared them
     withheld: str = ""  # why a fix that was wanted is not in the plan
+    proof: Proof | None = None
 
 
 def plan_repair(analysis: Analysis, faults: list[Fault], wanted: Wanted) -> Plan:
@@ -49,7 +51,9 @@ def plan_repair(analysis: Analysis, faults: list[Fault], wanted: Wanted) -> Plan
 
 def _attempt(start: Plan, wanted: Wanted, left_out: str = "") -> Plan:
     """Fix the earliest faulty layer, read the result, and repeat until nothing is left to fix."""
-    state, proof = Plan(start.analysis, start.faults, [*start.steps], [*start.exceptions]), Proof(start.analysis)
+    # Each attempt is proved against the original file, or two that pass one by one could do harm together.
+    proof = copy(start.proof) if start.proof else Proof(start.analysis)
+    state = Plan(start.analysis, start.faults, [*start.steps], [*start.exceptions], proof=proof)
     try:
         for _ in range(MAX_ROUNDS):
             due = [fault for fault in state.faults if fault.fix and fault.rule != left_out and wanted(fault)]

@@ -21,7 +21,7 @@ _NEARBY = 200  # rows of bookkeeping between two messages
 
 
 class Proof:
-    """`follow` and `conclude` raise `Objection`."""
+    """`follow` and `conclude` raise `Objection`. They replace its parts and change none, so a shallow copy is apart."""
 
     def __init__(self, before: Analysis) -> None:
         self.before = before
@@ -34,11 +34,11 @@ class Proof:
         """Check one round of edits, and keep track of the rows."""
         successors = Round(old, new, splices, fixes).successors
         declared = {row for fix in fixes for row in (*fix.removes, *fix.rewrites)}
-        self._waived.update(waiver for fix in fixes if not fix.safe for waiver in fix.waivers)
+        self._waived = self._waived.union(*(fix.waivers for fix in fixes if not fix.safe))
         if self._now is None:
             self._declared, self._now = declared, successors
         else:
-            self._declared.update(original for original, row in self._now.items() if row in declared)
+            self._declared = self._declared | {original for original, row in self._now.items() if row in declared}
             self._now = {original: successors[row] for original, row in self._now.items() if row in successors}
 
     def conclude(self, after: Analysis) -> None:
@@ -47,13 +47,14 @@ class Proof:
         counted = self.graph.counted
         originals = {row: counted(original) for original, row in self._now.items()}
         checked: tuple[Sequence[Entry], Sequence[Entry]] | None = None
-        for old, new in zip(self.before.as_written, after.as_written, strict=True):
-            if checked == (old.resumed.rows, new.resumed.rows):
+        # An edit can change which release wrote the last row, and so which clients seem to apply.
+        for old, new in zip(self.before.as_written, after.resumed_by(self.before.clients), strict=True):
+            if checked == (old.resumed.rows, new.rows):
                 continue
-            checked = old.resumed.rows, new.resumed.rows
+            checked = old.resumed.rows, new.rows
             had = [self._standing_for(row, originals) for row in old.resumed.rows if row.kind in MESSAGES]
-            has = [originals[row] for row in new.resumed.rows if row in originals]
-            tip = originals.get(new.resumed.tip) if new.resumed.tip else None
+            has = [originals[row] for row in new.rows if row in originals]
+            tip = originals.get(new.tip) if new.tip else None
             try:
                 self._compare(had, has, tip)
             except Objection as objection:
@@ -73,7 +74,7 @@ class Proof:
         messages = [row for row in has if row.kind in MESSAGES]
         for earlier, later in pairwise(messages):
             if not (earlier in was_loaded and later in was_loaded) and self._is_new_link(earlier, later):
-                self._check_link(earlier, later)
+                self._check_link(earlier, later, was_loaded)
         if Waiver.REVIVES not in self._waived and self._revives(messages, was_loaded):
             raise Objection("load a branch that was rewound")
 
@@ -86,13 +87,16 @@ class Proof:
             return []
         declared = {self.graph.counted(row) for row in self._declared} | self._declared
         calls = {tool for row in declared for tool in row.tools}
-        summarised = max((row.start for row in has if row.kind == SUMMARY and row not in was_loaded), default=0)
+        summary = next((row for row in reversed(has) if row.kind == SUMMARY and row not in was_loaded), None)
         line = self._ancestry([*has, tip] if tip and not tip.flags & LATE else has)
         latest_child = {self._parent(row): row.start for row in sorted(line, key=by_position) if not row.flags & LATE}
         forks: dict[Entry, tuple[Entry | None, Entry]] = {}
 
+        def is_summarised(row: Entry) -> bool:
+            return summary is not None and row.start < summary.start and (bool(summary.flags & FRESH) or row in line)
+
         def is_left_behind(row: Entry) -> bool:
-            if row in declared or row.flags & ASIDE or not calls.isdisjoint(row.tools) or row.start < summarised:
+            if row in declared or row.flags & ASIDE or not calls.isdisjoint(row.tools) or is_summarised(row):
                 return True
             if row in line:
                 return False
@@ -127,17 +131,18 @@ class Proof:
     # What may start loading
 
     def _is_new_link(self, earlier: Entry, later: Entry) -> bool:
-        if later.parent == earlier.id or later.kind == RESULT or (later.reply and later.reply == earlier.reply):
+        if later.kind == RESULT or _belong_together(earlier, later):
             return False
         message, between = self._message_above(later)
         return message != earlier.id or any(row.flags & NAMELESS for row in between)
 
-    def _check_link(self, earlier: Entry, later: Entry) -> None:
+    def _check_link(self, earlier: Entry, later: Entry, was_loaded: set[Entry]) -> None:
         session = self.before.session
         owners = {session.owner(earlier), session.owner(later)} - {""}
         if len(owners) > 1 and Waiver.JOINS not in self._waived:
             raise Objection("load another session's messages with this one's")
-        if later.kind == SUMMARY and later.flags & FRESH and Waiver.REVIVES not in self._waived:
+        uncompacts = later.kind == SUMMARY and later.flags & FRESH and earlier not in was_loaded
+        if uncompacts and Waiver.REVIVES not in self._waived:
             raise Objection("load messages that a summary replaced")
 
     def _revives(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
@@ -170,10 +175,15 @@ class Proof:
         return self.graph.parent_id(row), between
 
 
+def _belong_together(earlier: Entry, later: Entry) -> bool:
+    """Whether the old file links the two, or gives them as parts of one reply."""
+    return later.parent == earlier.id or (later.reply is not None and later.reply == earlier.reply)
+
+
 def _reorders(had: list[Entry], has: list[Entry], among: set[Entry]) -> bool:
     """Whether two messages now load in an order that the old load, the lines and the links all lack."""
     rank = {row: at for at, row in enumerate(dict.fromkeys(had))}
     return any(
-        rank[earlier] > rank[later] and earlier.start > later.start and later.parent != earlier.id
+        rank[earlier] > rank[later] and earlier.start > later.start and not _belong_together(earlier, later)
         for earlier, later in pairwise(row for row in dict.fromkeys(has) if row in among)
     )

@@ -10,7 +10,7 @@ from math import inf
 from ...core.entry import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...core.gaps import is_torn
-from .evidence import context_grew, history_shrank, runs_backwards
+from .evidence import context_grew, ends_a_turn, history_shrank, is_same_reply, runs_backwards
 from .trail import Mend, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}
@@ -109,13 +109,13 @@ class Breaks:
         """Whether the file bears out that the conversation went on from `parent`, and was not rewound at the break."""
         trail = self.trail
         before, after = first([parent, *trail.behind(row)], MESSAGES), first(trail.ahead(), _OPENERS)
-        if not (before and after) or after.kind == RESULT or (after.reply and after.reply == before.reply):
+        if not (before and after) or after.kind == RESULT or is_same_reply(before, after):
             return True
         if runs_backwards(chain([parent], trail.behind(row)), trail.ahead()):
             return False
         earlier, later = self._replies_around(row)
         earlier = first(chain([parent], trail.above(parent)), {REPLY, SUMMARY}) or earlier
-        if (grew := context_grew(self.graph, earlier, later)) is not None:
+        if (grew := context_grew(self.session, earlier, later)) is not None:
             return grew
         # A client writes a summary for a branch that the user leaves.
         if after.kind == SUMMARY or history_shrank(self.session, trail.behind(row), trail.written_from(row)):
@@ -123,18 +123,22 @@ class Breaks:
         return after.kind == REPLY or not self._may_be_in_an_earlier_gap(row)
 
     def _may_be_in_an_earlier_gap(self, row: Entry) -> bool:
-        """Rows are missing further up too, so the parent may be among those, and all since then discarded."""
-        return row.parent is not None and self._first_gap < row.start
+        """A prompt is missing further up, so the parent may have gone with it, and all since then be discarded."""
+        return row.parent is not None and self._first_lost_prompt < row.start
 
     @cached_property
-    def _first_gap(self) -> float:
-        by_id = self.graph.by_id
-        after_gaps = (
-            row
-            for row in self.graph.main
-            if self._is_zeroed(row) or (row.kind == REPLY if row.parent is None else row.parent not in by_id)
-        )
-        return next((row.start for row in after_gaps), inf)
+    def _first_lost_prompt(self) -> float:
+        return next((row.start for row in self.graph.main if self._may_hide_a_prompt(row)), inf)
+
+    def _may_hide_a_prompt(self, row: Entry) -> bool:
+        if self._is_zeroed(row):
+            return True
+        if row.parent in self.graph.by_id:
+            return False
+        before, after = first(self.trail.written_before(row), MESSAGES), first(self.trail.written_from(row), _OPENERS)
+        if not after or after.kind not in (REPLY, RESULT):
+            return False
+        return not before or (ends_a_turn(before) and not is_same_reply(before, after))
 
     def _replies_around(self, row: Entry) -> tuple[Entry | None, Entry | None]:
         """The last reply or summary written before the row, and the first from it on."""

@@ -6,31 +6,20 @@ from collections.abc import Iterable
 
 from ...core.entry import PROMPT, REPLY, SYSTEM, Entry
 from ...core.session import Session
-from ..graph import Graph
 from .trail import first
 
-_SAMPLE = 20  # rows on each side in which to look for other counts
+# An agent's instructions and tools alone are larger. Less is a gateway's placeholder, which may never change.
+_SMALLEST_REQUEST = 1000  # tokens
 
 
-def context_grew(graph: Graph, earlier: Entry | None, later: Entry | None) -> bool | None:
+def context_grew(session: Session, earlier: Entry | None, later: Entry | None) -> bool | None:
     """Whether the later reply answered a larger request, as it must if it saw the earlier one; None if unknown."""
-    if not (earlier and later) or _is_part(later, earlier):
+    if not (earlier and later) or is_same_reply(earlier, later):
         return None
-    tokens = graph.session.input_tokens
-    before, after = tokens(earlier), tokens(later)
-    if not (before and after):
+    before, after = session.input_tokens(earlier), session.input_tokens(later)
+    if not (before and after) or before == after < _SMALLEST_REQUEST:
         return None
-    if before != after:
-        return after > before
-    # Some gateways report one figure for every request, which says nothing.
-    position = graph.position(later)
-    around = graph.main[max(0, position - _SAMPLE) : position + _SAMPLE]
-    others = {tokens(row) for row in around if row.kind == REPLY and not _is_part(row, earlier, later)}
-    return None if after in others else False
-
-
-def _is_part(row: Entry, *replies: Entry) -> bool:
-    return any(row is reply or (row.reply and row.reply == reply.reply) for reply in replies)
+    return after > before
 
 
 def history_shrank(session: Session, before: Iterable[Entry], after: Iterable[Entry]) -> bool:
@@ -47,3 +36,11 @@ def runs_backwards(before: Iterable[Entry], after: Iterable[Entry]) -> bool:
     """Whether the first words after a break are older than the last ones before it. Both come nearest first."""
     earlier, later = first(before, {PROMPT, REPLY}), first(after, {PROMPT, REPLY})
     return bool(earlier and later and later.time and later.time < earlier.time)
+
+
+def is_same_reply(one: Entry, other: Entry) -> bool:
+    return one.reply is not None and one.reply == other.reply
+
+
+def ends_a_turn(message: Entry | None) -> bool:
+    return message is not None and message.kind == REPLY and not message.tools

@@ -22,7 +22,7 @@ from ...core.entry import (
 )
 from ...core.fix import Waiver
 from ..graph import subtree
-from .evidence import context_grew, runs_backwards
+from .evidence import context_grew, ends_a_turn, runs_backwards
 from .trail import NEARBY, Mend, Trail, first
 
 
@@ -107,14 +107,13 @@ class Forks:
 
     def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry], onwards: list[Entry]) -> bool:
         """A rewound branch that has lost its prompt looks stranded. The size of the next request tells them apart."""
-        grew = context_grew(self.graph, first(reversed(stranded), {REPLY}), first(onwards, {REPLY}))
+        grew = context_grew(self.graph.session, first(reversed(stranded), {REPLY}), first(onwards, {REPLY}))
         if grew is not None:
             return not grew
         # Failing that: whether it begins with an answer to nothing, at a place to which a user can rewind.
         before = first([parent, *self.trail.above(parent)], MESSAGES) if parent else None
         after = first(onwards, MESSAGES)
-        is_between_turns = before and before.kind == REPLY and not before.tools and after and after.kind == PROMPT
-        return bool(is_between_turns and stranded[0].kind != PROMPT)
+        return ends_a_turn(before) and after is not None and after.kind == PROMPT and stranded[0].kind != PROMPT
 
     def _unwalked_children(self, row: Entry) -> list[Entry]:
         children = self.graph.children(row.id) + self.orphans.get(row, [])
