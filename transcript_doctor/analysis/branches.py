@@ -35,8 +35,9 @@ def surroundings(analysis: Analysis) -> Surroundings:
     graph, history, on_chain = analysis.graph, analysis.history, analysis.chain_index
     sent, replies = set(history.rows), {row.reply for row in history.chain} - {None}
     compacted = max((row.start for row in history.chain if row.kind == BOUNDARY), default=None)
-    if compacted is None and analysis.messages and analysis.messages[0].kind == SUMMARY:
-        compacted = analysis.messages[0].start
+    opening = next((row for row in analysis.messages if row.kind != PROMPT), None)  # a compaction may keep the prompts
+    if opening and opening.kind == SUMMARY and (compacted is None or opening is not analysis.messages[0]):
+        compacted = opening.start
     cleared = analysis.loader.cleared(history.chain)
     forks: dict[Entry, Entry | None] = {}
     roots: dict[Entry, Entry] = {}
