@@ -100,6 +100,7 @@ def save(data, id=THREAD, home="codex", hour=10):
 
 
 def _table(path, name, columns, *rows):
+    path.parent.mkdir(exist_ok=True)
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA page_size = 512")
         database.execute("PRAGMA synchronous = OFF")
