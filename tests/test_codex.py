@@ -174,6 +174,22 @@ def test_an_item_that_the_view_holds_already_is_not_hidden_by_its_ordinal():
     assert findings(save(data)) == ["10 warning repeated-ordinal no-fix"]
 
 
+def test_an_unreadable_row_that_only_the_view_needs():
+    path = save([*BOTH[:9], BOTH[8][:50] + BOTH[9], *BOTH[10:]])
+    assert (findings(path), sent(path)) == (["10 error torn-line safe-fix"], said(1, 2))
+    set_cursor(FIRST, items=["turn2-UserMessage"])
+    assert findings(path) == ["10 warning torn-line safe-fix"]
+
+
+def test_a_base_that_the_view_has_never_read():
+    save(BOTH)
+    path = save(own := fork(FIRST, *turn(3)), FORK)
+    set_cursor(own, FORK)
+    assert findings(path) == ["1 warning stale-database no-fix"]
+    set_cursor(BOTH)
+    assert findings(path) == []
+
+
 def test_low_ordinals_at_the_end_will_hide_the_next_turn():
     assert findings(save(BOTH + numbered(event("token_count"), first=2))) == ["14 error repeated-ordinal safe-fix"]
 
@@ -289,6 +305,7 @@ def test_rescue_counts_lines_in_a_forks_own_file():
 def test_rescue_brings_back_a_branch_that_was_rolled_back():
     path = save(legacy(*TWO, rollback(1), *turn(3)))
     assert sent(rescued(path, "--tip", "#7")) == said(1, 2)
+    assert (run("repair", "--unsafe", "--tip", "#7", path).exit_code, sent(path)) == (1, said(1, 3))
 
 
 def test_rescue_moves_the_project_and_takes_the_configured_provider(monkeypatch):
@@ -304,7 +321,7 @@ def test_rescue_moves_the_project_and_takes_the_configured_provider(monkeypatch)
 def test_an_archived_thread_is_noted_and_rescued_among_the_live_ones():
     path = write(f"codex/archived_sessions/{save([], home='other').name}", b"".join(BOTH))
     assert "hidden-from-picker" in [note["note"] for note in report("show", path)["notes"]]
-    assert rescued(path).parent == Path("codex/sessions").resolve()
+    assert rescued(path).parents[3] == Path("codex/sessions").resolve()
 
 
 @pytest.mark.parametrize("is_indexed", [False, True])

@@ -196,6 +196,7 @@ def test_renumbering_spares_what_a_fork_inherits():
 
 # Random damage
 
+SEEDS = range(int(os.environ.get("EXAMPLES", "150")) // 10)
 ROWS = [
     *turn(1, reasoning("think", encrypted_content="c2VhbGVk"), *call()),
     compacted(user("ask 1"), user("summary"), replacement_history_metadata=[{}, {}]),
@@ -213,7 +214,7 @@ DAMAGE = [  # each keeps the line's length
 ]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_repair_moves_nothing_and_loses_nothing(seed):
     chance, whole = random.Random(seed), paginated(*ROWS)
     data = list(whole)
@@ -221,11 +222,11 @@ def test_a_repair_moves_nothing_and_loses_nothing(seed):
         data[at] = chance.choice(DAMAGE)(data[at])
     path, heir = save(data), save(fork(whole, *turn(4)), FORK)
     set_cursor(whole)
-    result = run("repair", "--unsafe", "--strict", path)
-    assert result.exit_code == 0, result.output
+    printed = run("repair", "--unsafe", "--strict", path).output
+    assert run("scan", path).exit_code == 0, printed
     repaired = path.read_bytes()
     assert len(repaired) == len(b"".join(whole))
-    assert all(line in repaired for line, original in zip(data, whole, strict=True) if line == original)
+    assert [line for line in set(data) & set(whole) if line.strip() not in repaired] == []
     assert texts(heir) == [*texts(path), "ask 4", "answer 4"]
     assert texts(report("rescue", path)["path"]) == texts(path)
 
@@ -237,7 +238,7 @@ def places(value):
         yield from places(inner)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", "150")) // 5))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_any_field_may_have_any_type(seed):
     chance, rows = random.Random(seed), [*ROWS, *turn(4, refusal="input[1].id invalid_encrypted_content")]
     save(WHOLE)

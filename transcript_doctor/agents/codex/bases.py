@@ -12,9 +12,9 @@ from ...errors import DoctorError
 from ...storage.lines import read_rows
 from ...storage.salvage import BadLine, Row
 from ...storage.source import Source
-from ...values import UUID_PATTERN, dig, string
+from ...values import UUID_PATTERN, dig
 from .header import problem_in
-from .layout import find_rollout, is_row, name_of, open_rollout
+from .layout import base_in, find_rollout, is_row, name_of, open_rollout
 from .numbering import Anchor
 
 
@@ -72,8 +72,7 @@ class Ancestry:
         finalize(self, files.close)
         seen = {name.rollout} if (name := name_of(path)) else set()
         while link is not None:
-            id = string(dig(link, "thread_id"))
-            cut = Anchor.of(dig(link, "end_byte_offset"), dig(link, "end_ordinal_exclusive"))
+            id, cut = base_in(link)
             if not cut or id in seen or not UUID_PATTERN.fullmatch(id):
                 self.missing = "a `history_base` that is not valid"
                 break

@@ -13,10 +13,12 @@ from ...storage import salvage, splice
 from ...storage.salvage import BadLine
 from ...values import Record, dig
 from .fitting import fitted
-from .layout import links_of, neighbours
+from .header import REQUIRED
+from .layout import cuts_into
 from .numbering import Anchor
 from .session import CodexSession
 
+_NEEDED = (*REQUIRED, "history_mode", "history_base")
 _STAY_AS_THEY_ARE = (salvage.INVALID_UTF8, salvage.SURROGATE, salvage.UNCHECKED)  # no `clean` is asked for these
 
 
@@ -51,6 +53,23 @@ class CodexEditor(Editor[CodexSession]):
     def clean(self, bad: BadLine) -> list[Edit]:
         if not self._keeps_lengths or (self._cleaning_restores_offsets and self.is_pinned(bad.start)):
             return super().clean(bad)
+        return self._blank_gaps(bad) or self._rebuild(bad)
+
+    def _blank_gaps(self, bad: BadLine) -> list[Edit]:
+        """Leave each record just where it is, if it is on one line and has room for a line end."""
+        source, (first, *later) = self.session.source, bad.gaps()
+        records = (source.read(*span) for span in bad.records)
+        if any(end - start < len(self.newline) for start, end in later):
+            return []
+        if any(salvage.on_one_line(record) != record for record in records):
+            return []
+        note = "overwrite all but the whole records with spaces" if later else "overwrite it with spaces"
+        return [
+            Edit.replacing(bad.line, start, end, "" if at else note, self._blank(start, end - start))
+            for at, (start, end) in enumerate([first, *later])
+        ]
+
+    def _rebuild(self, bad: BadLine) -> list[Edit]:
         records, length = self._records_in(bad), bad.end - bad.start
         excess = sum(map(len, records)) - length
         if excess > 0 and not self.is_pinned(bad.start):
@@ -60,17 +79,21 @@ class CodexEditor(Editor[CodexSession]):
                 records[at], excess = shorter, excess - (len(record) - len(shorter))
         if excess > 0:
             return []
-        note = "keep each whole record, and overwrite the rest with spaces" if records else "overwrite it with spaces"
+        note = "write each whole record anew, on a line of its own and in the same space"
         new = self._blank(bad.start, -excess) + b"".join(records)
         return [Edit.replacing(bad.line, bad.start, bad.end, note, new)]
 
     def write_header(self) -> list[Edit]:
         """Where the damage moved the rows, the header takes the length that puts them back."""
         old = self.session.header
-        new = splice.encode(header_for(self.session)) + self.newline
+        whole = header_for(self.session)
+        new = splice.encode(whole) + self.newline
         length = old.end - old.start
         if self._keeps_lengths and self.is_pinned(old.start):
-            new = fitted(new, length - self.drift) or fitted(new, length) or b""
+            needed = {key: value for key, value in whole["payload"].items() if key in _NEEDED}
+            choices = [new] if old.record else [new, splice.encode(whole | {"payload": needed}) + self.newline]
+            fits = (fitted(each, size) for size in (length - self.drift, length) for each in choices)
+            new = next(filter(None, fits), b"")
         return [Edit.replacing(old.line, old.start, old.end, "write the header", new)] if new else []
 
     def is_pinned(self, offset: int) -> bool:
@@ -103,13 +126,8 @@ class CodexEditor(Editor[CodexSession]):
 
     @cached_property
     def _cuts(self) -> list[Anchor]:
-        """Where other rollouts end their inheritance from this one."""
-        if not (name := self.session.file_name):
-            return []
-        links = (links_of(path).get("history_base") for _, path in neighbours(self.session.path))
-        ours = (link for link in links if dig(link, "thread_id") == name.rollout)
-        cuts = (Anchor.of(dig(link, "end_byte_offset"), dig(link, "end_ordinal_exclusive")) for link in ours)
-        return [cut for cut in cuts if cut]
+        name = self.session.file_name
+        return cuts_into(name.rollout, self.session.path) if name else []
 
     @cached_property
     def _last_cut(self) -> int:
@@ -131,7 +149,8 @@ class CodexEditor(Editor[CodexSession]):
     def _blank(self, start: int, length: int) -> bytes:
         """Blank lines, of which one ends at each stored offset among them."""
         blank = bytearray(b" " * length)
-        for end in (length, *(anchor.offset - start for anchor in (self._anchor, *self._cuts) if anchor)):
+        anchors = filter(None, (self.session.surroundings.cursor, *self._cuts))
+        for end in (length, *(anchor.offset - start for anchor in anchors)):
             if 0 < end <= length:
                 newline = self.newline[-end:]
                 blank[end - len(newline) : end] = newline

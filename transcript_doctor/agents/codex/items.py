@@ -6,7 +6,7 @@ from ...core.blocks import Block, Role, as_json
 from ...core.entry import ATTACHMENT, PROMPT, REPLY, RESULT, SUMMARY
 from ...values import JsonPath, Record, array, dig, string
 
-# Codex writes these in the user's voice. A rollback does not count them as turns.
+# Codex writes these in the user's voice, and they begin no turn.
 _INJECTED = (
     "<environment_context>",
     "<user_instructions>",
@@ -17,6 +17,7 @@ _INJECTED = (
     "<user_shell_command>",
     "<recommended_plugins>",
     "<codex_internal_context",
+    "<goal_context>",
     "<hook_prompt",
 )
 _SUMMARY_OPENING = "Another language model started"

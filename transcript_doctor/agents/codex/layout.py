@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
-from functools import cache, lru_cache, wraps
-from typing import NamedTuple, TypeVar
+from functools import cache
+from operator import attrgetter
+from typing import NamedTuple
 
 from ...errors import DoctorError
 from ...storage.lines import read_rows
 from ...storage.side_files import names_in
 from ...storage.source import BLOCK, FileSource, Source, open_source
-from ...values import UUID_PATTERN, Record, dig
-
-T = TypeVar("T")
+from ...values import UUID_PATTERN, Record, dig, string
+from .numbering import Anchor
+from .remembering import while_unchanged
 
 FOLDERS = ("sessions", "archived_sessions")
 _NAME = re.compile(rf"rollout-([\dT-]{{19}})-({UUID_PATTERN.pattern})(?:_({UUID_PATTERN.pattern}))?\.jsonl(?:\.zst)?")
+_DEPTH = 3  # year, month and day
 _MAX_UNPACKED = 1 << 30
 
 
@@ -43,49 +44,70 @@ def home_of(path: str) -> str:
     """The Codex folder that the rollout lies in; empty for a copy that lies elsewhere."""
     for resolve in (os.path.abspath, os.path.realpath):
         folder = resolve(path)
-        for _ in range(4):  # year, month and day lie between
+        for _ in range(_DEPTH + 1):
             folder = os.path.dirname(folder)
             if os.path.basename(folder) in FOLDERS:
                 return os.path.dirname(folder)
     return ""
 
 
-def neighbours(path: str) -> Iterator[tuple[Name, str]]:
-    """The rollouts of the same Codex folder, or else those beside the file."""
-    if home := home_of(path):
-        return _rollouts_in(home)
-    folder = os.path.dirname(os.path.abspath(path))
-    return _named(folder, names_in(folder))
-
-
-def _rollouts_in(home: str) -> Iterator[tuple[Name, str]]:
-    for top in FOLDERS:
-        for folder, _, files in os.walk(os.path.join(home, top)):
-            yield from _named(folder, sorted(files))
-
-
-def _named(folder: str, files: list[str]) -> Iterator[tuple[Name, str]]:
-    return ((name, os.path.join(folder, file)) for file in files if (name := name_of(file)))
-
-
-@cache
-def _paths_by_id(home: str) -> dict[str, str]:
-    return {name.rollout: path for name, path in reversed(list(_rollouts_in(home)))}
-
-
 def find_rollout(id: str, near: str) -> str:
     """The path of the rollout with that id; empty if there is none."""
-    known = _paths_by_id(home).get(id, "") if (home := home_of(near)) else ""
-    if os.path.isfile(known):
-        return known
-    return next((path for name, path in neighbours(near) if name.rollout == id), "")
+    return next((found[id] for found in map(_rollouts_in, _folders_near(near)) if id in found), "")
+
+
+def cuts_into(id: str, near: str) -> list[Anchor]:
+    """Where other rollouts end their inheritance from the one with that id."""
+    return [cut for cuts in map(_cuts_in, _folders_near(near)) for cut in cuts.get(id, ())]
 
 
 @cache
 def last_segments(home: str) -> dict[str, Name]:
     """For each thread that was reverted, its newest segment."""
-    names = sorted(name for path in _paths_by_id(home).values() if (name := name_of(path)))
+    paths = (path for folder in _folders_of(home) for path in _rollouts_in(folder).values())
+    names = sorted(filter(None, map(name_of, paths)), key=attrgetter("rollout"))
     return {name.thread: name for name in names if name.rollout != name.thread}
+
+
+def _folders_near(path: str) -> list[str]:
+    """Those of the same Codex folder, or else the one that the file lies in."""
+    return _folders_of(home) if (home := home_of(path)) else [os.path.dirname(os.path.abspath(path))]
+
+
+def _folders_of(home: str) -> list[str]:
+    level = [os.path.join(home, top) for top in FOLDERS]
+    folders = list(level)
+    for _ in range(_DEPTH):
+        level = [inner for folder in level for inner in _dated_folders_in(folder)]
+        folders += level
+    return folders
+
+
+@while_unchanged
+def _dated_folders_in(folder: str) -> list[str]:
+    return [os.path.join(folder, name) for name in names_in(folder) if name.isdigit()]
+
+
+@while_unchanged
+def _rollouts_in(folder: str) -> dict[str, str]:
+    """Paths by rollout id. A plain file wins over its compressed copy."""
+    files = reversed(names_in(folder))
+    return {name.rollout: os.path.join(folder, file) for file in files if (name := name_of(file))}
+
+
+@while_unchanged
+def _cuts_in(folder: str) -> dict[str, list[Anchor]]:
+    cuts: dict[str, list[Anchor]] = {}
+    for path in _rollouts_in(folder).values():
+        id, cut = base_in(links_of(path).get("history_base"))
+        if cut:
+            cuts.setdefault(id, []).append(cut)
+    return cuts
+
+
+def base_in(link: object) -> tuple[str, Anchor | None]:
+    """The rollout id and the cut that a `history_base` names."""
+    return string(dig(link, "thread_id")), Anchor.of(dig(link, "end_byte_offset"), dig(link, "end_ordinal_exclusive"))
 
 
 def open_rollout(path: str, files: ExitStack, limit: int = _MAX_UNPACKED) -> Source:
@@ -101,27 +123,6 @@ def open_rollout(path: str, files: ExitStack, limit: int = _MAX_UNPACKED) -> Sou
     source.file.seek(0)
     decompress(source.file, unpacked, limit)
     return FileSource(unpacked)
-
-
-def while_unchanged(read: Callable[[str], T]) -> Callable[[str], T]:
-    """Keep what was read from a file, or a database with its log, until it changes. Every rollout asks again."""
-
-    @lru_cache(maxsize=1 << 14)
-    def remembered(path: str, *_stamps: object) -> T:
-        return read(path)
-
-    @wraps(read)
-    def current(path: str) -> T:
-        return remembered(path, _stamp(path), path.endswith(".sqlite") and _stamp(path + "-wal"))
-
-    return current
-
-
-def _stamp(path: str) -> object:
-    with suppress(OSError, ValueError):
-        status = os.stat(path)
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return None
 
 
 @while_unchanged

@@ -24,6 +24,7 @@ from .session import CodexSession, Detached, Surroundings
 
 ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _NUMBERED_TYPES = (*ROW_TYPES, "world_state", "token_usage_record")  # Codex skips others, with or without an ordinal
+_SHOWN_EVENTS = ("item_completed", "user_message", "agent_message")
 
 
 class CodexReader(Reading):
@@ -33,6 +34,7 @@ class CodexReader(Reading):
         self.name = None if self.is_detached else name_of(origin.path)
         self.replay = Replay(self.entries, self.compactions, self.invalid)
         self.numbering: list[Numbered] = []
+        self.illegible_items: list[str] = []
         self.misplaced_header: Record = {}
 
     def session(self) -> CodexSession:
@@ -62,6 +64,7 @@ class CodexReader(Reading):
             facts=facts,
             is_paginated=is_paginated,
             numbering=self.numbering if is_paginated and not self.is_detached else [],
+            illegible_items=self.illegible_items,
             ancestry=ancestry,
             surroundings=surroundings,
             rollbacks=self.replay.rollbacks,
@@ -105,6 +108,8 @@ class CodexReader(Reading):
         if isinstance(payload, dict) and (ordinal is not None or type_ in _NUMBERED_TYPES):
             shown = string(dig(payload, "item", "id")) if payload.get("type") == "item_completed" else None
             self.numbering.append(Numbered(line, start, start + len(raw), ordinal, shown, not flags))
+            if flags and payload.get("type") in _SHOWN_EVENTS:
+                self.illegible_items.append(shown or "")
             if type_ == "session_meta" and self.name and payload.get("id") == self.name.thread:
                 self.misplaced_header = payload
 

@@ -50,9 +50,10 @@ def new_thread(draft: Draft[CodexSession]) -> NewSession:
     notes = list(session.origin.notes) if isinstance(session.origin, Detached) else []
     notes.append("Codex lists it by its first prompt; the old thread's name, goal and forks stay with the old thread")
     if not home:
-        notes.append(f"Codex finds it only once you move it into {os.path.join(state.default_home(), 'sessions')}")
+        sessions = os.path.join(state.default_home(), "sessions")
+        notes.append(f"Codex finds it only once you move it into a day's folder in {sessions}")
     elif is_archived(session.path):
-        folder = os.path.join(home, "sessions")
+        folder = os.path.join(home, "sessions", *time.strftime("%Y %m %d").split())  # it lists only dated folders
     changes: Record = {"cwd": draft.project, "runtime_workspace_roots": [draft.project]} if draft.project else {}
     if home and state.lacks_provider(home, session.provider):
         provider = state.configured_provider(home)

@@ -8,7 +8,7 @@ from typing import cast
 
 from ...analysis.loss import Analysis
 from ...core.fix import Edit, Fix
-from ...lint.lines import INVALID_UTF8_LINE, LONE_SURROGATE
+from ...lint.lines import INVALID_UTF8_LINE, LONE_SURROGATE, UNREADABLE_LINES, unreadable_lines
 from ...lint.records import INVALID_RECORD
 from ...lint.rule import Fault, Severity, error_if
 from ...lint.shared import MISSING_HEADER
@@ -36,6 +36,16 @@ def missing_header(session: CodexSession, analysis: Analysis) -> Iterator[Fault]
         message += "; if it is a fork, the link to the turns that it inherited is gone too"
     edits = cast(CodexEditor, analysis.editor).write_header()
     yield Fault("error", header.line, message, Fix(True, edits) if edits else None, way_out=[] if edits else ["rescue"])
+
+
+def unreadable_rows(kind: str, session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """As for any agent, but what the history view loses counts too, and there may be no room for the fix."""
+    for fault in unreadable_lines(kind, session, analysis):
+        yield fault._replace(severity=_severity(analysis), way_out=[] if fault.fix else ["rescue"])
+
+
+for _kind, (_rule, _) in UNREADABLE_LINES.items():
+    _rule.check(CodexSession)(partial(unreadable_rows, _kind))
 
 
 @INVALID_UTF8_LINE.check(CodexSession)
@@ -89,6 +99,11 @@ def _reshaped(time: str, raw: bytes) -> bytes:
     return raw if isinstance(record.get("timestamp"), str) else splice.set_value(raw, ("timestamp",), time)
 
 
+def _is_harmful(analysis: Analysis) -> bool:
+    """One text is in several rows, for the model and for the history view, so all unreadable rows count alike."""
+    session, worst = cast(CodexSession, analysis.session), analysis.worst
+    return bool(worst.lost or worst.resumed.failure or session.count_unshown(session.illegible_items))
+
+
 def _severity(analysis: Analysis) -> Severity:
-    """One text is in several rows, for the model and for the history view, so all such rows count alike."""
-    return error_if(analysis.worst.lost or analysis.worst.resumed.failure)
+    return error_if(analysis.once(_is_harmful))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from .bases import Ancestry
 from .header import Header
 from .layout import Name
 from .numbering import Anchor, Numbered
-from .state import Indexed
+from .state import Indexed, shown_items
 
 KEPT = FIRST_FORMAT_FLAG  # an item inside a compaction's row
 
@@ -54,6 +55,7 @@ class CodexSession(Session):
     facts: Record  # the header's fields, as the file's other rows and its name bear them out
     is_paginated: bool
     numbering: list[Numbered]  # empty in a legacy rollout
+    illegible_items: list[str]  # meant for the history view, in rows that Codex cannot read
     ancestry: Ancestry
     surroundings: Surroundings
     rollbacks: dict[Entry, int]  # with the number of prompts that each takes back
@@ -72,6 +74,12 @@ class CodexSession(Session):
     def entries_between(self, start: int, end: int) -> list[Entry]:
         first, last = (bisect_left(self.entries, offset, key=by_position) for offset in (start, end))
         return self.entries[first:last]
+
+    def count_unshown(self, items: Iterable[str]) -> int:
+        """How many of these items the history view does not hold already."""
+        ids, home = list(items), self.surroundings.home
+        shown = shown_items(home, self.file_name.rollout) if ids and home and self.file_name else set()
+        return sum(id not in shown for id in ids)
 
     def unnumbered_last_row(self) -> Numbered | None:
         last = next((row for row in reversed(self.numbering) if row.is_legible), None)

@@ -12,8 +12,9 @@ from ...errors import DoctorError
 from ...storage.side_files import MAX_SIDE_FILE, names_in, side_records
 from ...storage.source import open_source
 from ...values import Record, string
-from .layout import Name, last_segments, name_of, while_unchanged
+from .layout import Name, last_segments, name_of
 from .numbering import Anchor
+from .remembering import while_unchanged
 
 DEFAULT_PROVIDER = "openai"
 _BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "oss", "amazon-bedrock")

@@ -11,6 +11,7 @@ from ...analysis.loss import Analysis
 from ...core.entry import HIDDEN
 from ...core.fix import Fix
 from ...lint.rule import Fault, Layer, Rule, error_if
+from ...lint.tips import WRONG_STARTS, Cause
 from ...storage import splice
 from .bases import Base
 from .editor import CodexEditor
@@ -63,6 +64,17 @@ def _wrong_cut(session: CodexSession, editor: CodexEditor, base: Base) -> Fault:
 
 def _cut_at(offset: int, raw: bytes) -> bytes:
     return splice.set_value(raw, ("payload", "history_base", "end_byte_offset"), offset)
+
+
+def chosen_branch(cause: Cause, session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """Codex has no tip to get wrong, and no edit makes it resume turns that were rolled back or compacted."""
+    if cause == "other" and (tip := analysis.chosen) and any(loss.lost for loss in analysis.by_links):
+        message = "Codex cannot be made to resume this branch in place"
+        yield Fault("error", tip.line, message, way_out=["rescue", "--tip", tip.id])
+
+
+for _cause, _rule in WRONG_STARTS.items():
+    _rule.check(CodexSession)(partial(chosen_branch, _cause))
 
 
 @UNKNOWN_PROVIDER.check(CodexSession)

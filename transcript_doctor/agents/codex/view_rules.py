@@ -14,6 +14,7 @@ from ...storage import splice
 from ...words import count
 from . import lock, state
 from .editor import CodexEditor
+from .layout import name_of
 from .numbering import Numbered, out_of_order, renumbered
 from .session import CodexSession
 
@@ -23,7 +24,7 @@ STALE_DATABASE = Rule("stale-database", Layer.RECORDS)
 
 # A turn begins with at least this much bookkeeping, which the view can miss unharmed.
 _SPARE_ROWS = 3
-_SPARE_BYTES = 1000
+_SPARE_BYTES = 1500
 
 
 @MISSING_ORDINAL.check(CodexSession)
@@ -47,9 +48,7 @@ def _these(rows: list[Numbered]) -> str:
 
 
 def _left_out(session: CodexSession, analysis: Analysis, rows: list[Numbered], problem: str) -> Fault:
-    home, name = session.surroundings.home, session.file_name
-    shown = state.shown_items(home, name.rollout) if home and name else set()
-    if hidden := sum(row.shown is not None and row.shown not in shown for row in rows):
+    if hidden := session.count_unshown(row.shown for row in rows if row.shown is not None):
         effect = f"so the history view leaves out {count(hidden, 'item')}"
         return _renumbering(session, analysis, rows, f"{problem}, {effect}", is_harmful=True)
     if max(row.ordinal or 0 for row in session.numbering) - _last_ordinal(session) > _SPARE_ROWS:
@@ -96,6 +95,17 @@ def stale_database(session: CodexSession, analysis: Analysis) -> Iterator[Fault]
         yield Fault("error", 1, message, way_out=["rescue"])
     elif not around.is_superseded and not lock.is_held(around.home, session.id):  # or it may have read on since we did
         yield from _stale_cursor(session, cast(CodexEditor, analysis.editor))
+        yield from _unread_base(session)
+
+
+def _unread_base(session: CodexSession) -> Iterator[Fault]:
+    """A resume fills the view from the thread's own rollout only."""
+    if not session.surroundings.cursor:
+        return
+    names = filter(None, (name_of(base.path) for base in session.ancestry.bases))
+    if not all(state.cursor_of(session.surroundings.home, name.rollout) for name in names):
+        message = "the history view has never read the thread's base, so it leaves out the inherited turns"
+        yield Fault("warning", session.header.line, message, way_out=["rescue"])
 
 
 def _stale_cursor(session: CodexSession, editor: CodexEditor) -> Iterator[Fault]:
