@@ -58,7 +58,7 @@ def rescue(target: Target, client: str | None, wish: Wish) -> Rescued:
         wanted, messages = fingerprints(draft.session, draft.rows), sum(row.kind in MESSAGES for row in draft.rows)
         title, new, source = draft.title, new._replace(lines=()), FileSource(spool)
         del draft  # a whole reading of the file, which the next need not lie beside
-        require_proof(wanted, agent.read(Origin(new.path, source)), client)
+        require_proof(wanted, agent.read(Origin(new.path, source)), client, new.preface)
         if not wish.dry_run:
             os.makedirs(folder, mode=0o700, exist_ok=True)
             store.create(new.path, source)

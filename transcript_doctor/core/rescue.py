@@ -34,6 +34,7 @@ class NewSession(NamedTuple):
     resume: list[str]  # the command that makes the client load it
     notes: Sequence[str] = ()  # what does not carry over, and what else the user must know
     side_files: Sequence[tuple[str, bytes]] = ()  # written after it, each in the place of any file of that name
+    preface: int = 0  # rows of our own that the client sends before the old ones
 
 
 def as_line(record: Record) -> bytes:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..analysis.loss import Analysis
 from ..core.chains import Chain
-from ..core.entry import ASIDE, BOUNDARY, COMMAND, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
+from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
 from ..core.session import Session
 from ..errors import DoctorError
 from ..lint.engine import diagnose
@@ -19,7 +19,6 @@ from ..words import count
 from .contents import words
 from .plan import plan_repair
 
-_PROVED = SENT - {COMMAND}
 _TRAILING_LINES = 50  # of metadata, after the last row
 
 
@@ -109,11 +108,11 @@ def _opener(rows: list[Entry]) -> Entry | None:
 
 def fingerprints(session: Session, rows: Sequence[Entry]) -> tuple[list[int], list[int]]:
     """What the rows say: the turns in order, and the calls and results, whose order among parallel ones is free."""
-    said = [(row, hash(text)) for row in rows if row.kind in _PROVED and (text := words(session, row))]
+    said = [(row, hash(text)) for row in rows if row.kind in SENT and (text := words(session, row))]
     return [text for row, text in said if not row.tools], sorted(text for row, text in said if row.tools)
 
 
-def require_proof(wanted: tuple[list[int], list[int]], new: Session, client: str | None) -> None:
+def require_proof(wanted: tuple[list[int], list[int]], new: Session, client: str | None, preface: int) -> None:
     """The new session must have no error, and each client must send from it exactly what was chosen."""
     analysis = Analysis(new, client)
     if errors := [fault for fault in diagnose(analysis) if fault.severity == "error"]:
@@ -122,6 +121,6 @@ def require_proof(wanted: tuple[list[int], list[int]], new: Session, client: str
         raise DoctorError(f"nothing was written, since the new session would have {rules} too; {advice}")
     proved: Sequence[Entry] | None = None
     for loss in analysis.as_written:
-        if loss.resumed.rows != proved and fingerprints(new, proved := loss.resumed.rows) != wanted:
+        if loss.resumed.rows != proved and fingerprints(new, (proved := loss.resumed.rows)[preface:]) != wanted:
             who = analysis.label([loss])
             raise DoctorError(f"nothing was written, since {who} would not load the same text; `export` gives it")

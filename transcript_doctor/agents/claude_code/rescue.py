@@ -34,7 +34,7 @@ def new_session(draft: Draft[ClaudeSession]) -> NewSession:
             "it lies outside Claude Code's folders, so it resumes by its path; --project puts it in the picker"
         )
     resume = ["claude", "--resume", draft.id if is_at_home else os.path.abspath(path)]
-    return NewSession(path, draft.id, _lines(draft), resume, notes)
+    return NewSession(path, draft.id, _lines(draft), resume, notes, preface=len(_opening(draft)))
 
 
 def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
