@@ -141,7 +141,7 @@ def test_an_index_that_will_be_rebuilt_does_not(change):
     assert (findings(path), exported(path)) == ([], TEXTS)
 
 
-@pytest.mark.parametrize("text", ['{"type":"message","id":"r4","mess', "", '{"a":"\n"}', "{}{}"])
+@pytest.mark.parametrize("text", ['{"type":"message","id":"r4","mess', "", '{"id":"r4","a":"\n"}', "{}{}"])
 def test_a_row_that_does_not_parse_comes_first_with_a_cure_that_works(text):
     path = database([*talk()[:4], text, *talk()[5:]], active=range(1, 7))
     add_events(path, "a", talk()[1:])
@@ -151,6 +151,12 @@ def test_a_row_that_does_not_parse_comes_first_with_a_cure_that_works(text):
     assert (finding["seq"], finding["cure"][:2]) == (4, ["sqlite3", str(path)])
     execute(path, finding["cure"][2])
     assert exported(KEY) == [*TEXTS[:3], *TEXTS[4:]]
+
+
+def test_a_row_that_does_not_decompress_costs_only_its_session():
+    execute(path := database(talk()), "UPDATE transcript_events SET event_zstd = x'00' WHERE seq = 3")
+    output = run("scan", path).stdout
+    assert (findings(path), "DELETE FROM" in output, "URGENT" in output) == (["4 error torn-line no-fix"], True, False)
 
 
 def test_a_session_with_no_header_refuses_every_turn():

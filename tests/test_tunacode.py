@@ -37,6 +37,7 @@ REFUSED = {
     "block type": {"messages": [ASK, REPLY | {"content": [*REPLY["content"], {"type": "audio", "data": "x"}]}]},
     "bare text": {"messages": [ASK | {"content": "Run the tests"}, REPLY]},
     "old message": {"messages": [OLD["messages"][0], REPLY]},
+    "role": {"messages": [ASK, REPLY, {"role": "note", "content": "Later"}]},
     "usage": {"session_total_usage": {"input": 900, "output": 0}},
     "compaction": {"compaction": {"summary": "So far"}},
     "thoughts": {"thoughts": [1]},
@@ -48,7 +49,7 @@ def test_what_the_loader_refuses_is_an_error_and_can_be_rescued(fields):
     path = document(**fields)
     assert (found(path), exported(path)) == (["error invalid-record no-fix"], [])
     new = report("rescue", path)["path"]
-    assert (found(new), exported(new)) == ([], exported(path, "lost"))
+    assert (found(new), exported(new)) == ([], [each["text"] for each in report("export", path)["messages"]])
     assert "Run the tests" in exported(new)
 
 
@@ -56,8 +57,17 @@ def test_messages_that_are_null_are_refused():
     assert "error invalid-record no-fix" in found(document(messages=None))
 
 
+def test_a_document_with_no_usage_is_refused():
+    others = {key: value for key, value in HEALTHY.items() if key != "session_total_usage"}
+    assert found(document(others)) == ["error invalid-record no-fix"]
+
+
 def test_what_the_loader_forgives_is_no_finding():
-    others = [{"thought": "Hm"}, {"role": "note", "content": 1}, REPLY | {"content": [None], "timestamp": "12"}]
+    others = [
+        {"thought": "Hm"},
+        {"role": "system", "content": "Be brief"},
+        REPLY | {"content": [None], "timestamp": "12"},
+    ]
     assert found(document(messages=[ASK, REPLY, *others], compaction=None, thoughts=None)) == []
 
 

@@ -19,7 +19,7 @@ from ...storage.source import FileSource, open_source
 from ...values import dig, string
 from .places import DATABASE_NAME, artifacts_of
 from .runs import Run, runs_in
-from .session import Listed, StoredOrigin
+from .session import UNPACKABLE, Listed, StoredOrigin
 
 KNOWN_VERSION = 23
 _COLUMNS = {"session_id", "seq", "event_json"}
@@ -83,7 +83,7 @@ class _Store:
         fields = f"coalesce(CAST(seq AS INTEGER), 0), CAST(event_json AS BLOB), {self.packed}"
         query = f"SELECT {fields} FROM transcript_events WHERE session_id = ? ORDER BY seq"
         for number, text, packed in self.connection.execute(query, (id,)):
-            yield number, _unpacked(packed, MAX_LINE) if text is None else text
+            yield number, (_unpacked(packed, MAX_LINE) or UNPACKABLE) if text is None else text
 
     def _archived_events(self, id: str) -> Iterable[Event]:
         """Cold storage is a compressed file of the table's rows, or that file's bytes in the database."""

@@ -15,26 +15,27 @@ from ...lint.rule import Fault, Layer, Place, Rule
 from ...lint.shared import MISSING_HEADER
 from ...words import cut_off
 from .loader import NOT_JSON
-from .session import StoredSession
+from .session import UNPACKABLE, StoredSession
 
 STALE_INDEX = Rule("stale-index", Layer.GRAPH)
 
 
-def rows_that_stop_the_gateway(kind: str, session: StoredSession, analysis: Analysis) -> Iterator[Fault]:
+def unreadable_rows(kind: str, session: StoredSession, analysis: Analysis) -> Iterator[Fault]:
     bad_lines = {bad.line: bad for bad in session.bad_lines if bad.kind == kind}
     for fault in unreadable_lines(kind, session, analysis):
         bad = bad_lines[fault.line]
-        rows = session.source.read(bad.start, bad.end - 1).count(b"\n") + 1  # bad rows in a run are one fault
-        cure = _deletion(session, session.origin.row_numbers[bad.line - 1 : bad.line - 1 + rows])
-        message = (
-            "URGENT: this row is not JSON, so the whole gateway refuses to start. "
-            "`export` saves what is legible of it; then, with the gateway stopped, delete it"
-        )
-        yield Fault("error", bad.line, message, fault.fix, urgent=True, way_out=["export"], cure=cure)
+        rows = session.source.read(bad.start, bad.end - 1).split(b"\n")  # bad rows in a run are one fault
+        cure = _deletion(session, session.origin.row_numbers[bad.line - 1 : bad.line - 1 + len(rows)])
+        if urgent := any(row != UNPACKABLE for row in rows):
+            problem = "URGENT: this row is not JSON, so the whole gateway refuses to start"
+        else:
+            problem = "this row does not decompress, so every turn of the session fails"
+        message = f"{problem}. `export` saves what is legible; then, with the gateway stopped, delete the row"
+        yield Fault("error", bad.line, message, fault.fix, urgent=urgent, way_out=["export"], cure=cure)
 
 
 for _kind in NOT_JSON:
-    UNREADABLE_LINES[_kind][0].check(StoredSession)(partial(rows_that_stop_the_gateway, _kind))
+    UNREADABLE_LINES[_kind][0].check(StoredSession)(partial(unreadable_rows, _kind))
 
 
 def _deletion(session: StoredSession, row_numbers: Sequence[int]) -> list[str]:

@@ -40,7 +40,7 @@ class StoredLoader(ClawLoader):
         session, (client,) = cast(StoredSession, self.session), clients
         tip = next((row for row in reversed(index.rows) if not row.flags & ASIDE), None)
         if as_written and any(bad.kind in NOT_JSON for bad in session.bad_lines):
-            return [Resumed(client, tip=tip, failure="does not start")]
+            return [Resumed(client, tip=tip, failure="fails on a row that it cannot read")]
         if as_written and index.rows and not session.header:
             return [Resumed(client, tip=tip, failure="refuses every turn")]
         if as_written and session.origin.active_ids is not None:

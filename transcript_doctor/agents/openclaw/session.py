@@ -17,6 +17,8 @@ from .runs import Run
 UNSENT = FIRST_FORK_FLAG  # a message that OpenClaw shows but keeps from the model
 RESET = UNSENT << 1
 
+UNPACKABLE = b"(a row that does not decompress)"  # stands in its line
+
 
 class Listed(NamedTuple):
     """A session in OpenClaw's list of them."""

@@ -40,12 +40,15 @@ class TunaLoader(Loader[TunaSession]):
         session = self.session
         if as_written and session.is_refused:
             return [Resumed(client, failure="fails to load the file") for client in clients]
-        return super().resume(index, clients, as_written)
+        rows = self.context(Chain.of(reversed(index.rows)), index).rows
+        tip = next((row for row in reversed(index.rows) if row.kind != SUMMARY), None)
+        return [Resumed(client, rows, tip) for client in clients]
 
     def context(self, chain: Chain, index: Index) -> Context:
         """The summary of a compaction lies apart from the messages, and is sent before them."""
         context = super().context(chain, index)
-        return context._replace(rows=[*(row for row in self.session.entries if row.kind == SUMMARY), *context.rows])
+        summaries = [row for row in self.session.entries if row.kind == SUMMARY]
+        return context._replace(rows=[*summaries, *(row for row in context.rows if row.kind != SUMMARY)])
 
 
 class TunaEditor(Editor[TunaSession]):
@@ -69,7 +72,11 @@ class TunaCode(Agent[TunaSession]):
         if not begins_as_one and b'"session_total_usage"' not in ends:  # so that ordinary JSON is not parsed
             return Match.NONE
         _, document, torn_line = parse_document(source)
-        return Match.SURE if torn_line and begins_as_one else self.match(document)
+        return (
+            Match.SURE
+            if begins_as_one and (torn_line or {"project_id", "messages"} <= document.keys())
+            else self.match(document)
+        )
 
     def read(self, origin: Origin) -> TunaSession:
         return read_session(self, origin)

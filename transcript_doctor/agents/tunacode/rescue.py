@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...catalog import schema_problem
 from ...core.blocks import Block
-from ...core.entry import PROMPT, REPLY, RESULT, SUMMARY, Entry
+from ...core.entry import NOTICE, PROMPT, REPLY, RESULT, SUMMARY, Entry
 from ...core.rescue import Draft, NewSession
 from ...storage import salvage
 from ...values import Record, array, dig, string, total, value_at
@@ -63,8 +63,8 @@ def _message(session: TunaSession, row: Entry) -> Record:
         return record
     blocks = session.blocks(row)
     content = [_content(record, block) for block in blocks]
-    if row.kind == PROMPT:
-        return {"role": "user", "content": content}
+    if row.kind in (PROMPT, NOTICE):
+        return {"role": "user" if row.kind == PROMPT else "system", "content": content}
     if row.kind == RESULT:
         is_error = record.get("is_error") is True or record.get("part_kind") == "retry-prompt"
         about = {"tool_call_id": row.tools[0], "tool_name": string(record.get("tool_name"))}

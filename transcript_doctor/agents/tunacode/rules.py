@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from ...analysis.loss import Analysis
-from ...core.entry import ERROR, REPLY, RESULT, SYSTEM, Entry
+from ...core.entry import ERROR, NOTICE, REPLY, RESULT, SYSTEM, Entry
 from ...core.fix import Edit, Fix, Waiver
 from ...lint.records import INVALID_RECORD
 from ...lint.rule import Fault, Layer, Rule, error_if
@@ -68,7 +68,7 @@ def _exchanges(analysis: Analysis) -> list[tuple[Entry | None, list[Entry]]]:
     for row in analysis.history.chain:
         if row.kind == RESULT:
             exchanges[-1][1].append(row)
-        elif row.kind != SYSTEM:
+        elif row.kind not in (SYSTEM, NOTICE):
             exchanges.append((row, []))
     return exchanges
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...catalog import schema_problem
 from ...core.agent import Agent
-from ...core.entry import ASIDE, ERROR, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, UNREADABLE, Entry, by_position
+from ...core.entry import ASIDE, ERROR, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, UNREADABLE, Entry, by_position
 from ...core.reading import Reading
 from ...core.session import InvalidRecord, Origin, Session
 from ...values import Record, array, dig, string, total
@@ -118,7 +118,7 @@ class _TunaReading(Reading):
 
 
 def _classify(message: Record) -> tuple[str, tuple[str, ...]]:
-    kind, content = _KINDS.get(string(message.get("role")), SYSTEM), message.get("content")
+    kind, content = _KINDS.get(string(message.get("role")), NOTICE), message.get("content")
     if "thought" in message:  # the loader takes it out of the messages
         return SYSTEM, ()
     if kind == RESULT:
