@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -10,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..core.chains import Index
-from ..core.entry import ASIDE, FRESH, Entry, by_position
+from ..core.entry import ASIDE, FRESH, PROMPT, Entry, by_position
 from ..core.loader import Loader
 from ..core.session import Session
 from ..values import new_id
@@ -76,7 +77,16 @@ class Graph:
 
     def began_again(self, earlier: Entry, later: Entry) -> bool:
         """Whether the file itself says that history starts afresh between the two rows, as after /clear."""
-        return bisect_right(self._fresh_starts, earlier.start) < bisect_right(self._fresh_starts, later.start)
+        fresh = self._fresh_starts
+        return bisect_right(fresh, earlier.start) < bisect_right(fresh, later.start) or self.is_stray(earlier, later)
+
+    def is_stray(self, earlier: Entry, opening: Entry) -> bool:
+        """Whether `opening` begins a session from a root of its own, and `earlier` is another's that strayed in."""
+        stranger, owner = self.session.owner(earlier), self.session.owner(opening)
+        if not (stranger and owner) or stranger == owner or stranger in os.path.basename(self.session.path):
+            return False
+        root = self.threaded.chain(opening).root
+        return opening.kind == PROMPT and root.parent is None and earlier.start < root.start
 
     @cached_property
     def _fresh_starts(self) -> list[int]:

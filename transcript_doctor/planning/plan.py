@@ -33,6 +33,14 @@ class Plan:
 
 def plan_repair(analysis: Analysis, faults: list[Fault], wanted: Wanted) -> Plan:
     """At worst it has no steps. Planning again on its result never finds more."""
+    plan = _fullest(analysis, faults, wanted)
+    # A part is no gain if it would let a second repair do what the proof has refused to this one.
+    if plan.withheld and plan.steps and _fullest(plan.analysis, plan.faults, wanted).steps:
+        return Plan(analysis, faults, withheld=plan.withheld)
+    return plan
+
+
+def _fullest(analysis: Analysis, faults: list[Fault], wanted: Wanted) -> Plan:
     done = Plan(analysis, faults)
     for _ in range(MAX_ROUNDS):
         attempt = _attempt(done, wanted)

@@ -15,7 +15,7 @@ from ..core.fix import Fix, Waiver
 from ..core.session import Session
 from ..storage.source import Splice
 from ..words import count
-from .contents import Objection, Round
+from .contents import Objection, Round, words
 
 _NEARBY = 200  # rows of bookkeeping between two messages
 
@@ -89,7 +89,8 @@ class Proof:
         calls = {tool for row in declared for tool in row.tools}
         summary = next((row for row in reversed(has) if row.kind == SUMMARY and row not in was_loaded), None)
         line = self._ancestry([*has, tip] if tip and not tip.flags & LATE else has)
-        latest_child = {self._parent(row): row.start for row in sorted(line, key=by_position) if not row.flags & LATE}
+        opening = next((row for row in has if row.kind in MESSAGES), None)
+        latest_child = {self._parent(row): row for row in sorted(line, key=by_position) if not row.flags & LATE}
         forks: dict[Entry, tuple[Entry | None, Entry]] = {}
 
         def is_summarised(row: Entry) -> bool:
@@ -102,10 +103,15 @@ class Proof:
                 return False
             fork, first = self._fork_of(row, line, forks)
             if fork is None:  # another tree: the file must have begun again after it
-                return bool(has) and self.graph.began_again(row, has[0])
-            return latest_child.get(fork, first.start) > first.start
+                return opening is not None and self.graph.began_again(row, opening)
+            taken = latest_child.get(fork, first)
+            return taken.start > first.start and taken.time >= first.time
 
-        return [row for row in unloaded if not is_left_behind(row)]
+        lost = [row for row in unloaded if not is_left_behind(row)]
+        # A prompt that failed gives way to its retry.
+        session = self.before.session
+        retries = {words(session, row) for row in has if row.kind == PROMPT and row not in was_loaded} if lost else ()
+        return [row for row in lost if row.kind != PROMPT or words(session, row) not in retries]
 
     def _ancestry(self, rows: list[Entry]) -> set[Entry]:
         found: set[Entry] = set()

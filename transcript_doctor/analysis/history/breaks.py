@@ -30,10 +30,7 @@ class Breaks:
         eldest = min([row, *(other for other in siblings if other not in trail.seen)], key=by_position)
         if self._starts_afresh(eldest) or not (parent := trail.preceding(eldest)):
             return None
-        if row.kind == RESULT:
-            calls = (call for call in trail.behind(row) if call.kind == REPLY and row.tools[0] in call.tools)
-            parent = next(calls, parent)
-        return self._cross(Mend("missing", row, parent), eldest)
+        return self._cross(Mend("missing", row, self._call_of(row, row) or parent), eldest)
 
     def cross_null(self, row: Entry) -> Entry | None:
         trail = self.trail
@@ -109,7 +106,7 @@ class Breaks:
         """Whether the file bears out that the conversation went on from `parent`, and was not rewound at the break."""
         trail = self.trail
         before, after = first([parent, *trail.behind(row)], MESSAGES), first(trail.ahead(), _OPENERS)
-        if not (before and after) or after.kind == RESULT or is_same_reply(before, after):
+        if not (before and after) or is_same_reply(before, after) or self._call_of(after, row):
             return True
         if runs_backwards(chain([parent], trail.behind(row)), trail.ahead()):
             return False
@@ -120,7 +117,13 @@ class Breaks:
         # A client writes a summary for a branch that the user leaves.
         if after.kind == SUMMARY or history_shrank(self.session, trail.behind(row), trail.written_from(row)):
             return False
-        return after.kind == REPLY or not self._may_be_in_an_earlier_gap(row)
+        if self._is_zeroed(row) and (before.kind == PROMPT or ends_a_turn(before)):
+            return False  # it may hold the end of one branch and the prompt of the next
+        return after.kind in (REPLY, RESULT) or not self._may_be_in_an_earlier_gap(row)
+
+    def _call_of(self, result: Entry, gap: Entry) -> Entry | None:
+        replies = (row for row in self.trail.behind(gap) if row.kind == REPLY)
+        return next((row for row in replies if result.tools[0] in row.tools), None) if result.kind == RESULT else None
 
     def _may_be_in_an_earlier_gap(self, row: Entry) -> bool:
         """A prompt is missing further up, so the parent may have gone with it, and all since then be discarded."""
