@@ -1,0 +1,44 @@
+"""The edits that are particular to Gemini CLI's log."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+
+from ...core.editor import Editor
+from ...core.entry import Entry
+from ...core.fix import Edit
+from ...storage import splice
+from ...values import UUID_PATTERN, Record, new_id
+from .home import suffix_of
+from .session import NESTED, GeminiSession
+
+_TORN_ID = re.compile(rf'"sessionId"\s*:\s*"({UUID_PATTERN.pattern})')
+
+
+def hash_of(project: str) -> str:
+    """The client requires one, and checks none."""
+    from hashlib import sha256
+
+    return sha256(project.encode(errors="replace")).hexdigest()
+
+
+class GeminiEditor(Editor[GeminiSession]):
+    def new_header(self) -> Edit:
+        session = self.session
+        time = next((row.time for row in session.entries if row.time), "")
+        header = {"sessionId": self._lost_id(time), "projectHash": session.project_hash or hash_of(session.project)}
+        header |= {"startTime": time} if time else {}
+        top = len(BOM_UTF8) if session.source.has_bom() else 0
+        return Edit.inserting(1, top, "write a session header", splice.encode(header) + self.newline)
+
+    def _lost_id(self, time: str) -> str:
+        """From a row that a resume wrote, from the torn header, or else one that begins as the file's name ends."""
+        session = self.session
+        torn = _TORN_ID.search(session.source.read(0, 1 << 12).decode(errors="replace"))
+        suffix = suffix_of(session.path)
+        return session.id or (torn[1] if torn else suffix + new_id(time, session.entries[0].id)[len(suffix) :])
+
+    def insert_before(self, row: Entry, message: Record, note: str) -> Edit:
+        separator = b"," if row.flags & NESTED else self.newline
+        return Edit.inserting(row.line, row.start, note, splice.encode(message) + separator)

@@ -1,0 +1,126 @@
+"""Where Gemini CLI keeps its sessions, and which of them its cleanup deletes."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import PurePath
+
+from ...core.home import Holder, Home, Note, Summary, folder_from
+from ...core.processes import arguments_of, has_run_since, working_in
+from ...errors import DoctorError
+from ...storage import backups
+from ...storage.side_files import names_in, side_document
+from ...storage.source import open_source
+from ...values import dig, string
+
+# The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
+SESSION_NAME = re.compile(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
+
+_DAY = 86400
+_UNITS = {"h": 3600, "d": _DAY, "w": 7 * _DAY, "m": 30 * _DAY}
+_PROGRAMS = ("gemini", "gemini.js")
+
+
+def projects_folder() -> str:
+    return os.path.join(folder_from("GEMINI_CLI_HOME", "~"), ".gemini", "tmp")
+
+
+def chats_folder(path: str) -> PurePath | None:
+    """A subagent's file lies one folder further down."""
+    return next((folder for folder in PurePath(os.path.abspath(path)).parents[:2] if folder.name == "chats"), None)
+
+
+def project_of(path: str) -> str:
+    chats = chats_folder(path)
+    return project_in(str(chats.parent)) if chats else ""
+
+
+def project_in(folder: str) -> str:
+    with suppress(OSError, DoctorError, ValueError), open_source(os.path.join(folder, ".project_root")) as marker:
+        project = marker.read(0, 1 << 12).decode().strip()
+        return project if project.isprintable() else ""
+    return ""
+
+
+def suffix_of(path: str) -> str:
+    found = SESSION_NAME.fullmatch(os.path.basename(path))
+    return (found[1] or "") if found else ""
+
+
+def twins_of(path: str) -> list[str]:
+    """The other files that the cleanup deletes together with this one."""
+    folder, name = os.path.split(os.path.abspath(path))
+    with suppress(OSError):
+        names = _by_suffix(folder, os.stat(folder).st_mtime_ns).get(suffix, []) if (suffix := suffix_of(name)) else []
+        return [os.path.join(folder, other) for other in names if other != name]
+    return []
+
+
+@lru_cache(maxsize=1)
+def _by_suffix(folder: str, changed: int) -> dict[str, list[str]]:
+    """Kept while the folder stays as it is, so that a scan lists it once."""
+    names: dict[str, list[str]] = {}
+    for name in names_in(folder):
+        names.setdefault(suffix_of(name), []).append(name)
+    return names
+
+
+def _retention(path: str) -> dict[str, object]:
+    """The user's settings for the cleanup, and over them the project's."""
+    chats = chats_folder(path)
+    folders = [chats.parent.parent.parent if chats else os.path.dirname(projects_folder())]
+    if project := project_of(path):
+        folders.append(os.path.join(project, ".gemini"))
+    settings: dict[str, object] = {}
+    for folder in folders:
+        found = dig(side_document(os.path.join(folder, "settings.json")), "general", "sessionRetention")
+        settings.update(found if isinstance(found, dict) else {})
+    return settings
+
+
+def is_cleaned_up(path: str) -> bool:
+    return not backups.is_ours(path) and _retention(path).get("enabled") is not False
+
+
+def seconds_left(path: str, updated: float) -> float:
+    """Until the cleanup deletes a session for its age."""
+    age = re.fullmatch(r"([1-9]\d{0,8})([hdwm])", string(_retention(path).get("maxAge")))
+    return updated + (int(age[1]) * _UNITS[age[2]] if age else 30 * _DAY) - time.time()
+
+
+class GeminiHome(Home):
+    def folders(self) -> list[str]:
+        top = projects_folder()
+        return [os.path.join(top, name, "chats") for name in names_in(top)]
+
+    def is_listed(self, path: str) -> bool:
+        chats = chats_folder(path)
+        is_subagent = chats is not None and PurePath(os.path.abspath(path)).parent != chats
+        is_superseded = path.endswith(".json") and os.path.exists(f"{path}l")  # resuming a document makes a log of it
+        return not (is_subagent or is_superseded)
+
+    def resume_command(self, path: str, id: str) -> list[str]:
+        return ["gemini", "--resume", id] if id and not id.startswith("-") else []
+
+    def holder(self, path: str, id: str) -> Holder | None:
+        """It takes no lock, but it writes to a session as soon as it loads it."""
+        for pid in working_in(project) if (project := project_of(path)) else ():
+            if any(os.path.basename(word) in _PROGRAMS for word in arguments_of(pid)[:4]) and has_run_since(pid, path):
+                return Holder(f"Gemini CLI (process {pid})", "quit it first")
+        return None
+
+    def notes(self, summary: Summary) -> list[Note]:
+        if not chats_folder(summary.path):
+            return []
+        if not SESSION_NAME.fullmatch(os.path.basename(summary.path)):
+            return [Note("hidden-from-picker", "Gemini CLI offers only files named session-*", ["rescue"])]
+        left = seconds_left(summary.path, summary.last_active)
+        if left > 7 * _DAY or not is_cleaned_up(summary.path):
+            return []
+        when = "at its next start in this project" if left <= 0 else "within a week"
+        message = f"Gemini CLI will delete it for its age {when}; raise general.sessionRetention.maxAge to keep it"
+        return [Note("expires-soon", message, ["rescue"])]

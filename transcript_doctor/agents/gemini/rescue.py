@@ -1,0 +1,67 @@
+"""A new Gemini CLI session, made of the messages of an old one."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from itertools import chain, count
+
+from ...core.rescue import Draft, NewSession, as_line
+from ...errors import DoctorError
+from ...lint.separators import with_separators_escaped
+from ...storage.side_files import names_in
+from ...values import Record, timestamp
+from .editor import hash_of
+from .home import chats_folder, project_in, projects_folder, suffix_of
+from .loader import is_resumable
+from .reader import updates_in
+from .session import UNSENT, GeminiSession
+
+
+def new_session(draft: Draft[GeminiSession]) -> NewSession:
+    if not any(map(is_resumable, draft.rows)):
+        raise DoctorError("Gemini CLI would resume none of these messages, and delete the session; `export` gives them")
+    chats, now = chats_folder(draft.session.path), timestamp(time.time())
+    folder, side_files = str(chats or os.path.dirname(draft.session.path)), []
+    notes = ["not carried over: file checkpoints, subagents' transcripts and the client's own notices"]
+    if draft.project:
+        home = _folder_for(draft.project, str(chats.parent.parent) if chats else projects_folder())
+        folder = os.path.join(home, "chats")
+        side_files = [] if project_in(home) else [(os.path.join(home, ".project_root"), os.fsencode(draft.project))]
+    elif not chats:
+        notes.append("it lies outside Gemini CLI's folders; --project puts it where the client finds it")
+    if any(row.flags & UNSENT for row in draft.rows):
+        notes.append("as before, Gemini CLI does not resume prompts that begin with / or ?")
+    if any(suffix_of(name) == draft.id[:8] for name in names_in(folder)):
+        raise DoctorError("the new id begins as another session's does, which would tie their fates; run this again")
+    path = os.path.join(folder, f"session-{now[:16].replace(':', '-')}-{draft.id[:8]}.jsonl")
+    lines = (with_separators_escaped(as_line(record)) for record in _records(draft, now))
+    return NewSession(path, draft.id, lines, ["gemini", "--resume", draft.id], notes, side_files)
+
+
+def _folder_for(project: str, top: str) -> str:
+    """The client finds a project's folder by the marker in it, whatever its name."""
+    taken = names_in(top)
+    if known := next((name for name in taken if project_in(os.path.join(top, name)) == project), None):
+        return os.path.join(top, known)
+    plain = re.sub("[^a-z0-9]+", "-", os.path.basename(project).lower()).strip("-") or "project"
+    names = chain([plain], (f"{plain}-{number}" for number in count(1)))
+    return os.path.join(top, next(name for name in names if name not in taken))
+
+
+def _records(draft: Draft[GeminiSession], now: str) -> Iterator[Record]:
+    session = draft.session
+    project_hash = hash_of(draft.project) if draft.project else session.project_hash or hash_of(session.project)
+    times = {"startTime": now, "lastUpdated": now}  # the cleanup goes by the latter
+    yield {"sessionId": draft.id, "projectHash": project_hash, **times, "kind": "main", "summary": draft.title}
+    written_at = {}
+    for row in draft.rows:
+        yield (record := session.record(row))
+        written_at[record.get("id")] = row.start
+    for patch in session.patches:  # they shorten old results, among other things
+        updates = updates_in(session.record(patch).get("$patch", {}))
+        if kept := [each for each in updates if written_at.get(each["id"], patch.start) < patch.start]:
+            keys = ("id", "content", "toolCalls")
+            yield {"$patch": {"updates": [{key: each[key] for key in keys if key in each} for each in kept]}}

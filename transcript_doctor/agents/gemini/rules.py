@@ -1,0 +1,164 @@
+"""Faults that only Gemini CLI's files have, or that mean something else in them."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+from ...analysis.loss import Analysis
+from ...core.entry import HIDDEN, REPLY, RESULT, Entry, by_position
+from ...core.fix import Edit, Fix, Waiver
+from ...core.session import Origin
+from ...errors import DoctorError
+from ...lint.rewinds import BROKEN_REWIND
+from ...lint.rule import Fault, Layer, Place, Rule, error_if
+from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, TORN_DOCUMENT
+from ...lint.tips import WRONG_STARTS
+from ...lint.tools import UNPAIRED_TOOL_CALL
+from ...storage import salvage, splice
+from ...storage.source import open_source
+from ...values import new_id
+from ...words import cut_off
+from .editor import GeminiEditor
+from .home import is_cleaned_up, seconds_left, twins_of
+from .loader import DO_NOT_START, is_resumable
+from .log import replay
+from .session import BrokenRewind, GeminiSession
+
+HISTORY_RESET = Rule("history-reset", Layer.RECORDS)
+STUB_TWIN = Rule("stub-twin", Layer.CONTENT)
+
+_MOST_TWINS = 50  # that are read for one session
+
+
+@MISSING_HEADER.check(GeminiSession)
+def missing_header(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    if analysis.messages and not session.has_header and not session.torn_line:
+        fix = Fix(True, [cast(GeminiEditor, analysis.editor).new_header()])
+        yield Fault("error", 1, "the session header is missing or torn", fix)
+
+
+@TORN_DOCUMENT.check(GeminiSession)
+def torn_document(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    if session.torn_line and session.source.size:
+        way_out = ["rescue"] if analysis.messages else []
+        yield Fault("error", session.torn_line, "the document breaks off here", way_out=way_out)
+
+
+@MISSING_FINAL_NEWLINE.check(GeminiSession)
+def missing_final_newline(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    """Only where a message is at stake: most turns end with a row that holds just a time."""
+    last = session.entries[-1] if session.entries and not session.is_document else None
+    if not last or not is_resumable(last) or last.flags & HIDDEN or session.source.ends_with_newline():
+        return
+    if b"\n" not in session.source.read(last.end - 1, session.source.size):
+        message = "the file does not end with a newline, so the next row will be glued on and this message lost"
+        yield Fault("error", last.line, message, Fix(True, analysis.editor.append(last.line, "add a newline")))
+
+
+@HISTORY_RESET.check(GeminiSession)
+def history_resets(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    lost = sorted(row.start for row in analysis.worst.lost) if session.resets else []
+    for row, listed, dropped in session.resets:
+        problem = "a second header, and then this row, start the conversation again with no message"
+        if cost := bisect_left(lost, row.start):
+            edit = Edit.of(
+                row, "take out its list of messages", partial(splice.remove, path=("$set",), keys={"messages"})
+            )
+            yield Fault("error", row.line, f"{problem}; {cut_off(cost)}", Fix(True, [edit], removes=listed))
+        elif is_resumable(dropped) and dropped not in analysis.chain_index:
+            message = f"{problem}; a later row has replaced the whole history, so no edit can bring the rest back"
+            yield Fault("warning", row.line, message, way_out=["export", "--only", "discarded"])
+
+
+@BROKEN_REWIND.check(GeminiSession)
+def broken_rewinds(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    lost = sorted(row.start for row in analysis.worst.lost) if session.broken_rewinds else []
+    for broken in session.broken_rewinds:
+        row, target = broken.row, broken.target
+        if not (cost := bisect_left(lost, row.start)):
+            continue
+        is_sure = broken.is_proven or not (broken.is_one_of_several or _shrinks(analysis, broken))
+        if target:
+            id = session.record(target).get("id")
+            edits = analysis.editor.set_field(row, ("$rewindTo",), id, f"rewind to line {target.line}")
+        else:  # with no key left the client ignores it, and the file loses no record
+            edits = [Edit.of(row, "make the rewind drop nothing", partial(splice.remove, path=(), keys={"$rewindTo"}))]
+        message = f"this rewind names a message that is not in the conversation, so it drops them all; {cut_off(cost)}"
+        related = [Place(target, "the first message that it should drop")] if target else []
+        yield Fault(
+            "error", row.line, message, Fix(is_sure, edits, waivers=[] if is_sure else [Waiver.REVIVES]), related
+        )
+
+
+def _shrinks(analysis: Analysis, broken: BrokenRewind) -> bool:
+    """Whether the next request was too small to hold what we take the rewind to keep."""
+    replies = analysis.once(_replies)
+    at = bisect_left(replies, broken.row.start, key=by_position)
+    tokens = analysis.session.input_tokens
+    return broken.kept is not None and at < len(replies) and 0 < tokens(replies[at]) < tokens(broken.kept)
+
+
+def _replies(analysis: Analysis) -> list[Entry]:
+    return [row for row in analysis.session.entries if row.kind == REPLY]
+
+
+@UNPAIRED_TOOL_CALL.check(GeminiSession)
+def results_without_calls(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    """The client supplies a missing result by itself, but not a missing call."""
+    called = {""}  # older releases gave no ids
+    for row in analysis.messages:
+        if row.kind == REPLY:
+            called.update(row.tools)
+        elif row.kind == RESULT and not called.issuperset(row.tools):
+            names = {block.call: block.name for block in session.blocks(row) if block.call not in called}
+            calls = [{"functionCall": {"id": id, "name": name, "args": {}}} for id, name in names.items()]
+            reply = {"id": new_id("call", row.id), "timestamp": row.time, "type": "gemini", "content": calls}
+            edit = cast(GeminiEditor, analysis.editor).insert_before(row, reply, "add the call, with no arguments")
+            message = "this tool result has no call, and is sent so, which the API is reported to refuse"
+            yield Fault("error", row.line, message, Fix(True, [edit], waivers=[Waiver.ADDS]))
+            called.update(row.tools)
+
+
+@WRONG_STARTS["other"].check(GeminiSession)
+def other_branch_chosen(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    if analysis.chosen and analysis.lost_by_links:
+        message = "later rows discard the messages that end here, and only a new session can have them back"
+        way_out = ["rescue", "--tip", analysis.graph.short_id(analysis.chosen.id)]
+        yield Fault("error", analysis.chosen.line, message, way_out=way_out)
+
+
+@STUB_TWIN.check(GeminiSession)
+def stub_twins(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    for twin in twins_of(session.path)[:_MOST_TWINS] if analysis.messages else ():
+        if why := _why_deleted(session, twin):
+            is_doomed = is_cleaned_up(session.path)
+            name = os.path.basename(twin)
+            message = (
+                f"{name} beside it {why}, and the cleanup deletes every file whose name ends in the same 8 characters; "
+                f"rename that file to {name}.bak"
+            )
+            warning = f". URGENT: {DO_NOT_START}" if is_doomed else ""
+            yield Fault(error_if(is_doomed), 1, message + warning, urgent=is_doomed, way_out=["rescue"])
+            return
+
+
+def _why_deleted(session: GeminiSession, path: str) -> str:
+    with suppress(OSError, DoctorError), open_source(path) as source:
+        twin = cast(GeminiSession, session.agent.read(Origin(path, source)))
+        is_loaded = twin.header_is_legible and any(map(is_resumable, replay(twin.legible, as_written=True)))
+        if any(bad.kind == salvage.UNCHECKED for bad in twin.bad_lines):
+            return ""
+        if not is_loaded or twin.is_subagent:
+            return "cannot be resumed"
+        if (
+            twin.updated
+            and session.updated
+            and seconds_left(path, twin.updated) < 0 < seconds_left(path, session.updated)
+        ):
+            return "has expired"
+    return ""

@@ -1,0 +1,59 @@
+"""A Gemini CLI session as it was read. Its rows have no links; the entries' parents are ours."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ...core.blocks import Block
+from ...core.entry import FIRST_FORMAT_FLAG, REPLY, RESULT, Entry
+from ...core.session import Session
+from .log import Change
+
+UNSENT = FIRST_FORMAT_FLAG  # a prompt that the client takes for a command on resume, such as one that is a path
+NESTED = FIRST_FORMAT_FLAG << 1  # in a list of messages, and no row of its own
+ONLY_CALLS = FIRST_FORMAT_FLAG << 2  # 0.56 writes a reply's calls in a row after its text
+
+
+class Reset(NamedTuple):
+    """A `$set.messages` that emptied the conversation by accident."""
+
+    row: Entry  # the whole record
+    listed: list[Entry]
+    dropped: Entry  # the last message before it
+
+
+class BrokenRewind(NamedTuple):
+    row: Entry  # the whole record
+    target: Entry | None  # the first message that it should drop
+    kept: Entry | None  # the last reply that it should keep
+    is_proven: bool  # by a fragment of the lost row, or because the rewind is a repeat
+    is_one_of_several: bool  # places where the lost row may have stood
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GeminiSession(Session):
+    legible: list[Change]  # the edits that the client can read
+    conversation: list[Entry]  # what all the edits leave, with the accidents mended
+    has_header: bool
+    header_is_legible: bool
+    is_subagent: bool
+    project_hash: str
+    updated: float | None  # as the file says, which is what expiry goes by
+    resets: list[Reset]
+    broken_rewinds: list[BrokenRewind]
+    patches: list[Entry]  # whole records that change the content of messages
+    is_document: bool  # an older session: one JSON value
+    torn_line: int  # where such a document breaks off; 0 if it does not
+
+    def blocks(self, row: Entry) -> list[Block]:
+        """A reply also holds the results of its calls. They show there only if no row of their own does."""
+        blocks = super().blocks(row)
+        if row.kind != REPLY:
+            return blocks
+        return [block for block in blocks if block.kind != "result" or block.call not in self._answered]
+
+    @cached_property
+    def _answered(self) -> set[str]:
+        return {tool for row in self.entries if row.kind == RESULT for tool in row.tools}

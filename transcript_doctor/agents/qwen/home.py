@@ -1,0 +1,70 @@
+"""What Qwen Code keeps around its sessions."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import PurePath
+
+from ...core.home import Holder, Home, Note, Summary, folder_from
+from ...core.processes import has_run_since
+from ...storage.side_files import side_document
+from ...values import dig
+
+
+def runtime_folder() -> str:
+    return folder_from("QWEN_RUNTIME_DIR", folder_from("QWEN_HOME", "~/.qwen"))
+
+
+def project_folder(path: str) -> PurePath | None:
+    """The folder `projects/<project>` that holds the file, if it lies where the client put it."""
+    near = PurePath(os.path.abspath(path)).parents[:3]
+    return next((folder for folder in near if folder.parent.name == "projects"), None)
+
+
+def folder_name(project: str) -> str:
+    """As JavaScript counts characters, so that one beyond U+FFFF gives two dashes."""
+    name = project.lower() if os.name == "nt" else project
+    return re.sub("[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", name)
+
+
+class QwenHome(Home):
+    def folders(self) -> list[str]:
+        return [os.path.join(runtime_folder(), "projects")]
+
+    def is_listed(self, path: str) -> bool:
+        return "subagents" not in PurePath(path).parts[-3:-1]
+
+    def resume_command(self, path: str, id: str) -> list[str]:
+        return ["qwen", "--resume", id] if id and not id.startswith("-") else []
+
+    def holder(self, path: str, id: str) -> Holder | None:
+        records = [f"{os.path.splitext(path)[0]}.runtime.json"]
+        if folder := project_folder(path):
+            name = f"{PurePath(path).stem}.lock"
+            records.append(os.path.join(folder.parent.parent, "tmp", "session-writer-locks", name))
+        for record in records:  # each stays behind after the process has gone
+            document = side_document(record)
+            if has_run_since(pid := dig(document, "pid"), record) and _is_this_host(dig(document, "hostname")):
+                return Holder(f"Qwen Code (process {pid})", "quit it first")
+        return None
+
+    def notes(self, summary: Summary) -> list[Note]:
+        folder, path = project_folder(summary.path), PurePath(summary.path)
+        if not folder:
+            return []
+        if path.parent.name == "archive":
+            why = "it is archived"
+        elif path.stem != summary.id:
+            why = "its file is not named after its id"
+        elif folder.name != folder_name(summary.project) and ".qwen" not in PurePath(summary.project).parts:
+            why = "its first row names the folder of another project"
+        else:
+            return []
+        return [Note("hidden-from-picker", f"{why}, so Qwen Code does not offer it", ["rescue", "--project", "."])]
+
+
+def _is_this_host(name: object) -> bool:
+    from socket import gethostname
+
+    return name in (None, gethostname())

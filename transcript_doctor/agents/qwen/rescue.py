@@ -1,0 +1,43 @@
+"""A new Qwen Code session, made of the rows of an old one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from ...core.rescue import Draft, NewSession, as_line
+from ...lint.separators import with_separators_escaped
+from ...values import Record, new_id
+from .home import folder_name, project_folder, runtime_folder
+from .session import FALSE_ROOT, QwenSession
+
+_OF_SUBAGENTS = ("isSidechain", "agentId", "agentName")
+
+
+def new_session(draft: Draft[QwenSession]) -> NewSession:
+    old, project = project_folder(draft.session.path), draft.project or draft.session.project
+    notes = ["not carried over: file checkpoints for /rewind, subagents' transcripts and usage statistics"]
+    if draft.project:
+        projects = old.parent if old else os.path.join(runtime_folder(), "projects")
+        folder = os.path.join(projects, folder_name(project), "chats")
+    elif old:
+        folder = os.path.join(old, "chats")
+    else:
+        folder = os.path.dirname(draft.session.path)
+        notes.append("it lies outside Qwen Code's folders; --project puts it where the client finds it")
+    if guessed := [row.line for row in draft.chain if row.flags & FALSE_ROOT]:
+        notes.append(f"it takes along the turns behind line {guessed[-1]}, whose link the file does not prove")
+    lines = (with_separators_escaped(as_line(record)) for record in _records(draft, project))
+    return NewSession(os.path.join(folder, f"{draft.id}.jsonl"), draft.id, lines, ["qwen", "--resume", draft.id], notes)
+
+
+def _records(draft: Draft[QwenSession], project: str) -> Iterator[Record]:
+    session, parent = draft.session, None
+    home = {"sessionId": draft.id, "cwd": project}
+    for row in draft.rows:
+        record = {key: value for key, value in session.record(row).items() if key not in _OF_SUBAGENTS}
+        id = row.id if record.get("uuid") == row.id else new_id(draft.id, row.id)
+        yield {**record, "uuid": id, "parentUuid": parent, **home}
+        parent = id
+    title = {"customTitle": draft.title, "titleSource": "manual"}
+    yield session.system_row(new_id(draft.id), parent, draft.rows[-1].time, "custom_title", title) | home

@@ -1,0 +1,162 @@
+"""Faults that only Qwen Code's files have, or that mean something else in them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from ...analysis.loss import Analysis
+from ...core.entry import MESSAGES, REPLY, STAND_IN, SUMMARY, Entry, by_position
+from ...core.fix import Edit, Fix, Waiver
+from ...lint.links import BROKEN_LINKS
+from ...lint.records import INVALID_RECORD
+from ...lint.rewinds import BROKEN_REWIND
+from ...lint.rule import Fault, Layer, Place, Rule, error_if
+from ...lint.shared import MISSING_FINAL_NEWLINE
+from ...lint.tips import WRONG_STARTS
+from ...storage import salvage, splice
+from ...values import new_id
+from ...words import count, cut_off
+from .reader import invalid_keys
+from .session import REWIND, QwenSession
+
+MIXED_SESSIONS = Rule("mixed-sessions", Layer.RECORDS)
+
+
+@MISSING_FINAL_NEWLINE.check(QwenSession)
+def torn_tail(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    """After a whole row the client copes with what it appends, but not after a fragment."""
+    if session.source.ends_with_newline() or not analysis.messages:
+        return
+    for bad in session.bad_lines:
+        is_last = bad.kind in (salvage.TORN, salvage.MALFORMED) and bad.end == session.source.size
+        if is_last and session.source.read(*bad.gaps()[-1]).strip(b"\0 \t\r"):
+            message = "the file ends inside a row, so the next prompt will be glued on, and all before it cut off"
+            yield Fault("error", bad.line, message, Fix(True, analysis.editor.append(bad.line, "add a newline")))
+
+
+@INVALID_RECORD.check(QwenSession)
+def invalid_records(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    for line, problem, row in session.invalid:
+        if row:
+            values = {"sessionId": session.id, "parentUuid": row.parent}
+            keys = invalid_keys(session.record(row))
+            edits = [edit for key in keys for edit in analysis.editor.set_field(row, (key,), values[key], f"set {key}")]
+            fix = Fix("parentUuid" not in keys or _is_sure_link(analysis, row), edits) if session.id else None
+            yield Fault(error_if(analysis.worst.lost and row in analysis.chain_index), line, problem, fix)
+
+
+@MIXED_SESSIONS.check(QwenSession)
+def mixed_sessions(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    if not (strangers := session.strangers):
+        return
+    note = "give the row this session's id"
+    edits = [edit for row in strangers for edit in analysis.editor.set_field(row, ("sessionId",), session.id, note)]
+    edits[1:] = [edit._replace(note="") for edit in edits[1:]]
+    is_one_tree = all(row.parent in analysis.graph.by_id for row in session.entries[1:])
+    message = f"{count(len(strangers), 'row')} from here on name another session, so the client fails to load the file"
+    fix = Fix(is_one_tree, edits, waivers=[] if is_one_tree else [Waiver.JOINS])
+    yield Fault("error", min(row.line for row in strangers), message, fix)
+
+
+@BROKEN_LINKS["null"].check(QwenSession)
+def false_roots(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    invalid = {each.row for each in session.invalid}  # whose own finding covers the link
+    lost = sorted(row.start for row in analysis.worst.lost)
+    for row in session.false_roots:
+        parent, cost = analysis.graph.by_id.get(row.parent or ""), bisect_left(lost, row.start)
+        if parent and cost and row in analysis.chain_index and row not in invalid:
+            if row.flags & REWIND:
+                problem = "this rewind has no parent, although it took back too little to have reached the first prompt"
+            else:
+                problem = f"this {row.kind} row has no parent although the conversation goes on"
+            is_sure = _is_sure_link(analysis, row)
+            fix = Fix(is_sure, analysis.editor.relink(row, parent), waivers=[] if is_sure else [Waiver.REVIVES])
+            yield Fault("error", row.line, f"{problem}; {cut_off(cost)}", fix, [Place(parent, "its rightful parent")])
+
+
+def _is_sure_link(analysis: Analysis, row: Entry) -> bool:
+    """Not if the row is a rewind, or if the next request was smaller than the one before it."""
+    replies = analysis.once(_replies)
+    at = bisect_left(replies, row.start, key=by_position)
+    sizes = [analysis.session.input_tokens(reply) for reply in replies[max(0, at - 1) : at + 1]]
+    return not row.flags & REWIND and not (len(sizes) == 2 and 0 < sizes[1] < sizes[0])
+
+
+def _replies(analysis: Analysis) -> list[Entry]:
+    return [row for row in analysis.graph.main if row.kind in (REPLY, SUMMARY)]
+
+
+@BROKEN_REWIND.check(QwenSession)
+def torn_rewinds(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    """Once its fragment is gone, nothing else would say that the branch was left on purpose."""
+    main = analysis.graph.main
+    for row, bad in session.stand_ins.items():
+        parent = analysis.graph.by_id.get(row.parent or "")
+        if parent and bad.kind == salvage.TORN and row in analysis.chain_index:
+            before = main[max(0, analysis.graph.position(row) - 1)]
+            if before not in analysis.chain_index and _abandoned_reply(analysis, before):
+                record = _rewind_to(session, parent) + analysis.editor.newline
+                fix = Fix(True, [Edit.inserting(bad.line, bad.start, "write the rewind again", record)])
+                message = "this torn row was a rewind; what it discarded stays discarded"
+                severity = error_if(analysis.worst.lost)
+                yield Fault(
+                    severity, bad.line, message, fix._replace(waivers=[Waiver.ADDS]), [Place(parent, "its target")]
+                )
+
+
+def _abandoned_reply(analysis: Analysis, up_to: Entry) -> Entry | None:
+    """The last reply off the chain, as far down the file as that row."""
+    replies = analysis.once(_abandoned_replies)
+    at = bisect_left(replies, up_to.end, key=by_position)
+    return replies[at - 1] if at else None
+
+
+def _abandoned_replies(analysis: Analysis) -> list[Entry]:
+    return [row for row in analysis.graph.main if row.kind == REPLY and row not in analysis.chain_index]
+
+
+@WRONG_STARTS["rival"].check(QwenSession)
+def competing_branches(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    """Every rewind leaves a row, so a branch that was abandoned with none is another process's."""
+    if not analysis.messages or not (abandoned := analysis.once(_abandoned_replies)) or _resumes_elsewhere(analysis):
+        return
+    rival, end = abandoned[-1], analysis.messages[-1]
+    possible_rewinds = [*session.rewinds, *(row for row in session.stand_ins if row in analysis.chain_index)]
+    if any(row.start > rival.start for row in possible_rewinds) or rival.parent not in analysis.graph.by_id:
+        return
+    message = (
+        f"two branches compete, and no rewind made them: Qwen Code resumes the one written last (line {end.line}), "
+        "not the one that ends here; choose with --tip"
+    )
+    choices = [Place(end, "written last"), Place(rival, "left out")]
+    fix = _keep_branch(session, analysis) if analysis.chosen else None
+    yield Fault("error", rival.line, message, fix, choices, needs_choice=not fix)
+
+
+@WRONG_STARTS["other"].check(QwenSession)
+def other_branch_chosen(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+    if _resumes_elsewhere(analysis):
+        end = analysis.history.chain[-1]
+        message = (
+            f"Qwen Code resumes another branch, not the one that ends here; {cut_off(len(analysis.lost_by_links))}"
+        )
+        fix = None if end.flags & STAND_IN else _keep_branch(session, analysis)
+        yield Fault("error", end.line, message, fix)
+
+
+def _resumes_elsewhere(analysis: Analysis) -> bool:
+    """Whether the user chose a branch whose last message the client does not load."""
+    last = next((row for row in reversed(analysis.history.chain) if row.kind in MESSAGES), None)
+    return analysis.chosen is not None and last in analysis.lost_by_links
+
+
+def _keep_branch(session: QwenSession, analysis: Analysis) -> Fix:
+    end = analysis.history.chain[-1]
+    edits = analysis.editor.append(end.line, "add a rewind to this row", _rewind_to(session, end))
+    return Fix(True, edits, waivers=[Waiver.ADDS])
+
+
+def _rewind_to(session: QwenSession, row: Entry) -> bytes:
+    id = new_id("rewind", row.id, len(session.entries))
+    return splice.encode(session.system_row(id, row.id, row.time, "rewind", {"truncatedCount": 0}))

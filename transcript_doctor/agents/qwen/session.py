@@ -1,0 +1,27 @@
+"""A Qwen Code session as it was read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...core.entry import FIRST_FORMAT_FLAG, Entry
+from ...core.session import Session
+from ...values import Record
+
+REWIND = FIRST_FORMAT_FLAG
+FALSE_ROOT = FIRST_FORMAT_FLAG << 1  # its parent is null in the file; the entry holds the one that it should have
+SKIPPED = (
+    FIRST_FORMAT_FLAG << 2
+)  # no link in the client's chain: a record of artifacts, or a type that it does not know
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class QwenSession(Session):
+    false_roots: list[Entry]
+    rewinds: list[Entry]
+    continuations: dict[str, list[Entry]]  # further rows of one message, by the id that they share with the first
+    strangers: list[Entry]  # rows that name another session
+
+    def system_row(self, id: str, parent: str | None, time: str, subtype: str, payload: Record) -> Record:
+        links = {"uuid": id, "parentUuid": parent, "sessionId": self.id, "timestamp": time, "type": "system"}
+        return {**links, "cwd": self.project, "version": self.writer, "subtype": subtype, "systemPayload": payload}
