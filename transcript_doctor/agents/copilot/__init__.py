@@ -8,6 +8,7 @@ from ...core.agent import Agent, Match
 from ...core.blocks import Block, BlockKind, Role, as_json
 from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
+from ...storage.sample import Sample
 from ...values import JsonPath, Record, array, dig, string
 from . import rules  # noqa: F401  (importing a rule declares it)
 from .home import CopilotHome
@@ -38,12 +39,19 @@ class Copilot(Agent[CopilotSession]):
     def match(self, record: Record) -> Match:
         if "parentId" not in record or not isinstance(data := record.get("data"), dict):
             return Match.NONE
-        # The extension for VS Code writes the same events, and is no client of these files.
-        is_own = _OWN_EVENTS.get(string(record.get("type"))) in data and "vscodeVersion" not in data
+        is_own = _OWN_EVENTS.get(string(record.get("type"))) in data
         return Match.SURE if is_own and self.is_row(record) else Match.NONE
 
     def is_row(self, record: Record) -> bool:
         return "parentId" in record and "data" in record and "timestamp" in record and "type" in record
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        # The extension for VS Code logs the same events, in files that this client never loads.
+        is_editors = records and dig(records[0], "data", "vscodeVersion") is not None
+        # What it prints with `--output-format json` has no header, and has events that no session keeps.
+        has_header = any(record.get("type") in ("session.start", "session.resume") for record in records)
+        is_output = not has_header and any(each.get("ephemeral") or each.get("type") == "result" for each in records)
+        return Match.NONE if is_editors or is_output else super().recognise(sample, records)
 
     def read(self, origin: Origin) -> CopilotSession:
         return CopilotReader(self, origin).session()

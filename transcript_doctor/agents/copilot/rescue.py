@@ -22,7 +22,7 @@ def new_session(draft: Draft[CopilotSession]) -> NewSession:
         top = os.path.dirname(top)
     elif draft.project:
         top = sessions_folder()
-    else:
+    elif os.path.basename(top) != "session-state":  # where early releases kept the file itself
         notes.append("it lies outside Copilot CLI's folders; --project puts it where the client finds it")
     folder = os.path.join(top, draft.id)
     facts = {"id": draft.id, **({"cwd": project} if project else {}), "name": draft.title, "user_named": True}

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import dropwhile
+
 from ...core.chains import Chain, Index
-from ...core.entry import ASIDE, HIDDEN, SENT, SUMMARY, Entry
+from ...core.entry import ASIDE, HIDDEN, REPLY, RESULT, SENT, SUMMARY, Entry
 from ...core.loader import Client, Context, Loader, Resumed, pair_up
 from .session import FALSE_ROOT, REWIND, SKIPPED, QwenSession
 
@@ -26,7 +28,7 @@ class QwenLoader(Loader[QwenSession]):
             skipped = [rows[at - 1]] if rows[at].flags & SKIPPED else []
             chain = Chain.of(rows[: at if skipped else at + 1])
         sent = self.context(chain, index).rows
-        return [Resumed(client, sent, tip, skipped=skipped) for client in clients]
+        return [Resumed(client, sent, tip, skipped=skipped, left_out=_callless(sent)) for client in clients]
 
     def context(self, chain: Chain, index: Index) -> Context:
         rows = [row for row in reversed(chain.trunk.rows) if row.kind in SENT]
@@ -48,3 +50,10 @@ class QwenLoader(Loader[QwenSession]):
             else:
                 earlier.add(row.id)
         return tip, False
+
+
+def _callless(sent: list[Entry]) -> list[Entry]:
+    """Results that the client drops. A summary holds calls too, which its entry does not list."""
+    called = {tool for row in sent if row.kind == REPLY for tool in row.tools}
+    judged = dropwhile(lambda row: row.kind in (SUMMARY, RESULT), sent) if sent and sent[0].kind == SUMMARY else sent
+    return [row for row in judged if row.kind == RESULT and called.isdisjoint(row.tools)]

@@ -6,7 +6,7 @@ import os
 import re
 
 from ...core.agent import Agent
-from ...core.entry import ASIDE, FRESH, HIDDEN, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
+from ...core.entry import ASIDE, FRESH, HIDDEN, LATE, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
 from ...core.reading import Reading
 from ...core.session import InvalidRecord, Origin
 from ...lint.separators import hidden_by_separator
@@ -57,6 +57,8 @@ class QwenReader(Reading):
                 self._merge(entry, record)
             elif not parent and not entry.flags & ASIDE and (owner == last_owner or not owner):
                 self._find_parent(entry, record)
+            elif entry.kind == SYSTEM and self.tip and parent != self.tip.id and not entry.flags & REWIND:
+                entry.flags |= LATE if parent in self.by_id else 0
             self._add(entry, owner)
             project, writer = project or string(record.get("cwd")), string(record.get("version")) or writer
             last_owner = owner or last_owner

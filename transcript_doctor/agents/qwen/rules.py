@@ -15,6 +15,7 @@ from ...lint.rule import Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_FINAL_NEWLINE
 from ...lint.tips import WRONG_STARTS
 from ...storage import salvage, splice
+from ...storage.remains import foreign_lines
 from ...values import new_id
 from ...words import count, cut_off
 from .reader import invalid_keys
@@ -30,9 +31,11 @@ def torn_tail(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
         return
     for bad in session.bad_lines:
         is_last = bad.kind in (salvage.TORN, salvage.MALFORMED) and bad.end == session.source.size
-        if is_last and session.source.read(*bad.gaps()[-1]).strip(b"\0 \t\r"):
+        if is_last and (fragment := session.source.read(*bad.gaps()[-1]).strip(b"\0 \t\r")):
+            is_remains = bad.kind == salvage.TORN and not bad.records and not foreign_lines(fragment)
+            edits = analysis.editor.clean(bad) if is_remains else analysis.editor.append(bad.line, "add a newline")
             message = "the file ends inside a row, so the next prompt will be glued on, and all before it cut off"
-            yield Fault("error", bad.line, message, Fix(True, analysis.editor.append(bad.line, "add a newline")))
+            yield Fault("error", bad.line, message, Fix(True, edits))
 
 
 @INVALID_RECORD.check(QwenSession)
@@ -90,26 +93,16 @@ def _replies(analysis: Analysis) -> list[Entry]:
 @BROKEN_REWIND.check(QwenSession)
 def torn_rewinds(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
     """Once its fragment is gone, nothing else would say that the branch was left on purpose."""
-    main = analysis.graph.main
+    abandoned = analysis.once(_abandoned_replies) if session.stand_ins else []
     for row, bad in session.stand_ins.items():
-        parent = analysis.graph.by_id.get(row.parent or "")
-        if parent and bad.kind == salvage.TORN and row in analysis.chain_index:
-            before = main[max(0, analysis.graph.position(row) - 1)]
-            if before not in analysis.chain_index and _abandoned_reply(analysis, before):
-                record = _rewind_to(session, parent) + analysis.editor.newline
-                fix = Fix(True, [Edit.inserting(bad.line, bad.start, "write the rewind again", record)])
-                message = "this torn row was a rewind; what it discarded stays discarded"
-                severity = error_if(analysis.worst.lost)
-                yield Fault(
-                    severity, bad.line, message, fix._replace(waivers=[Waiver.ADDS]), [Place(parent, "its target")]
-                )
-
-
-def _abandoned_reply(analysis: Analysis, up_to: Entry) -> Entry | None:
-    """The last reply off the chain, as far down the file as that row."""
-    replies = analysis.once(_abandoned_replies)
-    at = bisect_left(replies, up_to.end, key=by_position)
-    return replies[at - 1] if at else None
+        before = analysis.graph.main[max(0, analysis.graph.position(row) - 1)]
+        jumps = row in analysis.chain_index and before not in analysis.chain_index
+        is_legible = bad.kind == salvage.TORN and (row.parent is None or row.parent in analysis.graph.by_id)
+        if jumps and is_legible and abandoned and abandoned[0].start < row.start:
+            record = _rewind(session, row.id, row.parent, before.time) + analysis.editor.newline
+            edit = Edit.inserting(bad.line, bad.start, "write the rewind again", record)
+            message = "this torn row was a rewind; what it discarded stays discarded"
+            yield Fault(error_if(analysis.worst.lost), bad.line, message, Fix(True, [edit], waivers=[Waiver.ADDS]))
 
 
 def _abandoned_replies(analysis: Analysis) -> list[Entry]:
@@ -135,28 +128,28 @@ def competing_branches(session: QwenSession, analysis: Analysis) -> Iterator[Fau
 
 
 @WRONG_STARTS["other"].check(QwenSession)
-def other_branch_chosen(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
+def wrong_tip(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
     if _resumes_elsewhere(analysis):
-        end = analysis.history.chain[-1]
-        message = (
-            f"Qwen Code resumes another branch, not the one that ends here; {cut_off(len(analysis.lost_by_links))}"
-        )
+        end, cost = analysis.history.chain[-1], cut_off(len(analysis.lost_by_links))
+        message = f"Qwen Code does not resume from this row, where the conversation ends; {cost}"
         fix = None if end.flags & STAND_IN else _keep_branch(session, analysis)
         yield Fault("error", end.line, message, fix)
 
 
 def _resumes_elsewhere(analysis: Analysis) -> bool:
-    """Whether the user chose a branch whose last message the client does not load."""
+    """Whether the client misses the last message, because it starts further up or the user chose another branch."""
     last = next((row for row in reversed(analysis.history.chain) if row.kind in MESSAGES), None)
-    return analysis.chosen is not None and last in analysis.lost_by_links
+    if not last or last not in analysis.lost_by_links:
+        return False
+    tip, places = analysis.by_links[0].resumed.tip, analysis.chain_index
+    return analysis.chosen is not None or (tip in places and places[tip] < places[last])
 
 
 def _keep_branch(session: QwenSession, analysis: Analysis) -> Fix:
     end = analysis.history.chain[-1]
-    edits = analysis.editor.append(end.line, "add a rewind to this row", _rewind_to(session, end))
-    return Fix(True, edits, waivers=[Waiver.ADDS])
+    record = _rewind(session, new_id("rewind", end.id, len(session.entries)), end.id, end.time)
+    return Fix(True, analysis.editor.append(end.line, "add a rewind to this row", record), waivers=[Waiver.ADDS])
 
 
-def _rewind_to(session: QwenSession, row: Entry) -> bytes:
-    id = new_id("rewind", row.id, len(session.entries))
-    return splice.encode(session.system_row(id, row.id, row.time, "rewind", {"truncatedCount": 0}))
+def _rewind(session: QwenSession, id: str, parent: str | None, time: str) -> bytes:
+    return splice.encode(session.system_row(id, parent, time, "rewind", {"truncatedCount": 0}))

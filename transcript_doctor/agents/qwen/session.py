@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
-from ...core.entry import FIRST_FORMAT_FLAG, Entry
+from ...core.entry import FIRST_FORMAT_FLAG, REPLY, Entry
 from ...core.session import Session
 from ...values import Record
 
@@ -21,6 +23,15 @@ class QwenSession(Session):
     rewinds: list[Entry]
     continuations: dict[str, list[Entry]]  # further rows of one message, by the id that they share with the first
     strangers: list[Entry]  # rows that name another session
+
+    def input_tokens(self, row: Entry) -> float:
+        """Unknown for the last reply before a rewind, after which requests rightly get smaller."""
+        return 0 if row in self._last_before_rewinds else super().input_tokens(row)
+
+    @cached_property
+    def _last_before_rewinds(self) -> set[Entry]:
+        turns = [row for row in self.entries if row.kind == REPLY or row.flags & REWIND] if self.rewinds else []
+        return {row for row, following in pairwise(turns) if following.flags & REWIND}
 
     def system_row(self, id: str, parent: str | None, time: str, subtype: str, payload: Record) -> Record:
         links = {"uuid": id, "parentUuid": parent, "sessionId": self.id, "timestamp": time, "type": "system"}
