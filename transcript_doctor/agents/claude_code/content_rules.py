@@ -2,141 +2,134 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from itertools import groupby
 
 from ...analysis.loss import Analysis
-from ...core.entry import COMMAND, NOTICE, PROMPT, REPLY, Entry
-from ...core.fix import Edit, Fix
+from ...core.entry import ATTACHMENT, Entry
 from ...core.loader import Client
-from ...core.session import Session
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
-from ...values import dig, new_id, string
-from .clients import CLIENTS, CONTENT, generation_of, release
-from .editor import ClaudeEditor
-from .reader import oversized_images
-from .session import ClaudeSession, Suspect
+from . import reasons, tool_ids
+from .api_errors import strips_media
+from .behaviours import (
+    DROPS_REPEATED_CALL,
+    LOADING,
+    REMEMBERS_REFUSED_MEDIA,
+    REMEMBERS_REFUSED_THINKING,
+    Behaviour,
+    Release,
+    number,
+)
+from .clients import AGENT, runs_from
+from .flags import STRIPS_THINKING
+from .outgoing import Outgoing
+from .reasons import COPES, Outcome, Reason
+from .session import ClaudeSession
+from .shapes import is_tool_id
 
-SPLIT_SERVER_CALL = Rule("split-server-call", Layer.CONTENT)
 REPEATED_TOOL_ID = Rule("repeated-tool-id", Layer.CONTENT)
 
-# For each name that the reader gives to a suspect block: its rule, and the problem in words.
-REFUSED_BLOCKS = {
-    "empty-text": (Rule("empty-text", Layer.CONTENT), "this message has empty text"),
-    "unsigned-thinking": (Rule("unsigned-thinking", Layer.CONTENT), "this thinking block has no signature"),
-    "oversized-image": (Rule("oversized-image", Layer.CONTENT), "this image is over 5 MB"),
-}
-_SHRINKS_IMAGES = release("2.1.126")
+
+class Outcomes:
+    """What each release that may resume the session does about refused content."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.outgoing = analysis.once(Outgoing)
+
+    def of(self, reason: Reason, row: Entry) -> list[tuple[Client, Outcome]]:
+        """Oldest first, with neighbours that fare alike as one run."""
+        remembers = self._memory_of(reason, row)
+        behaviours = [*LOADING, *(since for since, _ in reason.changes), *filter(None, [remembers])]
+        runs = self.analysis.clients if self.analysis.client else runs_from(self.analysis.session.writer, behaviours)
+
+        def outcome(client: Client) -> Outcome:
+            release = Release(client.first)
+            is_spared = not self._sends(client, row) or (remembers and release.has(remembers))
+            return COPES if is_spared else reason.outcome(release)
+
+        merged = [(list(run), shared) for shared, run in groupby(runs, outcome)]
+        return [(run[0]._replace(last=run[-1].last), shared) for run, shared in merged]
+
+    def _sends(self, client: Client, row: Entry) -> bool:
+        senders = self.outgoing.senders
+        earlier = (rows for sender, rows in reversed(senders) if number(sender.first) <= number(client.first))
+        return row.kind == ATTACHMENT or row in next(earlier, senders[0][1])
+
+    def _memory_of(self, reason: Reason, row: Entry) -> Behaviour | None:
+        """The behaviour by which a client leaves the content out, because a later row says that it was refused."""
+        if reason.rule in reasons.MEDIA_RULES and row.start < self._media_stripped_before:
+            return REMEMBERS_REFUSED_MEDIA
+        if reason.rule == reasons.UNSIGNED_THINKING and row.start < self._thinking_stripped_before:
+            return REMEMBERS_REFUSED_THINKING
+        return None
+
+    @cached_property
+    def _media_stripped_before(self) -> int:
+        return max(
+            (row.start for row in self.analysis.history.chain if strips_media(self.analysis.session, row)), default=0
+        )
+
+    @cached_property
+    def _thinking_stripped_before(self) -> int:
+        return max((row.start for row in self.analysis.history.chain if row.flags & STRIPS_THINKING), default=0)
 
 
-def refused_blocks(name: str, session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
-    grouped: dict[Entry, list[Suspect]] = {}
-    for suspect in session.suspects:
-        if suspect.name == name:
-            grouped.setdefault(suspect.row, []).append(suspect)
-    if not grouped:
-        return
-    senders = [(loss, grouped.keys() & loss.resumed.rows) for loss in analysis.once_readable]
-    for row, suspects in grouped.items():
-        if sending := [loss for loss, sent in senders if row in sent]:
-            refusing = [loss for loss in sending if _is_refused(analysis, loss.resumed.client, suspects[0])]
-            effect = f"{analysis.label(refusing)} sends it, and the API refuses" if refusing else "resume copes with it"
-            fix = _without(session, row, name, [each.block for each in suspects if each.block is not None])
-            yield Fault(error_if(refusing), row.line, f"{REFUSED_BLOCKS[name][1]}; {effect}", fix)
-
-
-for _name, (_rule, _) in REFUSED_BLOCKS.items():
-    _rule.check(ClaudeSession)(partial(refused_blocks, _name))
-
-
-def _is_refused(analysis: Analysis, client: Client, suspect: Suspect) -> bool:
-    session, generation, row = analysis.session, generation_of(client), suspect.row
-    if suspect.name == "oversized-image":
-        return max(release(client.first), release(session.writer) if client in CLIENTS else ()) < _SHRINKS_IMAGES
-    if suspect.name == "unsigned-thinking":  # other providers' models sign nothing, and need no signature
-        return "claude" in (string(dig(session.record(row), "message", "model")) or "claude")
-    if row.kind == NOTICE and session.record(row).get("type") == "assistant":
-        beside_more = row.reply in analysis.once(_replies_with_content)
-        return beside_more and generation.uses_pointer and not generation.heals_records
-    return not generation.heals_records
-
-
-def _replies_with_content(analysis: Analysis) -> set[str | None]:
-    return {row.reply for row in analysis.session.entries if row.reply and row.kind != NOTICE}
-
-
-def _content(session: Session, row: Entry) -> Any:
-    return dig(session.record(row), *CONTENT)
-
-
-def _without(session: ClaudeSession, row: Entry, name: str, indexes: list[int]) -> Fix:
-    content, editor = _content(session, row), ClaudeEditor(session)
-    if name == "oversized-image":
-        note = {"type": "text", "text": "[An image over the size limit was removed here.]"}
-        edits = []
-        for at in indexes:
-            for inner in oversized_images(content[at]):
-                path = (*CONTENT, at) if inner is None else (*CONTENT, at, "content", inner)
-                edits += editor.set_field(row, path, note, "replace the image with a note")
-        return Fix(False, edits, rewrites=[row])
-    if name == "empty-text" and row.kind == PROMPT and len(indexes) == len(content):
-        edits = editor.set_field(row, CONTENT, "[empty message]", "write a placeholder for the text")
-        return Fix(False, edits, rewrites=[row])
-    unwanted = [content[at] for at in indexes]
-    return editor.drop_blocks(row, name == "empty-text", unwanted.__contains__)
-
-
-@SPLIT_SERVER_CALL.check(ClaudeSession)
-def split_server_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
-    if not (calls := {suspect.row: suspect.block for suspect in session.suspects if suspect.name == "server-call"}):
-        return
-    rows = analysis.once_readable[-1].resumed.rows
-    for index, row in enumerate(rows):
-        if row not in calls:
+def refused_content(rule: Rule, session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
+    outgoing = analysis.once(Outgoing)
+    for reason, row, fix, related in outgoing.refused:
+        if reason.rule != rule:
             continue
-        id, intruder = dig(_content(session, row)[calls[row]], "id"), None
-        for later in rows[index : index + 50]:
-            if later.kind in (PROMPT, NOTICE, COMMAND) and not later.reply:
-                intruder = intruder or later
-            elif later.kind == REPLY and any(dig(block, "tool_use_id") == id for block in _content(session, later)):
-                if intruder:
-                    message = (
-                        f"this row lies between a server tool call (line {row.line}) and its result (line {later.line})"
-                        ", which the API refuses; no edit is known to cure it"
-                    )
-                    yield Fault("error", intruder.line, message, None, [Place(row, "the call")])
-                break
+        outcomes = analysis.once(Outcomes).of(reason, row)
+        is_refused = any(outcome != COPES for _, outcome in outcomes)
+        # Changing providers is no fault, and neither is what the client has already dealt with.
+        if is_refused or rule not in (reasons.UNSIGNED_THINKING, *reasons.MEDIA_RULES):
+            evidence = [Place(error.row, "the last refusal") for error in outgoing.errors[:1] if is_refused]
+            message = f"{reason.problem}; {_in_words(outcomes)}"
+            yield Fault(error_if(is_refused), row.line, message, fix, [*related, *evidence])
+
+
+for _rule in reasons.RULES:
+    _rule.check(ClaudeSession)(partial(refused_content, _rule))
+
+
+def _in_words(outcomes: list[tuple[Client, Outcome]]) -> str:
+    return f"{AGENT} " + ", ".join(f"{_span(client)} {outcome.value}" for client, outcome in outcomes)
+
+
+def _span(client: Client) -> str:
+    if client.first == client.last:
+        return client.first
+    return f"{client.first} to {client.last}" if client.last else f"{client.first} and later"
 
 
 @REPEATED_TOOL_ID.check(ClaudeSession)
 def repeated_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     if not analysis.history.context.repeats_an_id:
         return
-    sent = {row for loss in analysis.once_readable for row in analysis.counted(loss.resumed.rows)}
-    uses: dict[str, list[list[Entry]]] = {}  # for each id, each call with its results
-    for row in analysis.history.rows:
-        for tool in dict.fromkeys(row.tools):
-            if row.kind == REPLY:
-                uses.setdefault(tool, []).append([row])
-            elif tool in uses:
-                uses[tool][-1].append(row)
-    for tool, ((first, *results), *repeats) in uses.items():
-        for row in sent.intersection(results[1:]):
-            message = f"the call on line {first.line} already has a result; resume copes with it"
-            yield Fault("warning", row.line, message)
-        for rows in (rows for rows in repeats if rows[0] in sent and first in sent):
-            message = f"this call reuses the id of line {first.line}, so the request fails or lacks its result"
-            fix = Fix(True, list(_rename_call(session, tool, rows)), rewrites=rows if len(rows) == 1 else [])
-            yield Fault("error", rows[0].line, message, fix, [Place(first, "its first use")])
+    outgoing = analysis.once(Outgoing)
+    sent = set(outgoing.rows)
+    uses = Counter((tool, row.kind) for row in analysis.history.rows for tool in row.tools)
+    # For Claude, a malformed id is replaced anyway.
+    ids = {tool for (tool, _), times in uses.items() if times > 1 and (is_tool_id(tool) or not outgoing.goes_to_claude)}
+    firsts: dict[str, Entry] = {}
+    for exchange in tool_ids.exchanges(session, analysis.history.rows, ids):
+        call = exchange.call.row
+        for extra in (part.row for part in exchange.results[1:] if part.row in sent):
+            yield Fault(
+                "warning", extra.line, f"the call on line {call.line} already has a result; resume copes with it"
+            )
+        if (first := firsts.get(exchange.id)) and call in sent and first in sent:
+            message = f"this call reuses the id of line {first.line}, so {_cost_of_a_repeat(analysis)}"
+            fix = tool_ids.renaming(session, exchange)
+            yield Fault(error_if(outgoing.goes_to_claude), call.line, message, fix, [Place(first, "its first use")])
+        firsts.setdefault(exchange.id, call)
 
 
-def _rename_call(session: ClaudeSession, tool: str, rows: list[Entry]) -> Iterator[Edit]:
-    fresh = "toolu_" + new_id(tool, rows[0].id).replace("-", "")[:24]
-    for row in rows:
-        key = "id" if row.kind == REPLY else "tool_use_id"
-        for index, block in enumerate(_content(session, row)):
-            if block.get(key) == tool:
-                yield from ClaudeEditor(session).set_field(
-                    row, (*CONTENT, index, key), fresh, "give the tool call a new id"
-                )
+def _cost_of_a_repeat(analysis: Analysis) -> str:
+    if Release(analysis.client or analysis.session.writer).has(DROPS_REPEATED_CALL):
+        return "resume leaves out its result"
+    last_without, first = DROPS_REPEATED_CALL
+    return f"{AGENT} up to {last_without} fails on every turn, and from {first} leaves out its result"

@@ -6,31 +6,53 @@ from bisect import bisect_left
 from collections.abc import Iterable
 
 from ...core.chains import Chain, Index, Trunk
-from ...core.entry import NOTICE, REPLY, RESULT, SENT, THINKING, Entry, by_position
+from ...core.entry import BOUNDARY, NOTICE, REPLY, RESULT, SENT, THINKING, Entry, by_position
 from ...core.loader import Context, pair_up
+from .behaviours import FINDS_RESULT_BY_CALL_ID, KEEPS_COPIES_APART, Release
 
 
-def request(chain: Chain, index: Index, by_call: bool) -> Context:
-    """Clients and history mostly agree on the trunk, so each distinct request is worked out once."""
-    _, strays = chain.trunk.derive(_companions, index)
-    return chain.trunk.derive(_request_with_strays if by_call and strays else _request, index)
+class Requests:
+    """What is sent for one trunk. Clients and history mostly agree, so each distinct request is worked out once."""
+
+    def __init__(self, trunk: Trunk, index: Index) -> None:
+        self._chain, self._index = trunk.rows, index
+        # Companions lie off the chain and belong with it: more of its replies, and the results that hang off their
+        # calls. Parallel calls fork the graph, so healthy files have them too.
+        self.companions, self._strays = _companions(trunk, index)
+        self.revived = _revived(trunk, self.companions)
+        self._known: dict[tuple[bool, bool], Context] = {}
+
+    def flawless(self) -> Context:
+        return self._request(bool(self._strays), bool(self.revived))
+
+    def sent_by(self, release: Release) -> Context:
+        return self._request(
+            bool(self._strays) and release.has(FINDS_RESULT_BY_CALL_ID),
+            bool(self.revived) and release.has(KEEPS_COPIES_APART),
+        )
+
+    def _request(self, with_strays: bool, without_revived: bool) -> Context:
+        if (with_strays, without_revived) not in self._known:
+            extra = self.companions + self._strays if with_strays else self.companions
+            if without_revived:
+                extra = [row for row in extra if row not in self.revived]
+            self._known[with_strays, without_revived] = settle(_merge(self._chain, extra, self._index))
+        return self._known[with_strays, without_revived]
 
 
-def companions(chain: Chain, index: Index) -> list[Entry]:
-    """Rows off the chain that belong with it: more of its replies, and the results that hang off their calls.
-
-    Parallel calls fork the graph, so healthy files have these too.
-    """
-    return chain.trunk.derive(_companions, index)[0]
+def requests(chain: Chain, index: Index) -> Requests:
+    return chain.trunk.derive(Requests, index)
 
 
-def _request(trunk: Trunk, index: Index) -> Context:
-    return settle(_merge(trunk.rows, trunk.derive(_companions, index)[0], index))
-
-
-def _request_with_strays(trunk: Trunk, index: Index) -> Context:
-    found, strays = trunk.derive(_companions, index)
-    return settle(_merge(trunk.rows, found + strays, index))
+def _revived(trunk: Trunk, companions: list[Entry]) -> set[Entry]:
+    """Companions from before the compaction, which only a reply id that is used again after it brings in."""
+    root = next(reversed(trunk.rows), None)
+    if not root or root.kind != BOUNDARY or not (earlier := [row for row in companions if row.start < root.start]):
+        return set()
+    kept_replies = {row.reply for row in trunk.rows if row.start < root.start}
+    parts = {row for row in earlier if row.reply and row.reply not in kept_replies}
+    ids = {row.id for row in parts}
+    return parts | {row for row in earlier if row.kind == RESULT and row.parent in ids}
 
 
 def _companions(trunk: Trunk, index: Index) -> tuple[list[Entry], list[Entry]]:

@@ -2,17 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import json
+from collections.abc import Collection, Mapping
+from enum import Enum
+from typing import NamedTuple
 
 from ...core.editor import Editor
 from ...core.entry import ASIDE, PROMPT, Entry
 from ...core.fix import Edit, Fix
 from ...storage import salvage, splice
-from ...values import dig, moment, string, timestamp
+from ...values import JsonPath, array, dig, moment, string, timestamp
 from .clients import CONTENT
+from .parts import read_parts
+from .reasons import Reason
 from .session import ClaudeSession
 
 _LAST_MOMENT = 253_370_764_800  # the year 9999
+
+
+class _Removal(Enum):
+    REMOVE = "remove"
+
+
+REMOVE = _Removal.REMOVE  # in place of a new value
+
+
+class BlockChange(NamedTuple):
+    """One change to a message's content that takes away a reason to refuse it."""
+
+    reason: Reason
+    row: Entry
+    path: JsonPath  # from the content
+    value: object
+    step: str  # as the dry run puts it
+    safe: bool
+    reported_at: Entry | None = None  # if it is part of another row's finding
 
 
 class ClaudeEditor(Editor[ClaudeSession]):
@@ -36,17 +60,76 @@ class ClaudeEditor(Editor[ClaudeSession]):
         return self.append(tip.line, note, raw, splice.encode(pointer)) + self.remove(tip)
 
     def drop_tool_blocks(self, row: Entry, calls: Collection[str]) -> Fix:
-        return self.drop_blocks(
-            row, False, lambda block: string(dig(block, "id") or dig(block, "tool_use_id")) in calls
-        )
+        blocks = [part for part in read_parts(self.session, row) if len(part.path) == 1]
+        unwanted = [
+            part
+            for part in blocks
+            if part.type in ("tool_use", "tool_result")
+            and string(part.block.get("id") or part.block.get("tool_use_id")) in calls
+        ]
+        if len(unwanted) == len(blocks):
+            return Fix(False, removes=[row])
+        edit = self.change_content(row, "remove the block", {part.path: REMOVE for part in unwanted})
+        return Fix(False, [edit], rewrites=[row])
 
-    def drop_blocks(self, row: Entry, safe: bool, unwanted: Callable[[object], bool]) -> Fix:
-        """Blocks are picked when the edit runs, so that several such edits of one row compose."""
-        if all(map(unwanted, dig(self.session.record(row), *CONTENT))):
-            return Fix(safe, removes=[row])
+    def fix_blocks(self, changes: list[BlockChange]) -> Fix:
+        """A row that would be left with no block is taken out."""
+        by_row: dict[Entry, list[BlockChange]] = {}
+        for change in changes:
+            by_row.setdefault(change.row, []).append(change)
+        edits, removes, rewrites = [], [], []
+        for row, own in by_row.items():
+            values = {change.path: change.value for change in own}
+            removed = sum(len(path) == 1 and value == REMOVE for path, value in values.items())
+            if removed and removed == len(dig(self.session.record(row), *CONTENT)):
+                removes.append(row)
+            else:
+                edits.append(self.change_content(row, own[0].step, values))
+                if any(value != REMOVE or not own[0].safe for value in values.values()):
+                    rewrites.append(row)
+        return Fix(all(change.safe for change in changes), edits, removes, rewrites)
+
+    def change_content(self, row: Entry, note: str, values: Mapping[JsonPath, object]) -> Edit:
+        """Set or remove values in the message's content, in one pass however many they are."""
+        expected = _number_of_blocks(self.session.raw(row))
 
         def change(raw: bytes) -> bytes:
-            blocks = dig(salvage.record_in(raw), *CONTENT) or []
-            return splice.remove(raw, CONTENT, {index for index, block in enumerate(blocks) if unwanted(block)})
+            if _number_of_blocks(raw) != expected:  # an edit before this one moved them; the next round will tell
+                return raw
+            return _changed(raw, {(*CONTENT, *path): value for path, value in values.items()})
 
-        return Fix(safe, [Edit.of(row, "remove the block", change)], rewrites=[] if safe else [row])
+        return Edit.of(row, note, change)
+
+
+def _number_of_blocks(raw: bytes) -> int:
+    return len(array(dig(salvage.record_in(raw), *CONTENT)))
+
+
+def _changed(raw: bytes, values: Mapping[JsonPath, object]) -> bytes:
+    """The bytes of a JSON value, with new values at these paths within it."""
+    if () in values:
+        return _encoded(values[()])
+    below: dict[str | int, dict[JsonPath, object]] = {}
+    for (key, *rest), value in values.items():
+        below.setdefault(key, {})[tuple(rest)] = value
+    present = list(splice.members(raw))
+    kept = []
+    for key, start, value_start, end in present:
+        if not (inner := below.get(key)):
+            kept.append(raw[start:end])
+        elif inner.get(()) != REMOVE:
+            kept.append(raw[start:value_start] + _changed(raw[value_start:end], inner))
+    if present:
+        separator = raw[present[0].end : present[1].start] if len(present) > 1 else b""
+        raw = raw[: present[0].start] + separator.join(kept) + raw[present[-1].end :]
+    for key in below.keys() - {member.key for member in present}:
+        if (value := below[key].get((), REMOVE)) != REMOVE:
+            raw = splice.set_value(raw, (key,), value)
+    return raw
+
+
+def _encoded(value: object) -> bytes:
+    try:
+        return splice.encode(value)
+    except UnicodeEncodeError:  # half of a surrogate pair, which only an escape can hold
+        return json.dumps(value, separators=(",", ":")).encode()

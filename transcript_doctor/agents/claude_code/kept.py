@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ...core.entry import Entry
 from ...core.fix import Edit
 from ...storage import splice
-from ...values import Record, dig, string
+from ...values import Record, array, dig, string
+from .flags import TURN
 
 _METADATA, _SEGMENT, _LIST = "compactMetadata", "preservedSegment", "preservedMessages"
 
@@ -21,6 +22,7 @@ class Kept(NamedTuple):
     listed: tuple[str, ...] | None
     head: str
     tail: str
+    forked_ids: Mapping[str, str] = {}  # new ids by old ones, if it still names its rows as before a fork
 
     @classmethod
     def of(cls, boundary: Entry, record: Record) -> Kept | None:
@@ -29,6 +31,25 @@ class Kept(NamedTuple):
         anchor = string(dig(messages, "anchorUuid") or dig(segment, "anchorUuid"))
         head, tail = string(dig(segment, "headUuid")), string(dig(segment, "tailUuid"))
         return cls(boundary, anchor, listed, head, tail) if listed or segment else None
+
+    def named(self) -> set[str]:
+        return {self.anchor, self.head, self.tail, *(self.listed or ())} - {""}
+
+    def rename(self, record: Record) -> Edit:
+        """An edit that makes the compaction name its rows by their new ids."""
+        new_ids = self.forked_ids
+
+        def change(raw: bytes) -> bytes:
+            for part in (_SEGMENT, _LIST):
+                for key in ("headUuid", "anchorUuid", "tailUuid"):
+                    if new := new_ids.get(string(dig(record, _METADATA, part, key))):
+                        raw = splice.set_value(raw, (_METADATA, part, key), new)
+            for key in ("uuids", "allUuids"):
+                if ids := array(dig(record, _METADATA, _LIST, key)):
+                    raw = splice.set_value(raw, (_METADATA, _LIST, key), [new_ids.get(string(id), id) for id in ids])
+            return raw
+
+        return Edit.of(self.boundary, "name the kept rows by the ids that the fork gave them", change)
 
     def ids(self, by_id: Mapping[str, Entry], use_list: bool = True) -> list[str] | None:
         """None if the client cannot find them all, in which case it keeps none."""
@@ -50,8 +71,18 @@ class Kept(NamedTuple):
         children = {row.id: ids[-1] for row in by_id.values() if row.parent == self.anchor}
         return children | dict(zip(ids, [self.anchor, *ids], strict=False))
 
+    def linked_behind(self, by_id: Mapping[str, Entry]) -> list[Entry]:
+        """The user's and the model's rows after the compaction whose parents lie before it."""
+        floor = self.boundary.start
+        turns = (row for row in by_id.values() if row.start > floor and row.flags & TURN)
+        return [row for row in turns if (parent := by_id.get(row.parent or "")) and parent.start < floor]
+
     def surviving(self, by_id: Mapping[str, Entry]) -> Kept:
         """The same promise, limited to rows that exist."""
+        if new_ids := self.forked_ids:
+            listed = self.listed and tuple(new_ids.get(id, id) for id in self.listed)
+            anchor, head, tail = (new_ids.get(id, id) for id in (self.anchor, self.head, self.tail))
+            return Kept(self.boundary, anchor, listed, head, tail).surviving(by_id)
         ids = self.ids(by_id)
         if ids is None:
             ids = self._run_from_head(by_id) if self.listed is None else [id for id in self.listed if id in by_id]

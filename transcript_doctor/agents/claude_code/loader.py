@@ -5,11 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...core.chains import Chain, Index
-from ...core.entry import ERROR, FRESH, HIDDEN, SENT, STAND_IN, UNREADABLE, Entry
+from ...core.entry import ERROR, FRESH, HIDDEN, REPLY, SENT, STAND_IN, UNREADABLE, Entry
 from ...core.loader import Client, Context, Loader, Resumed
 from ...storage import salvage, splice
-from .clients import AGENT, CLIENTS, CONTENT, LARGE, Generation, generation_of, index_of
-from .context import request
+from .behaviours import (
+    FAILS_AT_NULL_LINE,
+    MENDS_LINK_BEHIND_KEPT_ROWS,
+    MENDS_LONE_SURROGATE,
+    NEWEST_RUN,
+    PARSES_LARGE_FILES_WHOLE,
+    READS_FIRST_GLUED_RECORD,
+    READS_GLUED_RECORD_WHEN_SKIMMING,
+    SKIPS_NULL_LINE,
+    SKIPS_NULS_WHEN_SKIMMING,
+    SKIPS_ROW_WITHOUT_MESSAGE,
+    Release,
+    number,
+)
+from .clients import AGENT, CONTENT, LARGE, loaders_from
+from .context import requests
 from .resume import Resumer
 from .session import ClaudeSession
 
@@ -21,40 +35,56 @@ class ClaudeLoader(Loader[ClaudeSession]):
     rewinds_only_to_prompts = True
 
     def clients(self, version: str | None) -> list[Client]:
-        if version:
-            return [Client(AGENT, version, version)]
-        return CLIENTS[index_of(self.session.writer) :]
+        return [Client(AGENT, version, version)] if version else list(loaders_from(self.session.writer))
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        if not as_written or not (self.session.bad_lines or self.session.invalid):
-            resumer = Resumer(self.session, index)
-            return [resumer.resume(client) for client in clients]
-        return [self._resume_damaged(index.rows, client) for client in clients]
+        is_damaged = as_written and bool(self.session.bad_lines or self.session.invalid)
+        resumer = Resumer(self.session, index)
+        results: list[Resumed] = []
+        release = None
+        for client in clients:
+            if release and release.answered_like(client.first):
+                results.append(Resumed(client, *results[-1][1:]))
+            else:
+                release = Release(client.first)
+                readable = self._readable(index.rows, release) if is_damaged else index.rows
+                if readable is None:
+                    results.append(Resumed(client, failure="fails to load the file"))
+                    continue
+                if is_damaged and readable != resumer.written.rows:
+                    resumer = Resumer(self.session, Index(readable))
+                results.append(resumer.resume(client, release))
+        return results
 
-    def _resume_damaged(self, rows: list[Entry], client: Client) -> Resumed:
-        session, generation = self.session, generation_of(client)
+    def _readable(self, rows: list[Entry], release: Release) -> list[Entry] | None:
+        """The rows that the release reads among the damage; None if it fails."""
+        session = self.session
+        has_unusable_row = any(invalid.row and not invalid.row.flags & HIDDEN for invalid in session.invalid)
+        if has_unusable_row and not release.has(SKIPS_ROW_WITHOUT_MESSAGE):
+            return None
+        if salvaged := self._salvaged(release):
+            rows = [row for row in session.entries if not row.flags & HIDDEN or row.start in salvaged]
         null, is_large = session.null_line, session.source.size > LARGE
-        unusable = any(invalid.row and not invalid.row.flags & HIDDEN for invalid in session.invalid)
-        if not generation.heals_records and (unusable or (null and generation.uses_pointer and not is_large)):
-            return Resumed(client, failure="fails to load the file")
-        if generation.uses_pointer:
-            rows = self._with_legible_records(generation, is_large)
-        elif null:
-            rows = [row for row in rows if row.start < null.start]
-        return Resumer(session, Index(rows)).resume(client)
+        if not null or release.has(PARSES_LARGE_FILES_WHOLE if is_large else SKIPS_NULL_LINE):
+            return rows
+        return None if release.has(FAILS_AT_NULL_LINE) else [row for row in rows if row.start < null.start]
 
-    def _with_legible_records(self, generation: Generation, is_large: bool) -> list[Entry]:
-        """From 2.1.146 a record that begins a line is read whatever follows; in a large file, one after NULs too."""
-        parsed = set()
+    def _salvaged(self, release: Release) -> set[int]:
+        """Where the records begin that the release reads although they share their line with other bytes."""
+        is_large = self.session.source.size > LARGE
+        reads_glued = READS_GLUED_RECORD_WHEN_SKIMMING if is_large else READS_FIRST_GLUED_RECORD
+        starts = set()
         for bad in self.session.bad_lines:
-            if bad.records and bad.records[0][0] == bad.start and (generation.heals_records or not is_large):
-                parsed.add(bad.start)
-            elif is_large and bad.kind == salvage.NUL and len(bad.records) == 1:
-                parsed.add(bad.records[0][0])
-        return [row for row in self.session.entries if not row.flags & HIDDEN or row.start in parsed]
+            if bad.records and bad.records[0][0] == bad.start and release.has(reads_glued):
+                starts.add(bad.start)
+            elif (
+                is_large and bad.kind == salvage.NUL and len(bad.records) == 1 and release.has(SKIPS_NULS_WHEN_SKIMMING)
+            ):
+                starts.add(bad.records[0][0])
+        return starts
 
     def context(self, chain: Chain, index: Index) -> Context:
-        return request(chain, index, by_call=True)
+        return requests(chain, index).flawless()
 
     def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
         pointer = self.session.pointer
@@ -64,11 +94,29 @@ class ClaudeLoader(Loader[ClaudeSession]):
         return next((row for row in whole if row.kind in _MAY_END or row.flags & FRESH), None), False
 
     def kept_links(self, by_id: Mapping[str, Entry]) -> dict[str, str]:
-        kept = self.session.kept and self.session.kept.surviving(by_id)
-        return kept.links(list(kept.listed or ()), by_id) if kept else {}
+        if not self.session.kept:
+            return {}
+        kept = self.session.kept.surviving(by_id)
+        links = kept.links(list(kept.listed or ()), by_id)
+        # A release that mends such a link also writes one, and means by it the end of the kept rows.
+        if links and kept.listed and Release(self.session.writer).has(MENDS_LINK_BEHIND_KEPT_ROWS):
+            replies = (row.start for row in by_id.values() if row.kind == REPLY and row.start > kept.boundary.start)
+            first_reply = min(replies, default=self.session.source.size)
+            for row in kept.linked_behind(by_id):
+                if row.start < first_reply and row.parent not in links:
+                    links[row.id] = kept.listed[-1]
+        return links
 
     def sends_lone_surrogate(self, client: Client, row: Entry) -> bool:
         raw = self.session.raw(row)
         found = splice.locate(raw, CONTENT)
         content = raw[found.value_start : found.end] if found else b""
-        return not generation_of(client).uses_pointer and salvage.without_lone_surrogates(content) != content
+        # The first run of clients may begin before the release that wrote the file.
+        oldest = client.first if client.first == client.last else max(client.first, self.session.writer, key=number)
+        return not Release(oldest).has(MENDS_LONE_SURROGATE) and salvage.without_lone_surrogates(content) != content
+
+    def caveats(self) -> list[str]:
+        if number(self.session.writer) <= number(NEWEST_RUN):
+            return []
+        version = ".".join(map(str, number(self.session.writer)))
+        return [f"{AGENT} {version} wrote this file; it is judged as {NEWEST_RUN}, the newest release that was tested"]

@@ -5,26 +5,37 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...analysis.loss import Analysis
+from ...core.entry import PROGRESS, Entry
 from ...core.fix import Edit, Fix
-from ...lint.rule import Fault, Layer, Rule, error_if
-from ...lint.shared import MISSING_KEPT_ROWS
+from ...lint.links import SKIPPED_PARENT, skipped_parents
+from ...lint.rule import Fault, Layer, Rule
 from ...storage import splice
 from ...words import count, cut_off
-from .clients import REFORMATTED
+from . import compaction_rules  # noqa: F401  (importing a rule declares it)
+from .flags import EPHEMERAL, REFORMATTED
 from .session import ClaudeSession
 
 REFORMATTED_LINE = Rule("reformatted-line", Layer.GRAPH)
 LARGE_FILE_LIMIT = Rule("large-file-limit", Layer.GRAPH)
 
 
-@MISSING_KEPT_ROWS.check(ClaudeSession)
-def missing_preserved_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
-    kept = session.kept
-    if kept and (edit := kept.trim(analysis.graph.by_id, session.record(kept.boundary))):
-        lost = [row for row in analysis.lost_by_links if row.start < edit.start]
-        effect = f", so resume keeps none of them; {cut_off(len(lost))}" if lost else ""
-        message = f"this compaction keeps rows that are not in the file{effect}"
-        yield Fault(error_if(lost), edit.line, message, Fix(True, [edit]))
+@SKIPPED_PARENT.check(ClaudeSession)
+def skipped_parents_and_tails(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
+    """The general check follows the conversation. The oldest releases start further on, in the progress after it."""
+    yield from skipped_parents(session, analysis)
+    costs: dict[Entry, int] = {}
+    for resumed, lost in analysis.by_links if analysis.lost_by_links else ():
+        tail = [row for row in resumed.skipped if row not in analysis.chain_index and not row.flags & EPHEMERAL]
+        if lost and tail and tail[0].kind == PROGRESS and _fork(analysis, tail[0]) == analysis.history.chain[-1]:
+            costs[tail[0]] = max(costs.get(tail[0], 0), len(lost))
+    for row, cost in costs.items():
+        message = f"this progress row hangs off a bookkeeping row that resume does not load; {cut_off(cost)}"
+        yield Fault("error", row.line, message, Fix(True, analysis.editor.relink(row, analysis.history.chain[-1])))
+
+
+def _fork(analysis: Analysis, row: Entry) -> Entry | None:
+    """The row of the conversation that this one hangs from."""
+    return next((above for above in analysis.graph.threaded.chain(row).rows() if above in analysis.chain_index), None)
 
 
 @REFORMATTED_LINE.check(ClaudeSession)

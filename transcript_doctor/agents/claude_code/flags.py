@@ -1,0 +1,13 @@
+"""The flags that only Claude Code's entries have."""
+
+from __future__ import annotations
+
+from ...core.entry import FIRST_FORMAT_FLAG
+
+TURN = FIRST_FORMAT_FLAG  # a `user` or `assistant` row
+EPHEMERAL = TURN << 1  # progress that even the oldest release does not load
+UNKNOWN = TURN << 2  # a chained row of a type that no modelled release knows
+REFORMATTED = TURN << 3  # the line does not begin as the client writes it
+EXPANSION = TURN << 4  # text that the client put in for a slash command
+SUSPECT = TURN << 5  # the content rules must read it again
+STRIPS_THINKING = TURN << 6  # the client's note to itself that the thinking before it was refused

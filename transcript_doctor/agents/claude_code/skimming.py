@@ -1,0 +1,75 @@
+"""In a large file, most releases follow the links in the raw bytes and parse only the rows that they come to."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+from operator import attrgetter
+from typing import NamedTuple
+
+from ...core.chains import Index
+from ...core.entry import ASIDE, Entry
+from .behaviours import (
+    FOLLOWS_POINTER,
+    PARSES_LARGE_FILES_WHOLE,
+    SKIMS_LARGE_FILES_AGAIN,
+    SKIMS_ONLY_WHOLE_CHAINS,
+    Release,
+)
+from .clients import LARGE
+from .flags import REFORMATTED
+from .session import ClaudeSession
+
+
+class Skim(NamedTuple):
+    rows: set[Entry]  # the only ones that get parsed
+    chosen_by: Entry | None  # the last line, unless a pointer has the last word
+    is_whole: bool  # the client made sure that no link on the way was broken
+    misread: bool = False  # it passed over lines that do not begin as it writes them
+
+
+def skim(session: ClaudeSession, index: Index, release: Release) -> Skim | None:
+    """None if the release parses the whole file."""
+    if session.source.size <= LARGE or session.kept:
+        return None
+    if release.has(SKIMS_ONLY_WHOLE_CHAINS):
+        return _whole_chains(index, _pointed(session, index, release))
+    if release.has(PARSES_LARGE_FILES_WHOLE) and not release.has(SKIMS_LARGE_FILES_AGAIN):
+        return None
+    return _lines_as_written(session, index, _pointed(session, index, release))
+
+
+def _pointed(session: ClaudeSession, index: Index, release: Release) -> Entry | None:
+    return index.by_id.get(session.pointer.id) if session.pointer and release.has(FOLLOWS_POINTER) else None
+
+
+def _whole_chains(index: Index, pointed: Entry | None) -> Skim | None:
+    """The chains of the last line and of the pointer, unless one has a missing parent."""
+    last = next((row for row in reversed(index.rows) if not row.flags & ASIDE), None)
+    chains = [index.chain(tip) for tip in (last, pointed) if tip]
+    if not last or any(chain.root.parent and chain.root.parent not in index.by_id for chain in chains):
+        return None
+    rows: set[Entry] = set()
+    for trunk in {chain.trunk for chain in chains}:
+        rows.update(trunk.rows)
+    rows.update(*(chain.head for chain in chains))
+    return Skim(rows, None if pointed else last, is_whole=True)
+
+
+def _lines_as_written(session: ClaudeSession, index: Index, pointed: Entry | None) -> Skim | None:
+    """The same chains as far as their lines begin as the client writes them, if that spares half of the bytes."""
+    size = session.source.size - (session.compactions[-1].row.start if session.compactions else 0)
+    last = next((row for row in reversed(index.rows) if not row.flags & (ASIDE | REFORMATTED)), None)
+    if not last or size <= LARGE:
+        return None
+    rows = _legible_chain(session, index, last)
+    if pointed and pointed != last:
+        rows = list({*rows, *_legible_chain(session, index, pointed)})
+    if 2 * sum(map(attrgetter("size"), rows)) > size:
+        return None
+    reformatted = [row for row in index.rows if row.flags & REFORMATTED] if session.has_reformatted else []
+    return Skim({*rows, *reformatted}, None if pointed else last, is_whole=False, misread=bool(reformatted))
+
+
+def _legible_chain(session: ClaudeSession, index: Index, tip: Entry) -> list[Entry]:
+    rows = index.chain(tip).rows()
+    return list(takewhile(lambda row: not row.flags & REFORMATTED, rows)) if session.has_reformatted else rows
