@@ -23,7 +23,7 @@ from ..storage.lines import read_rows
 from ..storage.remains import foreign_lines
 from ..storage.salvage import BadLine
 from ..storage.source import FileSource, Splice
-from ..values import value_at
+from ..values import dig, value_at
 from ..words import count
 
 Words = tuple[tuple[str, object], ...]  # the role and the text of each block
@@ -39,10 +39,15 @@ def words(session: Session, row: Entry, *, with_calls: bool = True) -> Words:
         return (("unread", hash(session.raw(row).strip())),)
     record = session.record(row)
     return tuple(
-        (block.role, block.text if block.text else hash(as_json(value_at(record, block.path))))
+        (block.role, block.text if block.text else _fingerprint(value_at(record, block.path)))
         for block in session.agent.blocks(record)
         if (block.text.strip() or block.kind == "media") and (with_calls or block.kind != "call")
     )
+
+
+def _fingerprint(media: object) -> int:
+    """Of its data, where it has that apart from the label that names its type."""
+    return hash(as_json(dig(media, "source", "data") or media))
 
 
 class Round:
