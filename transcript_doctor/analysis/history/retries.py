@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ...core.entry import BOUNDARY, FAILED, FRESH, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
+from itertools import takewhile
+
+from ...core.entry import BOUNDARY, FAILED, FRESH, LATE, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
+from ...core.fix import Waiver
 from .trail import Mend, Trail, first
 
 
@@ -41,4 +44,18 @@ class Retries:
         if follows and follows is first(self.trail.above(original), MESSAGES):
             return None
         parent = self.trail.graph.by_id.get(original.parent or "")
-        return Mend("retry", row, parent, evidence=original) if parent and parent not in self.trail.seen else None
+        if not parent or parent in self.trail.seen:
+            return None
+        mend = Mend("retry", row, parent, evidence=original)
+        if follows and self._looks_rewound(row, follows):
+            self.trail.doubt(mend, Waiver.REVIVES)
+            return None
+        return mend
+
+    def _looks_rewound(self, retry: Entry, follows: Entry) -> bool:
+        """After a failure the user may rewind to before an older prompt, and send the same text from there."""
+        older = first(self.trail.written_from(follows)[1:], MESSAGES)
+        if not older or older.kind != PROMPT:
+            return False
+        between = takewhile(lambda row: row is not follows, self.trail.above(retry))
+        return not any(row.flags & LATE and row.start > older.start for row in between)

@@ -1,0 +1,292 @@
+"""Each guard of the history walk, as the smallest transcript that needs it and the near miss that does not.
+
+A case is a sketch, what `scan` finds in it, and what the newest client loads after a plain `repair`.
+"""
+
+import pytest
+from sketches import sketch
+from support import findings, resumed, run, write
+
+DANGLING, NULL, STRANDED, TORN = "dangling-parent", "null-parent", "stranded-branch", "torn-line"
+
+
+def safe(line, rule):
+    return f"{line} error {rule} safe-fix"
+
+
+def unsafe(line, rule):
+    return f"{line} error {rule} unsafe-fix"
+
+
+def doubt(line, rule):
+    return f"{line} warning {rule} unsafe-fix"
+
+
+OTHER = "U8 session=cafe, A8 session=cafe"
+
+SESSIONS = {
+    "a root after another session": (f"{OTHER}, U1 <null, A1", [doubt(3, NULL)], "U1 A1"),
+    "a reply with no parent after it": (f"{OTHER}, A1 <null, U2", [doubt(3, NULL)], "A1 U2"),
+    "a missing parent after it": (f"{OTHER}, U1 <gone, A1", [doubt(3, DANGLING)], "U1 A1"),
+    "bookkeeping on both sides": (f"{OTHER}, L, T <gone session=cafe, U1, A1", [doubt(4, DANGLING)], "U1 A1"),
+    "only bookkeeping after it": (f"{OTHER}, X <gone, T", [], "<command-name>/clear</command-name>"),
+    "a torn row between them": (f"{OTHER}, U1 torn, A1", [safe(3, TORN)], "A1"),
+    "a cycle after it": (f"{OTHER}, U1 <A1, A1, U2", [], "U1 A1 U2"),
+    "its reply on a side branch": ("U1, A1, U2, A2 session=cafe, L <U2, U3", [doubt(5, STRANDED)], "U1 A1 U2 U3"),
+    "its broken row in between": ("U1, A1, U2, A8 <gone session=cafe, U3 <U2, A3", [], "U1 A1 U2 U3 A3"),
+    "a retry in another session": (
+        "U1 session=cafe, A1 session=cafe, U2 session=cafe, F, P <null, U3 text=U2, A3",
+        [doubt(5, NULL), doubt(6, "orphaned-retry")],
+        "U2 A3",
+    ),
+    "its compaction in between": (
+        "U1, A1, B session=cafe, S session=cafe, U2 <A1, A2",
+        [doubt(5, "skipped-compaction")],
+        "U1 A1 U2 A2",
+    ),
+    "an id that changes along the chain": (f"{OTHER}, U1, A1, U2 <gone", [safe(5, DANGLING)], "U8 A8 U1 A1 U2"),
+    "rows that name no session": ("U1 session=, A1 session=, U2 <gone", [safe(3, DANGLING)], "U1 A1 U2"),
+    "another session that is resumed instead": (
+        "U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1",
+        [safe(2, "wrong-tip"), doubt(3, NULL)],
+        "U1 A1",
+    ),
+}
+
+BREAKS = {
+    "tokens rise": ("U1, A1 tokens=2000, U2 <gone, A2 tokens=2100", [safe(3, DANGLING)], "U1 A1 U2 A2"),
+    "tokens fall": ("U1, A1 tokens=2000, U2 <gone, A2 tokens=1900", [unsafe(3, DANGLING)], "U2 A2"),
+    "tokens stay level": ("U1, A1 tokens=2000, U2 <gone, A2 tokens=2000", [unsafe(3, DANGLING)], "U2 A2"),
+    "a placeholder stays level": ("U1, A1 tokens=1, U2 <gone, A2 tokens=1", [safe(3, DANGLING)], "U1 A1 U2 A2"),
+    "one count is missing": ("U1, A1 tokens=2000, U2 <gone, A2", [safe(3, DANGLING)], "U1 A1 U2 A2"),
+    "tokens fall inside a turn": ("U1, C1 tokens=2000, R1, A1 <gone tokens=1500", [unsafe(4, DANGLING)], "A1"),
+    "tokens fall only against a rewound branch": (
+        "U1, A1 tokens=1000, U2, A2 tokens=9000, U3 <A1, A3 <null tokens=1100",
+        [safe(6, NULL)],
+        "U1 A1 U3 A3",
+    ),
+    "the break is inside one reply": (
+        "U1, A1 reply=m time=35, A2 <gone reply=m, U2",
+        [safe(3, DANGLING)],
+        "U1 A1 A2 U2",
+    ),
+    "a result finds its call": (
+        "U1, C1 reply=m tokens=2000, C2 reply=m tokens=2000, R2, R1 <gone, A1 tokens=1500",
+        [safe(5, DANGLING)],
+        "U1 [Bash] [Bash] R2 R1 A1",
+    ),
+    "the client counts fewer messages": ("U1, A1, L held=9, U2 <gone, A2, L2 held=9", [unsafe(4, DANGLING)], "U2 A2"),
+    "it counts more": ("U1, A1, L held=9, U2 <gone, A2, L2 held=12", [safe(4, DANGLING)], "U1 A1 U2 A2"),
+    "time runs backwards": ("U1, A1, U2 <gone time=1, A2", [unsafe(3, DANGLING)], "U2 A2"),
+    "a sibling shows the rewind": ("U1, A1, U2 <gone, A2, U3 <gone, A3", [safe(5, DANGLING)], "U1 A1 U3 A3"),
+    "a prompt is missing further up": (
+        "U1, A1, A2 <lost, U3 <gone, A3",
+        [unsafe(3, DANGLING), unsafe(4, DANGLING)],
+        "U3 A3",
+    ),
+    "the head of the file is missing": ("A1 <lost, U3 <gone, A3", [unsafe(2, DANGLING)], "U3 A3"),
+    "a block is zeroed further up": (
+        "U1, C1, R1, A9 zeroed, A1, U2 <gone, A2",
+        [unsafe(4, TORN), unsafe(6, DANGLING)],
+        "U2 A2",
+    ),
+    "no prompt is missing further up": (
+        "U1, A1 <lost, U2 <lost2, A2 reply=m, A3 <lost3 reply=m, U3 <gone",
+        [safe(2, DANGLING), safe(3, DANGLING), safe(5, DANGLING), safe(6, DANGLING)],
+        "U1 A1 U2 A2 A3 U3",
+    ),
+    "a stale error comes just before": ("U1, A1, E <U1, A2 <gone", [safe(4, DANGLING)], "U1 A1 A2"),
+    "/clear comes just before": ("U1, A1, X, U2 <gone, A2", [], "U2 A2"),
+    "/clear comes just after": ("U1, A1, T <null, X, U2, A2", [], "<command-name>/clear</command-name> U2 A2"),
+    "/clear is a turn away": (
+        "X, U1, A1, U2 <gone",
+        [safe(4, DANGLING)],
+        "<command-name>/clear</command-name> U1 A1 U2",
+    ),
+}
+
+ROOTS = {
+    "tokens rise": ("U1, A1 tokens=2000, U2 <null, A2 tokens=2100", [safe(3, NULL)], "U1 A1 U2 A2"),
+    "tokens fall": ("U1, A1 tokens=2000, U2 <null, A2 tokens=1900", [doubt(3, NULL)], "U2 A2"),
+    "the first prompt is sent again": ("U1, A1 tokens=20, U2 <null text=U1, A2 tokens=21", [doubt(3, NULL)], "U1 A2"),
+    "no reply follows": ("U1, A1, U2 <null", [doubt(3, NULL)], "U2"),
+    "no reply comes before": ("U1, U2 <null, A2", [doubt(2, NULL)], "U2 A2"),
+    "only bookkeeping comes before": ("T, U1 <null, A1", [], "U1 A1"),
+    "it is a reply": ("U1, A1 <null", [safe(2, NULL)], "U1 A1"),
+}
+
+TEARS = {
+    "a tear shows its parent": ("U1, A1 tokens=2000, U2 torn, A2 tokens=1500", [safe(3, TORN)], "U1 A1 A2"),
+    "zeros, and tokens fall": ("U1, A1 tokens=2000, U2 zeroed, A2 tokens=1500", [unsafe(3, TORN)], "A2"),
+    "zeros, and tokens rise": ("U1, A1 tokens=2000, U2 zeroed, A2 tokens=2500", [safe(3, TORN)], "U1 A1 A2"),
+    "zeros after a turn": ("U1, A1, U2 zeroed, A2", [unsafe(3, TORN)], "A2"),
+    "zeros after a prompt": ("U1, A1 zeroed, A2", [unsafe(2, TORN)], "A2"),
+    "zeros inside a turn": ("U1, C1, R1, A1 zeroed, A2", [safe(4, TORN)], "U1 [Bash] R1 A2"),
+    "zeros that show a rewind": ("U1, A1, U2, A2, U3 <A1 zeroed, A3", [safe(5, TORN)], "U1 A1 A3"),
+    "the tear's parent is a subagent's": ("U1, U9 <null side, A9 torn, A1", [safe(3, TORN)], "U1 A1"),
+    "the tear seems to close a cycle": ("U2 <A2, U1 <U2 torn, A2", [unsafe(2, TORN)], "A2"),
+    "a repeated row follows the tear": (
+        "U1 <gone, A1, U2 torn, U1 <gone time=10, A1 time=20",
+        [safe(3, TORN), "4 warning repeated-id safe-fix"],
+        "U1 A1",
+    ),
+}
+
+SWAPS = {
+    "before the break": ("U1, U2 <A1 time=30, A1 <U1 time=20, A2 <gone", [safe(4, DANGLING)], "U1 U2 A1 A2"),
+    "across the break": ("U1, A1, A2 <gone time=40, U2 <A1 time=30, U3 <A2", [safe(3, DANGLING)], "U1 A1 A2 U2 U3"),
+    "at the top": ("A1 <gone time=20, U1 <null time=10, U2 <A1", [safe(1, DANGLING)], "A1 U1 U2"),
+    "at the end": (
+        "U1, A1, A2 <gone time=40, U2 <A1 time=30",
+        [safe(3, DANGLING), safe(4, "wrong-tip")],
+        "U1 A1 U2 A2",
+    ),
+    "on a rewound branch": ("U1, A1, A2 <U2 time=40, U2 <A1 time=30, U3 <A1, A3", [], "U1 A1 U3 A3"),
+    "none: the row after the break is later": ("U1, A1, U2 <gone, U9 <A1, A2 <U2", [safe(3, DANGLING)], "U1 A1 U2 A2"),
+    "none: the loose row is older": ("U1, A1, A9 <gone time=1, U2 <A1", [], "U1 A1 U2"),
+    "none: it is another session's": ("U1, A1, A9 <gone time=90 session=cafe, U2 <A1 time=91", [], "U1 A1 U2"),
+}
+
+FORKS = {
+    "a rewind": ("U1, A1, U2, A2, U3 <A1, A3", [], "U1 A1 U3 A3"),
+    "a reply is left behind": ("U1, A1, U2 <U1, A2", [safe(3, STRANDED)], "U1 A1 U2 A2"),
+    "and the next request is smaller": (
+        "U1, A1 tokens=9000, U2 <U1, A2 tokens=1100",
+        [doubt(3, STRANDED)],
+        "U1 U2 A2",
+    ),
+    "which late bookkeeping explains": (
+        "U1, A1 tokens=9000, L <U1, U2, A2 tokens=1100",
+        [safe(3, STRANDED)],
+        "U1 A1 U2 A2",
+    ),
+    "a branch lacks its prompt": ("U1, A1, A2, U3 <A1, A3", [doubt(4, STRANDED)], "U1 A1 U3 A3"),
+    "but the model saw it": (
+        "U1, A1, A2 tokens=2000, U3 <A1, A3 tokens=2100",
+        [safe(4, STRANDED)],
+        "U1 A1 A2 U3 A3",
+    ),
+    "late bookkeeping strands a turn": ("U1, A1, U2, A2, L <A1, U3", [safe(5, STRANDED)], "U1 A1 U2 A2 U3"),
+    "bookkeeping from before the turn": ("U1, A1, L, U2 <A1, A2, U3 <L", [], "U1 A1 U3"),
+    "two branches grow by turns": ("U1, A1, U8 <U1, U2 <A1, A2, A8 <U8", [unsafe(3, STRANDED)], "U1 U8 A8"),
+    "a second answer to one request": ("U1, A1, A2 <U1", [], "U1 A2"),
+    "only thinking is left behind": ("U1, K1, L <U1, U2", [], "U1 U2"),
+    "an unanswered call is left behind": ("U1, C1, L <U1, U2", [], "U1 U2"),
+    "the branch has a break of its own": (
+        "U1, A1 <gone, L <U1, U2",
+        ["2 warning dangling-parent safe-fix", safe(3, STRANDED)],
+        "U1 A1 U2",
+    ),
+    "the fork is among parallel calls": (
+        "U1, C1 reply=m tokens=1000, C2 reply=m tokens=1000, R2, R1 <C1, A1 tokens=2000, P <R2, U2, A2 tokens=1100",
+        [safe(7, STRANDED)],
+        "U1 [Bash] [Bash] R2 R1 A1 U2 A2",
+    ),
+    "a turn skips a compaction": ("U1, A1, B, S, U2 <A1, A2", [safe(5, "skipped-compaction")], "S U2 A2"),
+    "a rewind goes behind one": ("U1, A1, U2, A2, B, S, U3 <A1, A3", [], "U1 A1 U3 A3"),
+}
+
+RETRIES = {
+    "it hangs off stale progress": (
+        "U1, A1, U2, A2, U3, F, P <A1, U4 text=U3, A4",
+        [safe(8, "orphaned-retry")],
+        "U1 A1 U2 A2 U3 A4",
+    ),
+    "it is sent from just before an older prompt": (
+        "U1, A1, U2, A2, U3, F, U4 <A1 text=U3, A4",
+        [doubt(7, "orphaned-retry")],
+        "U1 A1 U3 A4",
+    ),
+    "its text differs, so it is a rewind": ("U1, A1, U2, A2, U3, F, U4 <A1, A4", [], "U1 A1 U4 A4"),
+    "nothing failed, so it is a rewind": ("U1, F, A1, U2, A2, U3, U4 <A1 text=U3, A4", [], "U1 A1 U3 A4"),
+    "the first was answered, so it is a rewind": ("U1, A1, U2, A2, U3, F, A3, U4 <A1 text=U3", [], "U1 A1 U3"),
+    "it follows the first": ("U1, A1, U2, F, U3 text=U2, F2, U4 text=U2, A4", [], "U1 A1 U2 U2 U2 A4"),
+    "it stands beside the first": ("U1, A1, L, U2, F, U3 <A1 text=U2, A3", [], "U1 A1 U2 A3"),
+}
+
+TIPS = {
+    "late progress": ("U1, A1, U2, A2, P <A1", [safe(5, "progress-tip")], "U1 A1 U2 A2"),
+    "late progress behind a guess": (
+        "U1, A1 tokens=9000, U2 <gone, A2 tokens=1000, L <A1",
+        [doubt(3, DANGLING), unsafe(5, "late-system-row")],
+        "U1 A1",
+    ),
+    "late progress behind a root": ("U1, A1, U2 <null, L <A1", [doubt(3, NULL), unsafe(4, "late-system-row")], "U1 A1"),
+    "late progress behind /clear": (
+        "U1, A1, X <null, U2, L <A1",
+        [safe(5, "late-system-row")],
+        "<command-name>/clear</command-name> U2",
+    ),
+    "a run of shell progress": (
+        "U1, A1, P data=bash_progress, P2 data=bash_progress, U2",
+        [safe(5, "skipped-parent")],
+        "U1 A1 U2",
+    ),
+}
+
+GROUPS = {
+    "two sessions": SESSIONS,
+    "a missing parent": BREAKS,
+    "a null parent": ROOTS,
+    "an unreadable row": TEARS,
+    "swapped lines": SWAPS,
+    "a fork": FORKS,
+    "a retry": RETRIES,
+    "the tip": TIPS,
+}
+CASES = {f"{group}: {name}": case for group, cases in GROUPS.items() for name, case in cases.items()}
+
+
+@pytest.mark.parametrize(("rows", "found", "loaded"), CASES.values(), ids=CASES)
+def test_what_is_found_and_what_a_plain_repair_restores(rows, found, loaded):
+    """Messages are listed in the order of their lines."""
+    path = write("s.jsonl", sketch(rows))
+    assert findings(path) == found
+    assert "withheld" not in run("repair", path).stdout
+    assert " ".join(resumed(path, "2.1.358")) == loaded
+
+
+GUESSES = {name: rows for name, (rows, found, _) in CASES.items() if any("unsafe" in each for each in found)}
+
+
+@pytest.mark.parametrize("rows", GUESSES.values(), ids=GUESSES)
+def test_the_proof_lets_every_guess_through_when_it_is_asked_for(rows):
+    path = write("s.jsonl", sketch(rows))
+    assert run("repair", "--strict", "--unsafe", path).exit_code == 0
+
+
+def test_the_dry_run_says_what_a_guess_risks():
+    path = write("s.jsonl", sketch(f"{OTHER}, U1 <null, A1"))
+    assert "joins rows of different sessions" in run("repair", "--dry-run", "--strict", "--unsafe", path).stdout
+
+
+def test_the_user_chooses_if_the_file_is_named_for_the_session_that_is_resumed():
+    path = write("cafe.jsonl", sketch(SESSIONS["another session that is resumed instead"][0]))
+    assert "2 error competing-tips no-fix" in findings(path)
+
+
+# Which fixes of records are safe
+
+
+def test_a_repeated_row_goes_safely_only_if_it_says_the_same():
+    rows = "U1, A1, U2, A2, A1 <U1 time=20 text={}"
+    assert findings(write("s.jsonl", sketch(rows.format("A1"), version="2.1.146"))) == [safe(5, "repeated-id")]
+    assert findings(write("s.jsonl", sketch(rows.format("new"), version="2.1.146"))) == [unsafe(5, "repeated-id")]
+
+
+def test_an_invalid_row_goes_safely_only_if_it_holds_no_text():
+    data, message = sketch("U1, A1, U2, A2"), b'"message":{"role":"user","content":"U2"}'
+    assert findings(write("s.jsonl", data.replace(message, b'"message":null'))) == [safe(3, "invalid-record")]
+    assert findings(write("s.jsonl", data.replace(message, b'"message":"Fix it"'))) == [unsafe(3, "invalid-record")]
+
+
+def test_a_row_without_an_id_is_linked_safely_only_if_the_tokens_allow():
+    for tokens, expected in ((2500, safe), (1500, unsafe)):
+        data = sketch(f"U1, A1 tokens=2000, U2, A2 tokens={tokens}")
+        path = write("s.jsonl", data.replace(b'"uuid":"U2",', b"").replace(b'"parentUuid":"A1",', b""))
+        assert expected(3, "missing-id") in findings(path)
+
+
+def test_a_step_says_how_many_lines_and_bytes_it_removes():
+    path = write("s.jsonl", sketch("U1, A1, U2 torn"))
+    assert "(removes 1 line, 51 bytes)" in run("repair", "--dry-run", path).stdout
