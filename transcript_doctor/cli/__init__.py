@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from . import checking, guarding, sessions
+from . import checking, guarding, sessions, sharing
 from .program import Program
 
 _EXAMPLES = """\b
@@ -26,5 +26,5 @@ def main() -> None:
     """
 
 
-for _command in (*sessions.COMMANDS, *checking.COMMANDS, *guarding.COMMANDS):
+for _command in (*sessions.COMMANDS, *checking.COMMANDS, *guarding.COMMANDS, *sharing.COMMANDS):
     main.add_command(_command)

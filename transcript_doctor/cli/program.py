@@ -8,7 +8,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -74,6 +74,20 @@ def list_failures(failures: Sequence[Failure]) -> None:
     sys.stdout.flush()
     for path, message in failures:
         complain(f"{path}: {message}")
+
+
+def deliver(pieces: Iterable[bytes], output: str | None) -> None:
+    """To standard output, or to a file that is new."""
+    if output is None:
+        sys.stdout.buffer.writelines(pieces)
+        return
+    from ..storage import store
+
+    try:
+        store.create_from(output, pieces)
+    except OSError as error:
+        raise DoctorError(f"{output}: {reason(error)}") from error
+    click.echo(f"Wrote {path_text(output)}", err=True)
 
 
 def _give_up_on_output(error: OSError) -> int:

@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 import click
 
 from ..commands import config
-from ..errors import DoctorError, reason
 from ..registry import agent_for
-from ..report.escape import path_text
-from .options import PATH, client_option, examples, format_option, key_option, session_argument
-from .program import HEALTHY, NOT_DONE, Verb, list_failures
+from .options import PATH, SESSION_HELP, client_option, examples, format_option, key_option, session_argument
+from .program import HEALTHY, NOT_DONE, Verb, deliver, list_failures
 
 _LISTED = 20
 _UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_SESSION = """SESSION is a path, a session id, the beginning of one, or words of a title. Left out, it is the session
-that this command was started from, or else the newest one of this folder."""
 
 
 def _since(_ctx: click.Context, _param: click.Parameter, value: str | None) -> float | None:
@@ -78,7 +73,7 @@ def list_sessions(
 
 @click.command(
     cls=Verb,
-    help=f"Draw a session, and say why it does not work and what to do.\n\n{_SESSION}",
+    help=f"Draw a session, and say why it does not work and what to do.\n\n{SESSION_HELP}",
     epilog=examples("show", "show 0b0e6e1c", 'show "coupon totals"'),
 )
 @session_argument
@@ -112,7 +107,7 @@ def show(name: str | None, client: str | None, format: str, key: str | None) -> 
 
 @click.command(
     cls=Verb,
-    help=f"Write a new, healthy session beside the old, which is never changed.\n\n{_SESSION}",
+    help=f"Write a new, healthy session beside the old, which is never changed.\n\n{SESSION_HELP}",
     epilog=examples("rescue 0b0e6e1c", "rescue --tip 4f2a91c7", "rescue --before 120", "rescue 0b0e6e1c --project ."),
 )
 @session_argument
@@ -139,7 +134,7 @@ def rescue(name: str | None, client: str | None, format: str, key: str | None, *
 
 @click.command(
     cls=Verb,
-    help=f"Give a session's whole text, with what survives only in torn lines and other files.\n\n{_SESSION}",
+    help=f"Give a session's whole text, with what survives only in torn lines and other files.\n\n{SESSION_HELP}",
     epilog=examples("export 0b0e6e1c --only lost", "export --format html --output session.html"),
 )
 @session_argument
@@ -156,20 +151,6 @@ def export(name: str | None, only: Any, format: str, output: str | None, client:
     with exporting.export(Resolver().one(name, key), _settings(client).client, only) as text:
         deliver(exported.render(text, format), output)
     return HEALTHY
-
-
-def deliver(pieces: Iterable[bytes], output: str | None) -> None:
-    """To standard output, or to a file that is new."""
-    if output is None:
-        sys.stdout.buffer.writelines(pieces)
-        return
-    from ..storage import store
-
-    try:
-        store.create_from(output, pieces)
-    except OSError as error:
-        raise DoctorError(f"{output}: {reason(error)}") from error
-    click.echo(f"Wrote {path_text(output)}", err=True)
 
 
 COMMANDS = [list_sessions, show, rescue, export]

@@ -195,7 +195,7 @@ def _looks_like_a_path(name: str) -> bool:
 
 
 @contextmanager
-def open_session(target: Target) -> Iterator[Session]:
+def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session]:
     with ExitStack() as stack:
         stack.enter_context(collector_paused())
         try:
@@ -203,6 +203,8 @@ def open_session(target: Target) -> Iterator[Session]:
                 raise DoctorError("the file is gone; `export` gives the prompts that are left of it")
             sessions = sessions_in(target.path, stack.enter_context(open_source(target.path)))
             session = _choose(sessions, target.key)
+            if session.origin.encoding and not any_encoding:
+                raise DoctorError(f"the file is saved as {session.origin.encoding}; save it as UTF-8")
         except (OSError, DoctorError) as error:
             raise DoctorError(f"{target.path}: {reason(error)}") from error
         yield session
@@ -211,8 +213,6 @@ def open_session(target: Target) -> Iterator[Session]:
 def _choose(sessions: Iterator[Session], key: str | None) -> Session:
     keys, last = [], None
     for last in sessions:
-        if last.origin.encoding:
-            raise DoctorError(f"the file is saved as {last.origin.encoding}; save it as UTF-8")
         if last.origin.key in (None, key) or (key and key in last.agent.summary_of(last).aliases):
             return last
         keys.append(last.id)

@@ -100,6 +100,10 @@ class Home:
         """Backups of the session that the client made, in which `export` looks for text as in ours."""
         return []
 
+    def evidence(self, path: str) -> list[str]:
+        """The JSON files around the session on which its findings may rest, for `redact` to take along."""
+        return []
+
     def remnants(self, path: str, id: str) -> list[Remnant]:
         """Text of the session in its other files. The session's own file may be gone."""
         return []

@@ -28,7 +28,7 @@ class Sample:
     def head(self) -> Iterator[Record]:
         """The records from the top, for one block of the file past the first of them."""
         self.bad_lines = []
-        if self._is_document():
+        if self.is_document():
             return
         first = None
         for _, start, _, record, _ in read_rows(self.source, self.bad_lines, self._is_row, _REACH):
@@ -39,7 +39,7 @@ class Sample:
 
     def tail(self, holding: bytes = b"", reach: int = _END) -> Iterator[Record]:
         """The records on the last `reach` bytes whose line holds those bytes, the last one first."""
-        if self._is_document():
+        if self.is_document():
             return
         data = self.source.read(max(0, self.source.size - reach), self.source.size)
         end = len(data)
@@ -53,7 +53,7 @@ class Sample:
     def ends(self) -> Source:
         """The file less the lines of its middle."""
         size = self.source.size
-        if size <= 2 * _END or self._is_document():
+        if size <= 2 * _END or self.is_document():
             return self.source
         start = end_of_line(self.source, _END)
         end = size - _END + self.source.read(size - _END, size).find(b"\n") + 1
@@ -64,6 +64,6 @@ class Sample:
         is_named = self.path.removesuffix(".zst").endswith(".jsonl")
         return is_named and self.source.size <= BLOCK and not self.source.read(0, BLOCK).removeprefix(BOM_UTF8).strip()
 
-    def _is_document(self) -> bool:
+    def is_document(self) -> bool:
         """In a `.json` file, one record or one spread over lines is a document and not a log."""
         return self.path.endswith(".json") and not re.match(rb"[^\n]*\}\s*\n\s*\{", self.source.read(0, BLOCK))
