@@ -28,13 +28,13 @@ class Strings:
         self.same_lengths = same_lengths  # for the faults that turn on size
         self._numbers: dict[bytes, int] = {}
 
-    def replace(self, raw: bytes, key: str | None) -> bytes:
+    def replace(self, raw: bytes, key: str | None, keeps_facts: bool = False) -> bytes:
         """The bytes between a string's quotes. `key` is the listed key that it is the value of, if any."""
         try:
             text = salvage.parse(b'"' + raw + b'"')
         except ValueError:
             text = raw.decode(errors="replace")
-        if not text.strip() or (key in self.vocabulary.facts and self._is_fact(text, key)):
+        if not text.strip() or (key in self.vocabulary.facts and self._is_fact(text, key, keeps_facts)):
             return json.dumps(text[:_PADDED])[1:-1].encode()
         if key in self.vocabulary.media and (header := media.stand_in(text)):
             return header.encode().ljust(len(raw) if self.same_lengths else 0, b"A")
@@ -47,9 +47,9 @@ class Strings:
         pieces = self.vocabulary.marks.split(text) if with_marks else [text]
         return "".join(piece if at % 2 else self._stand_in(piece) for at, piece in enumerate(pieces))
 
-    def _is_fact(self, text: str, key: str | None) -> bool:
+    def _is_fact(self, text: str, key: str | None, keeps_facts: bool) -> bool:
         is_version = "version" in (key or "").lower() and _VERSION.fullmatch(text)
-        return text in self.vocabulary.words or bool(is_version or _TIME.fullmatch(text))
+        return text in self.vocabulary.words or (keeps_facts and bool(is_version or _TIME.fullmatch(text)))
 
     def _stand_in(self, text: str) -> str:
         if not text.strip():
@@ -58,7 +58,7 @@ class Strings:
         if UUID_PATTERN.fullmatch(text):
             return f"{number:08x}-0000-4000-8000-000000000000" if text.strip("0-") else text
         stand_in = f"x{number}" if _TOKEN.fullmatch(text.strip()) else f"x.{number}"
-        return f"{' ' if text[0].isspace() else ''}{stand_in}{' ' if text[-1].isspace() else ''}"
+        return f"{text[0] if text[0].isspace() else ''}{stand_in}{text[-1] if text[-1].isspace() else ''}"
 
 
 def _trouble(raw: bytes) -> bytes:

@@ -42,9 +42,11 @@ class Redactor:
     def lines(self, source: Source, agent: Agent[Any]) -> Iterator[bytes]:
         bad_lines: list[BadLine] = []
         done = 0
-        for _, start, raw, *_ in read_rows(source, bad_lines, agent.is_row):
+        for _, start, raw, record, salvaged in read_rows(source, bad_lines, agent.is_row):
             yield from self.fragments(source.read(done, start)) if start > done else ()
-            yield self._tokens(raw, is_whole=True)
+            yield self._tokens(
+                raw, is_whole=True, keeps_facts=agent.is_row(record) or ("type" in record and not salvaged)
+            )
             done = start + len(raw)
         yield from self.fragments(source.read(done, source.size))
 
@@ -52,7 +54,7 @@ class Redactor:
         return self._tokens(data, is_whole=False, top=Scope("" if has_free_names else None))
 
     def fragments(self, data: bytes) -> Iterator[bytes]:
-        """A fragment that lacks its beginning may lie inside anything, so none of its values stays."""
+        """A fragment may be a part of anything, such as a tool's input, so no time, version or number of it stays."""
         for at, piece in enumerate(re.split(rb"(\0+)", data)):
             if at % 2:
                 yield piece
@@ -60,20 +62,23 @@ class Redactor:
                 yield self.strings.replace(ending[1], None) + b'"'
                 yield self._tokens(piece[ending.end() :], is_whole=False, keeps_facts=False)
             else:
-                yield self._tokens(piece, is_whole=False, keeps_facts=at == 0 and piece.lstrip()[:1] == b"{")
+                yield self._tokens(piece, is_whole=False, keeps_facts=False)
 
     def _tokens(self, data: bytes, is_whole: bool, keeps_facts: bool = True, top: Scope | None = None) -> bytes:
         scopes = [top or Scope(None)]
 
         def replace(token: re.Match[bytes]) -> bytes:
             scope = scopes[-1]
-            key = scope.key if keeps_facts else None
             if token["text"] is None:
                 if token["mark"]:
                     self._move(scopes, token[0])
-                return self._bare(token[0], key) if token["bare"] else token[0]
+                return (
+                    self._bare(token[0], keeps_facts and scope.key in self.vocabulary.facts)
+                    if token["bare"]
+                    else token[0]
+                )
             if token["colon"] is None:
-                return b'"' + self.strings.replace(token["text"], key) + token["quote"]
+                return b'"' + self.strings.replace(token["text"], scope.key, keeps_facts) + token["quote"]
             name = token["text"].decode(errors="replace")
             if not (scope.is_opaque or scope.has_free_names) and self.vocabulary.knows(name):
                 scopes[-1] = scope._replace(key=name)
@@ -93,9 +98,9 @@ class Redactor:
         elif mark in b"}]" and len(scopes) > 1:
             scopes.pop()
 
-    def _bare(self, token: bytes, key: str | None) -> bytes:
+    def _bare(self, token: bytes, is_fact: bool) -> bytes:
         if _CONSTANT.fullmatch(token):
             return token
         if number := _NUMBER.fullmatch(token):
-            return token if key in self.vocabulary.facts else b"0" + number[1]
+            return token if is_fact else b"0" + number[1]
         return b"text"
