@@ -114,7 +114,7 @@ def test_a_repair_with_no_path_asks_first(flags, answer, code, scratch_home):
 def test_client_limits_the_judgement_to_one_release():
     path = Case("progress-tip/stale-parent").copy()
     assert [
-        run("scan", "--client", version, path).exit_code for version in ("1.0.3", "2.1.86", "2.1.87", "latest")
+        run("scan", "--client", version, path).exit_code for version in ("1.0.3", "2.1.84", "2.1.85", "latest")
     ] == [1, 1, 0, 2]
     assert (len(resumed(path, "2.1.81")), len(resumed(path, "2.1.358"))) == (2, 8)
 
@@ -218,7 +218,7 @@ def test_version_help_and_completion():
     assert run("--version").stdout.startswith("transcript-doctor 0.")
     assert "--dry-run" in run("repair", "-h").stdout
     words = {"COMP_WORDS": "transcript-doctor explain orph", "COMP_CWORD": "2"}
-    assert spawn(env={"_TRANSCRIPT_DOCTOR_COMPLETE": "bash_complete", **words}).stdout == b"plain,orphaned-retry\n"
+    assert spawn(env={"_TRANSCRIPT_DOCTOR_COMPLETE": "bash_complete", **words}).stdout == b"plain,orphaned-retry\nplain,orphaned-server-result\n"
 
 
 def test_python_api():

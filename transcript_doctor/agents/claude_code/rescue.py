@@ -10,7 +10,7 @@ from ...core.entry import ATTACHMENT, BOUNDARY, ERROR, LATE, PROMPT, SYSTEM, Ent
 from ...core.rescue import Draft, NewSession, as_line
 from ...errors import DoctorError
 from ...values import Record, moment, new_id, string, timestamp
-from .clients import UNKNOWN
+from .flags import UNKNOWN
 from .home import config_folder, place_of, project_folder
 from .session import ClaudeSession
 
