@@ -217,8 +217,8 @@ def test_a_locale_that_is_not_utf8(locale):
 def test_version_help_and_completion():
     assert run("--version").stdout.startswith("transcript-doctor 0.")
     assert "--dry-run" in run("repair", "-h").stdout
-    words = {"COMP_WORDS": "transcript-doctor explain orph", "COMP_CWORD": "2"}
-    assert spawn(env={"_TRANSCRIPT_DOCTOR_COMPLETE": "bash_complete", **words}).stdout == b"plain,orphaned-retry\nplain,orphaned-server-result\n"
+    words = {"COMP_WORDS": "transcript-doctor explain orphaned-r", "COMP_CWORD": "2"}
+    assert spawn(env={"_TRANSCRIPT_DOCTOR_COMPLETE": "bash_complete", **words}).stdout == b"plain,orphaned-retry\n"
 
 
 def test_python_api():

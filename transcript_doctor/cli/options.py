@@ -17,8 +17,8 @@ from ..storage.side_files import names_in
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False)
-SESSION_HELP = """SESSION is a path, a session id, the beginning of one, or words of a title. Left out, it is the session
-that this command was started from, or else the newest one of this folder."""
+SESSION_HELP = """SESSION is a path, a session id, the beginning of one, or words of a title. Left out, it is the
+session that this command was started from, or else the newest one of this folder."""
 
 _MAX_COMPLETIONS = 50
 

@@ -45,7 +45,12 @@ class Strings:
 
     def text(self, text: str, with_marks: bool = True) -> str:
         pieces = self.vocabulary.marks.split(text) if with_marks else [text]
-        return "".join(piece if at % 2 else self._stand_in(piece) for at, piece in enumerate(pieces))
+        if len(pieces) == 1:
+            return self._stand_in(text)
+        return "".join(
+            piece if at % 2 else _edge(piece[:1]) + self._stand_in(piece.strip()) + _edge(piece[-1:])
+            for at, piece in enumerate(pieces)
+        )
 
     def _is_fact(self, text: str, key: str | None, keeps_facts: bool) -> bool:
         is_version = "version" in (key or "").lower() and _VERSION.fullmatch(text)
@@ -57,8 +62,12 @@ class Strings:
         number = self._numbers.setdefault(xxh3_128_digest(text.strip().encode()), len(self._numbers) + 1)
         if UUID_PATTERN.fullmatch(text):
             return f"{number:08x}-0000-4000-8000-000000000000" if text.strip("0-") else text
-        stand_in = f"x{number}" if _TOKEN.fullmatch(text.strip()) else f"x.{number}"
-        return f"{text[0] if text[0].isspace() else ''}{stand_in}{text[-1] if text[-1].isspace() else ''}"
+        return f"x{number}" if _TOKEN.fullmatch(text) else f"x.{number}"
+
+
+def _edge(character: str) -> str:
+    """A mark keeps the gap between it and the words beside it."""
+    return "\n" if character == "\n" else " " if character and not _TOKEN.match(character) else ""
 
 
 def _trouble(raw: bytes) -> bytes:
