@@ -127,6 +127,13 @@ def test_an_index_that_leaves_rows_out_decides(active):
     assert (exported(path), rescued(path)) == ([TEXTS[seq - 1] for seq in active], TEXTS)
 
 
+def test_a_gap_in_the_index_cuts_off_the_rows_before_it():
+    path = database(talk(), active=range(1, 7))
+    execute(path, "DELETE FROM transcript_events WHERE seq = 4")
+    execute(path, "DELETE FROM session_transcript_active_events WHERE event_seq = 4")
+    assert (findings(path), exported(path)) == (["2 error stale-index no-fix"], TEXTS[4:])
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -150,6 +157,7 @@ def test_a_row_that_does_not_parse_comes_first_with_a_cure_that_works(text):
     assert output.index("URGENT") < output.index("DELETE FROM") < output.index("missing-header")
     assert (finding["seq"], finding["cure"][:2]) == (4, ["sqlite3", str(path)])
     execute(path, finding["cure"][2])
+    execute(path, "DELETE FROM session_transcript_active_events WHERE event_seq = 4")  # as OpenClaw's schema cascades
     assert exported(KEY) == [*TEXTS[:3], *TEXTS[4:]]
 
 

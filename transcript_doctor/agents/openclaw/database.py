@@ -112,16 +112,18 @@ class _Store:
         query = "SELECT indexed_seq, needs_rebuild FROM session_transcript_index_state WHERE session_id = ?"
         if not numbers or list(self._evidence(query, id)) != [(numbers[-1], 0)]:
             return None
-        table = "session_transcript_active_events"
-        query = f"SELECT event_seq, context_eligible FROM {table} WHERE session_id = ? ORDER BY active_position"
+        fields = "coalesce(CAST(active_position AS INTEGER), 0), event_seq, context_eligible"
+        query = f"SELECT {fields} FROM session_transcript_active_events WHERE session_id = ? ORDER BY 1"
         try:
             active = self.connection.execute(query, (id,)).fetchall()
         except sqlite3.DatabaseError:  # which an empty index would be mistaken for
             return None
-        if any(eligible is None for _, eligible in active):
+        if any(eligible is None for *_, eligible in active):
             return None
+        # Each row follows the one at the position before it, so a gap cuts off all that lies above.
+        start = max((at for at in range(1, len(active)) if active[at][0] != active[at - 1][0] + 1), default=0)
         lines = {number: line for line, number in enumerate(numbers, 1)}
-        return [lines[number] for number, _ in active if number in lines]
+        return [lines[number] for _, number, _ in active[start:] if number in lines]
 
     def _runs(self, id: str) -> list[Run]:
         query = "SELECT CAST(event_json AS BLOB) FROM trajectory_runtime_events WHERE session_id = ?"

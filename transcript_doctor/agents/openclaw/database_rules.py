@@ -30,7 +30,7 @@ def unreadable_rows(kind: str, session: StoredSession, analysis: Analysis) -> It
             problem = "URGENT: this row is not JSON, so the whole gateway refuses to start"
         else:
             problem = "this row does not decompress, so every turn of the session fails"
-        message = f"{problem}. `export` saves what is legible; then, with the gateway stopped, delete the row"
+        message = f"{problem}. `export` saves what is legible; then stop the gateway, run this, and start it"
         yield Fault("error", bad.line, message, fault.fix, urgent=urgent, way_out=["export"], cure=cure)
 
 
@@ -39,7 +39,10 @@ for _kind in NOT_JSON:
 
 
 def _deletion(session: StoredSession, row_numbers: Sequence[int]) -> list[str]:
-    """The command that deletes these rows with all that refers to them, and has the index rebuilt."""
+    """The command that deletes these rows with all that refers to them, and has the index rebuilt.
+
+    Without the rebuild, the gap in the index would cut off all the rows before them.
+    """
     quoted = session.id.replace("'", "''")
     numbers = ", ".join(map(str, row_numbers))
     statements = (
