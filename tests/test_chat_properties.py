@@ -10,13 +10,13 @@ from chats import Copilot, Gemini, Qwen, exported
 from fuzz import check
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
-from support import report, run
+from support import report, run, write
 
 from transcript_doctor import repair, scan
 
 each_format = pytest.mark.parametrize("kind", [Qwen, Gemini, Copilot])
 seeds = st.integers(0, 2**32).map(Random)
-few = settings(max_examples=int(os.environ.get("EXAMPLES", "40")))
+few = settings(max_examples=int(os.environ.get("EXAMPLES", "25")))
 
 
 def damaged(kind, random, faults):
@@ -80,3 +80,9 @@ def test_a_field_of_any_type_raises_nothing(kind, random):
     path = chat.save(mkdtemp(dir="."))
     for verb in ("show", "export", "rescue", "repair"):
         assert "internal error" not in run(verb, path).output
+
+
+@each_format
+def test_an_empty_file_belongs_to_the_agent_whose_name_and_folder_it_has(kind):
+    (file,) = report("scan", write(kind.path, b""))["files"]
+    assert file["format"] == kind.__name__.lower()

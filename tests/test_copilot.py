@@ -124,3 +124,8 @@ def test_a_log_of_the_editor_extension_and_printed_events_are_not_its_sessions()
     write("printed.jsonl", chat.bytes())
     Copilot().turn().save()
     assert [Path(file["path"]).name for file in report("scan", ".")["files"]] == ["events.jsonl"]
+
+
+def test_rescue_can_go_back_to_before_a_compaction():
+    chat = Copilot().turn().compress().turn()
+    assert exported(report("rescue", chat.save(), "--before", chat.at("S03") + 1)["path"]) == ["U01-word", "A02-word"]

@@ -234,3 +234,21 @@ def test_a_client_that_runs_in_the_project_holds_the_sessions_written_since_it_b
         assert f"Gemini CLI (process {client.pid})" in run("repair", path).output
         os.utime(path, (0, 0))
         assert run("repair", path).exit_code == 0
+
+
+def test_a_result_may_answer_a_call_that_has_no_id():
+    chat = Gemini().turn(1)
+    del chat.messages[1]["toolCalls"][0]["id"]
+    assert findings(chat.save()) == []
+
+
+def test_rescue_can_go_back_to_between_two_compressions():
+    chat = Gemini().turn().compress().turn().compress().turn()
+    rescued = report("rescue", chat.save(), "--before", chat.at("S06") + 1)
+    assert exported(rescued["path"]) == ["S03-word", "U04-word", "A05-word"]
+
+
+def test_a_document_on_one_line_and_a_log_named_as_a_document_are_read():
+    assert exported(write("one.json", encode(json.loads(DOCUMENT)))) == exported(write("many.json", DOCUMENT))
+    chat = Gemini().turn()
+    assert (findings(write("log.json", chat.bytes())), exported("log.json")) == ([], chat.live)

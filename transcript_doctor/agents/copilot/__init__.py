@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from ...core.agent import Agent, Match
@@ -11,7 +12,7 @@ from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import JsonPath, Record, array, dig, string
 from . import rules  # noqa: F401  (importing a rule declares it)
-from .home import CopilotHome
+from .home import EVENTS, CopilotHome, id_in_path
 from .loader import CopilotLoader
 from .reader import CopilotReader
 from .rescue import new_session
@@ -46,6 +47,13 @@ class Copilot(Agent[CopilotSession]):
         return "parentId" in record and "data" in record and "timestamp" in record and "type" in record
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if (
+            not records
+            and os.path.basename(sample.path) == EVENTS
+            and id_in_path(sample.path)
+            and sample.is_blank_log()
+        ):
+            return Match.SURE
         # The extension for VS Code logs the same events, in files that this client never loads.
         is_editors = records and dig(records[0], "data", "vscodeVersion") is not None
         # What it prints with `--output-format json` has no header, and has events that no session keeps.

@@ -54,6 +54,8 @@ class Gemini(Agent[GeminiSession]):
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records:
+            if suffix_of(sample.path) and sample.is_blank_log():
+                return Match.SURE
             head = sample.source.read(0, _PEEK)
             if DOCUMENT.match(head) or (sample.path.endswith(".json") and _ONE_LINE_DOCUMENT.match(head)):
                 return Match.NONE if _FORKS_REPLY.search(head) else Match.SURE
@@ -94,7 +96,7 @@ class Gemini(Agent[GeminiSession]):
 
     def summarise(self, sample: Sample) -> Summary:
         """A document parses only as a whole. The time is the one that the cleanup goes by."""
-        is_document = sample.path.endswith(".json") or DOCUMENT.match(sample.source.read(0, 1000))
+        is_document = DOCUMENT.match(sample.source.read(0, 1000))
         session = self.read(Origin(sample.path, sample.source if is_document else sample.ends()))
         summary = self.summary_of(session)
         return summary._replace(size=sample.source.size, last_active=session.updated or summary.last_active)

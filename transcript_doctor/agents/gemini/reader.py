@@ -24,6 +24,7 @@ from .parts import tool_ids
 from .rewinds import LostTargets
 from .session import NESTED, ONLY_CALLS, UNSENT, BrokenRewind, GeminiSession, Reset
 
+# A document on one line needs nothing special: it reads as a header that lists messages.
 DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*\n\s*"sessionId"\s*:\s*"([^"]*)"\s*,\s*"projectHash"')
 
 _MAX_DOCUMENT = 4 * MAX_LINE
@@ -61,6 +62,7 @@ class GeminiReader(Reading):
         self.patches: list[Entry] = []
         self.lost_targets = LostTargets(origin.source, self.bad_lines)
         self.follows_a_header = self.is_document = False
+        self.last_summary: Entry | None = None
         self.torn_line = 0
 
     def session(self) -> GeminiSession:
@@ -90,7 +92,7 @@ class GeminiReader(Reading):
 
     def _records(self) -> Iterator[Row]:
         source = self.origin.source
-        if self.origin.path.endswith(".json") or DOCUMENT.match(source.read(0, 1000)):
+        if DOCUMENT.match(source.read(0, 1000)):
             yield from self._document()
             return
         unreadable_at = len(BOM_UTF8) if source.has_bom() else -1
@@ -156,6 +158,7 @@ class GeminiReader(Reading):
             if not row.flags & HIDDEN:
                 earlier.kind, earlier.tools = PROGRESS, ()
         self.latest[id] = row
+        self.last_summary = row if row.kind == SUMMARY else self.last_summary
         self.entries.append(row)
         self.follows_a_header = False
         self._apply(row, Put(id, row))
@@ -191,6 +194,8 @@ class GeminiReader(Reading):
         removed, moved = (
             [id for id in array(patch.get(key)) if isinstance(id, str)] for key in ("removeIds", "orderIds")
         )
+        if (summary := self.last_summary) and summary.parent in removed:  # a compression, which starts history again
+            summary.parent, summary.flags = None, summary.flags | FRESH
         self._apply(row, Rearrange(removed, moved))
 
 

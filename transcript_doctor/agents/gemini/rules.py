@@ -110,11 +110,12 @@ def _replies(analysis: Analysis) -> list[Entry]:
 @UNPAIRED_TOOL_CALL.check(GeminiSession)
 def results_without_calls(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
     """The client supplies a missing result by itself, but not a missing call."""
-    called = {""}  # older releases gave no ids
+    called, has_unnamed_call = {""}, False  # the API need not give a call an id
     for row in analysis.messages:
         if row.kind == REPLY:
             called.update(row.tools)
-        elif row.kind == RESULT and not called.issuperset(row.tools):
+            has_unnamed_call = "" in row.tools
+        elif row.kind == RESULT and not has_unnamed_call and not called.issuperset(row.tools):
             names = {block.call: block.name for block in session.blocks(row) if block.call not in called}
             calls = [{"functionCall": {"id": id, "name": name, "args": {}}} for id, name in names.items()]
             reply = {"id": new_id("call", row.id), "timestamp": row.time, "type": "gemini", "content": calls}

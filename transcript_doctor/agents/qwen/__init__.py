@@ -8,10 +8,11 @@ from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role
 from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
+from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
 from ..gemini.parts import part_blocks
 from . import rules  # noqa: F401  (importing a rule declares it)
-from .home import QwenHome
+from .home import QwenHome, is_in_chats
 from .loader import QwenLoader
 from .reader import TYPES, QwenReader, is_typed_by_user
 from .rescue import new_session
@@ -34,6 +35,11 @@ class Qwen(Agent[QwenSession]):
 
     def is_row(self, record: Record) -> bool:
         return "uuid" in record and "parentUuid" in record
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if not records and is_in_chats(sample.path) and sample.is_blank_log():
+            return Match.SURE
+        return super().recognise(sample, records)
 
     def read(self, origin: Origin) -> QwenSession:
         return QwenReader(self, origin).session()

@@ -22,6 +22,10 @@ def project_folder(path: str) -> PurePath | None:
     return next((folder for folder in near if folder.parent.name == "projects"), None)
 
 
+def is_in_chats(path: str) -> bool:
+    return PurePath(os.path.abspath(path)).match("projects/*/chats/*")
+
+
 def folder_name(project: str) -> str:
     """As JavaScript counts characters, so that one beyond U+FFFF gives two dashes."""
     name = project.lower() if os.name == "nt" else project

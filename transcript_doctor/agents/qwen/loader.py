@@ -14,7 +14,7 @@ class QwenLoader(Loader[QwenSession]):
     survives_bad_lines = True
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        if as_written and any(not row.flags & (HIDDEN | SKIPPED) for row in self.session.strangers):
+        if as_written and any(not row.flags & HIDDEN for row in self.session.strangers):
             return [Resumed(client, failure="fails to load the file") for client in clients]
         if not (tip := next((row for row in reversed(index.rows) if not row.flags & ASIDE), None)):
             return [Resumed(client) for client in clients]

@@ -59,7 +59,7 @@ class QwenReader(Reading):
                 self._find_parent(entry, record)
             elif entry.kind == SYSTEM and self.tip and parent != self.tip.id and not entry.flags & REWIND:
                 entry.flags |= LATE if parent in self.by_id else 0
-            self._add(entry, owner)
+            self._add(entry, owner if record.get("type") in TYPES else "")
             project, writer = project or string(record.get("cwd")), string(record.get("version")) or writer
             last_owner = owner or last_owner
         name = os.path.basename(self.origin.path).partition(".")[0]
