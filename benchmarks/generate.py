@@ -101,7 +101,7 @@ def lines(rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 def healthy(path: Path, size: int, seed: int = 0, broken: bool = False) -> None:
-    """Written as 2.1.81, so that all four generations of the client apply. `broken` adds a progress tip."""
+    """Written as 2.1.81, so that every modelled release applies. `broken` adds a progress tip."""
     writer = Writer(seed, "2.1.81")
     with path.open("wb") as file:
         file.writelines(lines([first := writer.prompt("Fix the checkout flow"), writer.answer("Which step fails?")]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from uuid import UUID
 
 import generate
 
@@ -79,6 +81,31 @@ class Bench:
 
         self.compare("repair 200 MB, against the loop", [*DOCTOR, "repair", copy], [*LOOP, copy], "cpu", reset)
 
+    def rescue(self) -> None:
+        broken = self.file("broken.jsonl", 200 * MB, broken=True)
+
+        def reset() -> None:
+            for rescued in self.folder.glob("*-*.jsonl"):
+                rescued.unlink()
+
+        self.compare("rescue 200 MB, against the loop", [*DOCTOR, "rescue", broken], [*LOOP, broken], "cpu", reset)
+
+    def listing(self) -> None:
+        (folder := self.folder / ".claude/projects/-home-dev-shop").mkdir(parents=True)
+        paths = [folder / f"{UUID(int=seed)}.jsonl" for seed in range(200)]
+        for seed, path in enumerate(paths):
+            generate.healthy(path, 1_500_000, seed)
+        loop = [*LOOP, *paths]
+        self.compare("list 200 files of 1.5 MB, against the loop", [*DOCTOR, "list"], loop, "wall")
+        self.compare("the same, for a phrase of rare words", [*DOCTOR, "list", "zebra crossing"], loop, "wall")
+        self.compare("the same, for a phrase of common ones", [*DOCTOR, "list", "return the zoo"], loop, "wall")
+
+    def hook(self) -> None:
+        path = self.file("s.jsonl", 20 * MB)
+        event = json.dumps({"hook_event_name": "SessionStart", "source": "resume", "transcript_path": str(path)})
+        hook = ["sh", "-c", 'echo "$1" | "$0" hook', *DOCTOR, event]
+        self.compare("hook on 20 MB, against its scan", hook, [*DOCTOR, "scan", path], "cpu")
+
     def many(self) -> None:
         (folder := self.folder / "many").mkdir()
         paths = [folder / f"{seed}.jsonl" for seed in range(2000)]
@@ -107,7 +134,7 @@ class Bench:
 
 
 def main() -> None:
-    usual = ["large", "many", "repair", "small", "shapes"]
+    usual = ["large", "many", "repair", "rescue", "listing", "hook", "small", "shapes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)} or huge")
     parser.add_argument("--rounds", type=int, default=7)
