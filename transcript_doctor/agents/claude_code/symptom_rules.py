@@ -10,11 +10,11 @@ from itertools import groupby, islice
 from ...analysis.loss import Analysis
 from ...core.entry import ERROR, PROMPT, REPLY, SUMMARY, Entry
 from ...lint.rule import Fault, Layer, Rule
+from ...lint.shared import REFUSED_TURNS
 from ...storage.side_files import names_in
 from ...values import dig, string
 from .session import ClaudeSession
 
-REFUSED_TURNS = Rule("refused-turns", Layer.CONTENT)
 EMPTIED_SESSION = Rule("emptied-session", Layer.RECORDS)
 
 _REFUSED = re.compile(r"API Error: (?:400|413)\b|Prompt is too long|Request too large")
