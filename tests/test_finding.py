@@ -45,6 +45,9 @@ def test_a_query_matches_id_title_and_what_was_typed_but_not_the_replies():
     save(titled, title="Coupon totals"), save(typed)
     assert listed("coupon", "TOTALS") == [titled.session]
     assert listed('"GRÖSSE" column') == listed("column is wrong") == listed(typed.session[:8]) == [typed.session]
+    path = save(typed)
+    write(path, path.read_bytes().replace(b"\\u00f6", "Ö".encode()))
+    assert listed("größe") == [typed.session]
     assert listed("zebra") == listed("parentUuid") == []
 
 
