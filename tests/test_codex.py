@@ -14,8 +14,10 @@ from rollouts import (
     compacted,
     event,
     fork,
+    header,
     item,
     legacy,
+    lines,
     numbered,
     paginated,
     reasoning,
@@ -114,6 +116,15 @@ def test_a_missing_base_is_a_warning_for_a_copy_outside_the_folder():
     assert findings(write("copy.jsonl", b"".join(fork(FIRST, *turn(3))))) == ["1 warning broken-base no-fix"]
 
 
+def test_a_missing_base_is_cause_enough_for_tokens_with_no_messages():
+    spent = event("token_count", info={"total_token_usage": {"total_tokens": 900}})
+    assert findings(save(fork(FIRST, spent), FORK)) == ["1 error broken-base no-fix"]
+
+
+def test_a_call_that_the_server_runs_needs_no_result():
+    assert findings(save(paginated(*turn(1, item("tool_search_call", call_id="c", execution="server"))))) == []
+
+
 def test_an_empty_rollout():
     assert findings(save([])) == ["1 error missing-header no-fix"]
 
@@ -194,6 +205,16 @@ def test_low_ordinals_at_the_end_will_hide_the_next_turn():
     assert findings(save(BOTH + numbered(event("token_count"), first=2))) == ["14 error repeated-ordinal safe-fix"]
 
 
+def test_the_index_keeps_the_plain_name_of_a_compressed_rollout():
+    set_index(plain := save([]).resolve())
+    assert findings(write(plain.rename(f"{plain}.zst"), zstd.compress(b"".join(BOTH)))) == []
+
+
+def test_ordinals_alone_do_not_make_a_rollout_paginated():
+    rows = numbered(header(), event("user_message", message="ask 1"), user("ask 1"), assistant("answer 1"))
+    assert findings(save([*rows, *lines(event("task_complete"))])) == []
+
+
 def test_an_index_that_missed_a_revert():
     base, path = save(BOTH), revert(FIRST, *turn(3))
     set_index(base.resolve())
@@ -242,10 +263,29 @@ def test_what_a_provider_has_accepted_is_not_blamed_with_the_item_that_it_names(
     assert len(findings(save(paginated(*rows, model_provider=provider)))) == count
 
 
+def test_refusals_for_an_unknown_cause():
+    rows = [*turn(1), *turn(2, refusal="no"), *turn(3, refusal="no")]
+    assert findings(save(paginated(*rows[:-4]))) == findings(save(paginated(*rows, rollback(2)))) == []
+    assert findings(path := save(paginated(*rows))) == ["9 warning refused-turns no-fix"]
+    assert "--before 9" in run("show", path).stdout
+
+
 def test_a_refusal_that_a_revert_left_behind_is_no_fault():
     data = paginated(*turn(1), *turn(2, SEALED), *turn(3, refusal="invalid_encrypted_content"))
     base, path = save(data), revert(data[:7], *turn(4))
     assert (findings(base), findings(path)) == ([], [])
+
+
+def test_encrypted_content_is_blamed_only_when_the_server_names_it():
+    assert findings(save(paginated(*turn(1, SEALED), model_provider="openai"))) == []
+
+
+@pytest.mark.parametrize("url", ["", "QUJD" * 600])
+def test_an_image_url_that_makes_no_text_gives_way_to_a_placeholder(url):
+    work = call(output=[{"type": "input_image", "image_url": url}])
+    path = save(paginated(*turn(1, *work), *turn(2, refusal="Invalid 'input[2].output[0].image_url'")))
+    assert [run("repair", *flags, path).exit_code for flags in ([], ["--unsafe"])] == [1, 0]
+    assert "[image]" in sent(path)
 
 
 def test_oversized_arguments_are_cut_and_stay_json():
@@ -346,3 +386,9 @@ def test_export_finds_prompts_that_only_the_prompt_log_has():
     write("codex/history.jsonl", "\n".join(map(json.dumps, log)))
     lost = report("export", "--only", "lost", path)["messages"]
     assert [(message["text"], message["source"]) for message in lost] == [("ask 2", "history.jsonl")]
+
+
+def test_bad_bytes_in_a_compaction():
+    data = paginated(*TWO, compacted(user("ask 1"), user("summ@ry"), message="summ@ry"))
+    path = save([line.replace(b"@", b"\xe4") for line in data])
+    assert (run("repair", "--unsafe", path).exit_code, sent(path)) == (0, ["ask 1", "summ?ry"])

@@ -91,6 +91,14 @@ def test_codex_is_kept_out_of_this_thread_only_and_only_during_the_write(monkeyp
         pass
 
 
+def test_a_loaded_thread_may_have_outgrown_what_we_read():
+    path = save(WHOLE[:3])
+    set_cursor(WHOLE)
+    with held(LOCK):
+        assert findings(path) == []
+    assert findings(path) == ["3 error stale-database no-fix"]
+
+
 def test_only_a_write_creates_the_lock():
     path = save(ZEROED)
     for command in (["scan"], ["show"], ["repair", "--dry-run"]):
@@ -171,8 +179,22 @@ def test_a_torn_header_keeps_the_base_that_it_still_names():
     assert (run("repair", path).exit_code, texts(path)) == (0, ["ask 1", "answer 1", "ask 3", "answer 3"])
 
 
+def test_a_header_with_little_room_gets_only_what_codex_needs():
+    settings = event("thread_settings_applied", thread_settings={"model_provider_id": "relay" * 9})
+    head, *rest = whole = paginated(settings, *turn(1))
+    path = save([b"\0" * len(head), *rest])
+    set_cursor(whole)
+    assert (run("repair", path).exit_code, path.read_bytes()[len(head) :]) == (0, b"".join(rest))
+
+
+def test_a_cut_is_never_set_to_the_middle_of_a_line():
+    save([*WHOLE[:6], WHOLE[6][:-1]])
+    assert findings(save(fork(WHOLE[:7], *turn(3)), FORK)) == ["1 error broken-base no-fix"]
+
+
 def test_text_above_a_missing_header_is_not_overwritten():
     path = save([b"my notes on this thread\n", *WHOLE[1:]])
+    assert [finding.split()[2] for finding in findings(path)] == ["missing-header", "torn-line"]
     run("repair", path)
     assert b"my notes on this thread\n" in path.read_bytes()
 

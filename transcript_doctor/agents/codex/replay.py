@@ -106,6 +106,8 @@ class Replay:
         if taken_back := self._prompts[-turns:]:
             row.parent, row.flags = taken_back[0].parent, row.flags | FRESH
             del self._prompts[-turns:]
+        if self.refusal:
+            self.refusal.prompts.clear()
         self.rollbacks[row] = turns
         self._link(row)
 
@@ -119,7 +121,9 @@ class Replay:
             settings = event.get("thread_settings")
             self._note_settings(cwd=dig(settings, "cwd"), model_provider=dig(settings, "model_provider_id"))
         elif type_ == "task_complete" and is_refusal(message := string(dig(event, "error", "message"))):
-            self.refusal = Refusal(line, message)
+            prompts = self.refusal.prompts if self.refusal else []
+            prompts += self._prompts[-1:]
+            self.refusal = Refusal(line, message, prompts)
 
     def _note_settings(self, **settings: object) -> None:
         self.settings.update({key: value for key, value in settings.items() if string(value)})

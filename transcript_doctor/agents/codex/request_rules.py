@@ -10,6 +10,7 @@ from ...analysis.loss import Analysis
 from ...core.entry import BOUNDARY, REPLY, SYSTEM, Entry
 from ...core.fix import Fix, Waiver
 from ...lint.rule import Fault, Layer, Rule, error_if
+from ...lint.shared import REFUSED_TURNS
 from ...words import count
 from .editor import CodexEditor
 from .items import item_in
@@ -33,6 +34,21 @@ def refused_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
         is_suspect = not offence.needs_complaint and (is_strict or (untried and rows[0].start >= untried[0].start))
         if offence in named or is_suspect:
             yield _fault(session, analysis, offence, rows, is_sure=bool(named))
+
+
+@REFUSED_TURNS.check(CodexSession)
+def refused_turns(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """Refusals for a cause that we do not know. A single one proves nothing."""
+    refusal = session.refusal
+    if not refusal or len(refusal.prompts) < 2 or session.surroundings.is_superseded:
+        return
+    if any(offence.is_named_in(refusal.message) for offence in OFFENCES):
+        return
+    first = refusal.prompts[0]
+    can_cut = first.start >= 0 and any(row.start < first.start for row in analysis.messages[:1])
+    way_out = ["rescue", "--before", str(first.line)] if can_cut else ["export"]
+    message = f"the API refused the last {len(refusal.prompts)} requests, for a cause that no rule knows"
+    yield Fault("warning", first.line, message, quote=refusal.message, way_out=way_out)
 
 
 def _never_accepted(sent: list[Entry]) -> list[Entry]:

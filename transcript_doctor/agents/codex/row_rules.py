@@ -13,9 +13,10 @@ from ...lint.records import INVALID_RECORD
 from ...lint.rule import Fault, Severity, error_if
 from ...lint.shared import MISSING_HEADER
 from ...storage import salvage, splice
+from ...storage.salvage import BadLine
 from .editor import CodexEditor
 from .items import item_in
-from .session import CodexSession
+from .session import KEPT, CodexSession
 from .shapes import flaws_in
 
 
@@ -53,14 +54,16 @@ def invalid_utf8(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     effect = "refuses the thread" if analysis.worst.resumed.failure else "skips it"
     for bad in session.bad_lines:
         if bad.kind == salvage.INVALID_UTF8:
-            edit = Edit(bad.line, bad.start, bad.end, "replace each bad byte with ?", _with_question_marks)
             message = f"this line has bytes that are not UTF-8, so Codex {effect}"
-            yield Fault(
-                _severity(analysis),
-                bad.line,
-                message,
-                Fix(False, [edit], rewrites=session.entries_between(bad.start, bad.end)),
-            )
+            yield Fault(_severity(analysis), bad.line, message, _marking(session, bad))
+
+
+def _marking(session: CodexSession, bad: BadLine) -> Fix:
+    """The items of a compaction go first, so that the proof can follow each. The rest of its line comes next round."""
+    rows, note = session.entries_between(bad.start, bad.end), "replace each bad byte with ?"
+    items = [row for row in rows if row.flags & KEPT and _with_question_marks(raw := session.raw(row)) != raw]
+    edits = [Edit.of(item, note, _with_question_marks) for item in items]
+    return Fix(False, edits or [Edit(bad.line, bad.start, bad.end, note, _with_question_marks)], rewrites=items or rows)
 
 
 def _with_question_marks(raw: bytes) -> bytes:

@@ -45,6 +45,7 @@ class Refusal(NamedTuple):
 
     line: int
     message: str
+    prompts: list[Entry]  # of the turns that were refused in a row, unless they were taken back
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
