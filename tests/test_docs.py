@@ -2,10 +2,16 @@
 
 import re
 import shlex
+import shutil
+import textwrap
 import tomllib
+from pathlib import Path
 
 import pytest
-from support import ROOT, run, spawn, write
+from homes import broken, save
+from support import PLAIN, ROOT, run, spawn, write
+
+from transcript_doctor.cli import main
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", ROOT / "fixtures/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,10 +27,7 @@ def output(command):
 
 def test_the_first_command_prints_the_sample():
     printed = output(blocks(README, "sh")[0].split("&&")[-1])
-    samples = blocks(README, "text")[0].split("\n\n")
-    assert len(samples) == 3
-    for sample in samples:
-        assert sample.strip() + "\n\n" in printed
+    assert printed.startswith(blocks(README, "text")[0]) and len(printed.splitlines()) <= 24
 
 
 def test_the_second_command_is_the_one_that_ci_runs():
@@ -32,13 +35,11 @@ def test_the_second_command_is_the_one_that_ci_runs():
 
 
 def test_the_everyday_commands_work_in_order(scratch_home):
-    broken = (ROOT / "fixtures/progress-tip/stale-parent/input.jsonl").read_bytes()
-    path = write(scratch_home / ".sessions/s.jsonl", broken)
-    commands = [
-        shlex.split(line.replace("FILE", str(path)), comments=True) for line in blocks(README, "sh")[2].splitlines()
-    ]
-    assert [run(*command[1:]).exit_code for command in commands] == [1, 0, 1, 0, 0]
-    assert path.read_bytes() == broken
+    made = broken()
+    before = (path := save(made, title="Coupon totals")).read_bytes()
+    lines = blocks(README, "sh")[2].replace("ID", made.session[:8]).splitlines()
+    assert [run(*shlex.split(line, comments=True)[1:]).exit_code for line in lines] == [0, 0, 0, 0, 0, 0, 1, 0]
+    assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,25 @@ def test_the_everyday_commands_work_in_order(scratch_home):
 def test_the_guide_shows_real_output(session):
     command, _, expected = session.removeprefix("$ ").partition("\n")
     assert output(command) == expected
+
+
+def test_the_recipe_for_a_rule_works():
+    copy = Path(shutil.copytree(ROOT / "transcript_doctor", "transcript_doctor"))
+    shutil.copytree(ROOT / "rules", "rules")
+    shutil.copy("rules/wrong-tip.md", "rules/shouted-prompt.md")
+    (recipe,) = blocks((ROOT / "docs/architecture.md").read_text(), "python")
+    with open(copy / "lint/tools.py", "a") as module:
+        module.write(textwrap.dedent(recipe))
+    assert (
+        b"warning shouted-prompt"
+        in spawn("scan", write("s.jsonl", PLAIN.replace(b"Fix the checkout flow", b"FIX IT"))).stdout
+    )
+
+
+def test_the_reference_names_every_option():
+    reference = (ROOT / "docs/reference.md").read_text()
+    options = {name for command in main.commands.values() for option in command.params for name in option.opts}
+    assert [name for name in sorted(options) if name.startswith("--") and name not in reference] == []
 
 
 def test_the_api_example_passes(monkeypatch):

@@ -73,6 +73,8 @@ def test_json_follows_the_published_schema(case):
     if not case.name.startswith("not-utf8"):
         REPORT_SCHEMA.validate(report("show", path))
         assert run("show", path).exit_code == 0
+        REPORT_SCHEMA.validate(report("export", path))
+        REPORT_SCHEMA.validate(report("list", "--in", path))
     REPORT_SCHEMA.validate(report("repair", *(case.flags or []), path))
 
 

@@ -195,7 +195,7 @@ def test_a_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
 def test_todays_client_leads_and_older_loss_is_labelled():
     Case("progress-tip/stale-parent").copy("old"), Case("stranded-branch/stop-hook").copy("today")
     output = run("scan", ".").stdout
-    assert output.startswith("today/") and "only older releases load 2 of 8 messages" in output
+    assert output.startswith("today/") and "older releases load only 2 of 8 messages" in output
     assert "To restore 1 message:" in output
 
 

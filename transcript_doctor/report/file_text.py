@@ -43,7 +43,7 @@ class FileText:
         if today.resumed < self.file.intended or today.failure or worst.resumed < today.resumed:
             self._load("  resume loads ", today)
         if worst.resumed < today.resumed:
-            self._load("  only older releases load ", worst)
+            self._load("  older releases load only ", worst)
         if lost := self.file.about.first_lost:
             self.out.quotation([f"  first lost {lost.label}, line {lost.line}: "], lost.preview)
 
