@@ -205,6 +205,13 @@ def test_turns_that_only_the_trajectory_holds_are_found_and_put_back_in_order():
     assert (exported(path, "lost"), rescued(path, "--unsafe")) == (["Ask 4", "Ask 5"], [*TEXTS, "Ask 4", "Ask 5"])
 
 
+def test_a_run_that_sends_an_earlier_prompt_again_has_lost_nothing():
+    path = database(talk())
+    submit(path, "first", 5, "Ask 3")
+    submit(path, "again", 9, "[Queued while busy]\nAsk 3")
+    assert findings(path) == []
+
+
 def test_a_prompt_that_names_its_run_answers_for_that_run_alone():
     path = database([HEADER, message(1, None, "user", "Ask 1", idempotencyKey="one:user")])
     submit(path, "two", 2, "Ask 2")

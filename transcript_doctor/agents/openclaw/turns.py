@@ -14,6 +14,7 @@ from .runs import CUT_AT, RETRY_PREFIX, Run
 from .session import ClawSession
 
 _SLACK = 1.0  # seconds by which a row may trail the last event of its run
+_NEARBY = 50  # prompts on either side of a run in which its text is looked for as a part
 
 
 def prompt_texts(session: Session) -> dict[Entry, str]:
@@ -34,7 +35,8 @@ def runs_without_a_row(session: ClawSession, texts: Mapping[Entry, str]) -> Iter
     accounted = {*run_of.values(), *(run.id for run in side_files.internal_runs(session.path))}
     unclaimed = [row for row in texts if run_of.get(row.id) not in run_ids]
     times = sorted(moment(row.time) or 0.0 for row in unclaimed if row.kind == PROMPT)
-    known = {text.strip() for text in texts.values()} - {""}
+    dated = sorted((moment(row.time) or 0.0, text.strip()) for row, text in texts.items() if text.strip())
+    known = {text for _, text in dated}
     began = previous_end = moment(session.header.get("timestamp")) or 0.0
     attempted = {run.id for run in session.runs if not run.queued_as}
     for run in session.runs:
@@ -46,7 +48,9 @@ def runs_without_a_row(session: ClawSession, texts: Mapping[Entry, str]) -> Iter
         previous_end = max(previous_end, run.ended)
         if has_row or run.ended < began or any(map(is_heartbeat, run.prompts)) or run.text.strip() in known:
             continue
-        if not any(_holds(prompt, text) for prompt in run.prompts for text in known):
+        at = bisect_right(dated, (run.submitted, ""))
+        nearby = dated[max(0, at - _NEARBY) : at + _NEARBY]
+        if not any(_holds(prompt, text) for prompt in run.prompts for _, text in nearby):
             yield run
 
 
