@@ -86,4 +86,6 @@ def test_the_sample_configuration_is_valid():
 def test_links_lead_somewhere(page):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", page.read_text())):
         assert (page.parent / target).exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text().lower()
+        assert (
+            not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / (target or page.name)).read_text().lower()
+        )
