@@ -95,7 +95,7 @@ class Bench:
         paths = [folder / f"{UUID(int=seed)}.jsonl" for seed in range(200)]
         for seed, path in enumerate(paths):
             generate.healthy(path, 1_500_000, seed)
-        loop = [*LOOP, *paths]
+        loop: Command = [*LOOP, *paths]
         self.compare("list 200 files of 1.5 MB, against the loop", [*DOCTOR, "list"], loop, "wall")
         self.compare("the same, for a phrase of rare words", [*DOCTOR, "list", "zebra crossing"], loop, "wall")
         self.compare("the same, for a phrase of common ones", [*DOCTOR, "list", "return the zoo"], loop, "wall")

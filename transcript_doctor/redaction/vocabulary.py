@@ -37,4 +37,5 @@ def vocabulary_of(agent: Agent[Any]) -> Vocabulary:
         return frozenset(name for table in tables for name in table.get(kind, "").split())
 
     marks = "|".join(f"(?:{mark})" for table in tables for mark in table.get("marks", ())) or "(?!)"
-    return Vocabulary(*map(names, ("keys", "facts", "opaque", "maps", "media", "words")), re.compile(f"({marks})"))
+    keys, facts, opaque, maps, media, words = map(names, ("keys", "facts", "opaque", "maps", "media", "words"))
+    return Vocabulary(keys, facts, opaque, maps, media, words, re.compile(f"({marks})"))

@@ -140,7 +140,8 @@ def name_for(file: FileReport) -> list[str]:
 def _removal(step: Step) -> str:
     if not step.removed_bytes:
         return ""
-    return f" (removes {count(step.removed_lines, 'line')}, {count(step.removed_bytes, 'byte')})"
+    lines = f"{count(step.removed_lines, 'line')}, " if step.removed_lines else ""
+    return f" (removes {lines}{count(step.removed_bytes, 'byte')})"
 
 
 def _place(finding: Finding) -> str:
