@@ -4,6 +4,7 @@ from dataclasses import replace
 from io import BytesIO
 
 import pytest
+from conversations import dumps
 from sketches import sketch
 from support import FIXTURES
 
@@ -95,11 +96,23 @@ def test_an_image_is_content_too():
     image = b'[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}]'
     file = File(sketch(PLAIN).replace(b'"content":"U2"', b'"content":' + image))
     assert file.objection(Fix(True, file.swap(b"AAAA", b"BBBB"))) == "delete or alter 1 row"
+    assert not file.objection(Fix(True, file.swap(b"image/png", b"image/gif")))
 
 
 def test_a_line_that_was_not_checked_is_kept_to_the_byte():
     file = File(sketch("U1, A1, U2, A2").replace(b'"content":"U2"', b'"content":' + b"[" * 10**5 + b"1" + b"]" * 10**5))
     assert file.objection(Fix(True, file.swap(b"[1]", b"[2]"))) == "delete or alter 1 row"
+    assert "take text out" in file.objection(Fix(True, file.cut("U2"), removes=[file["U2"]]))
+
+
+def test_a_reply_that_says_the_same_is_no_reason_to_remove_another():
+    file = File("U1, A1, U2, A2 text=A1")
+    assert "take text out" in file.objection(Fix(True, removes=[file["A2"]]))
+
+
+def test_a_torn_row_that_stays_is_no_new_row():
+    file = File("U1, A1 torn, U2, A2 <gone")
+    assert not file.objection(Fix(True, file.relink("A2", "U2")))
 
 
 def test_only_an_unsafe_fix_takes_text_out():
@@ -190,14 +203,16 @@ def test_a_record_that_is_no_row_is_not_deleted_unannounced():
 
 
 def test_nor_in_one_edit_with_a_row_that_stays():
-    last = sketch(PLAIN).splitlines(keepends=True)[-1]
-    file = File(sketch(PLAIN) + TITLE)
+    first, *_, last = sketch(PLAIN).splitlines(keepends=True)
+    file = File(TITLE + sketch(PLAIN) + TITLE)
     assert file.objection(Fix(True, file.swap(last + TITLE, last))) == "delete a record"
+    assert file.objection(Fix(True, file.swap(TITLE + first, first))) == "delete a record"
 
 
 def test_a_record_that_is_no_row_may_be_rewritten():
-    file = File(TITLE.replace(b"Checkout", b"x" * 999) + sketch(PLAIN) + TITLE)
-    edits = file.swap(TITLE.replace(b"Checkout", b"x" * 999), TITLE) + file.swap(TITLE, TITLE.replace(b"out", b""))
+    long = b" " + TITLE.replace(b"Checkout", b"\xff" * 999).replace(b"{", b'{"n":{},')
+    file = File(long + sketch(PLAIN) + TITLE)
+    edits = file.swap(long, TITLE) + file.swap(TITLE, TITLE.replace(b"out", b""))
     assert not file.objection(Fix(True, edits))
 
 
@@ -258,6 +273,14 @@ STEERED = {
     "takes up another prompt": ("U1, A1, U2, F, U3 <gone, A3, L <F", "L <A3, U3 <A1", LOSES),
     "drops a prompt that was said twice": ("U1, A1, U2, U3 text=U2, A3", "U3 <A1", LOSES),
     "drops a reply that a prompt repeats": ("U1, A1, A2, U3 <gone text=A2, A3, L <A2", "L <A3, U3 <A1", LOSES),
+    "drops a prompt but keeps its reply": ("U1, A1, U2, A2, U3 <A1, A3, L <A2", "A2 <A1, U3 <A2, L <A3", LOSES),
+    "leaves a cycle that /clear ended": ("U1 <A1, A1, X <null, U2, L <A1", "L <U2", ""),
+    "orders the parts of a reply": ("U1, A2 <gone reply=m, A1 <U1 reply=m, U2 <A2", "A2 <A1", ""),
+    "mends a cycle of bookkeeping": ("U1, A1, T <T2, T2, U2, A2", "T <A1", ""),
+    "keeps what loaded, beside a summary": ("U1, A1, B, S, L <A1", "S <A1, L <S", ""),
+    "joins two prompts of two sessions": ("U1 session=b, U2 <null", "U2 <U1", JOINS),
+    "gives a call its result, written on resume": ("U1 session=b, C1 session=b, R1 <gone, A1", "R1 <C1", ""),
+    "writes a link that the client bridges": ("U1 session=b, U2 <gone time=11 version=2.1.358", "U2 <U1", ""),
     "turns two turns around": ("U1, A1, U2, A2, U3, A3, U4", "U3 <A1, U2 <A3, U4 <A2", REORDERS),
     "restores the order of the lines": ("U1, A2 <A3, A3 <U1, U4 <A2", "A2 <U1, A3 <A2, U4 <A3", ""),
     "keeps lines that were swapped": ("U1, A1, U2 <gone, U4 <A3, A3 <U2, A4 <U4", "U2 <A1", ""),
@@ -311,6 +334,20 @@ def test_a_waiver_counts_only_for_its_own_harm_and_only_on_an_unsafe_fix(name, w
     assert not objection(False, [waiver])
     assert expected in objection(True, [waiver])
     assert expected in objection(False, [other for other in Waiver if other != waiver])
+
+
+def test_a_summary_in_pi_covers_only_the_rows_that_lead_to_it():
+    header, prompt, reply = (FIXTURES / "healthy/pi.jsonl").read_bytes().splitlines(keepends=True)[:3]
+    label = dumps({"type": "label", "id": "last", "parentId": "00000002"})
+
+    def with_summary(parent):
+        summary = {"type": "compaction", "id": "c", "parentId": parent, "summary": "S", "firstKeptEntryId": "00000002"}
+        return File(header + prompt + reply + dumps(summary) + label)
+
+    file = with_summary("00000002")
+    assert not file.objection(Fix(True, file.retip("c")))
+    file = with_summary("gone")
+    assert LOSES in file.objection(Fix(True, file.retip("c")))
 
 
 def test_the_user_may_choose_an_older_branch():

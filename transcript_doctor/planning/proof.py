@@ -147,7 +147,7 @@ class Proof:
         owners = {session.owner(earlier), session.owner(later)} - {""}
         if len(owners) > 1 and Waiver.JOINS not in self._waived:
             raise Objection("load another session's messages with this one's")
-        uncompacts = later.kind == SUMMARY and later.flags & FRESH and earlier not in was_loaded
+        uncompacts = later.flags & FRESH and earlier not in was_loaded
         if uncompacts and Waiver.REVIVES not in self._waived:
             raise Objection("load messages that a summary replaced")
 

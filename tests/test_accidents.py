@@ -1,0 +1,75 @@
+"""Accidents in combination, judged by the generator's truth and never by the product's idea of the history.
+
+Set ACCIDENTS to run more of them.
+"""
+
+import os
+from collections import Counter
+from random import Random
+
+from accidents import speeches, wrecked
+from conversations import MARKER, VERSIONS
+from support import write
+
+from transcript_doctor import repair, scan
+from transcript_doctor.analysis.loss import Analysis
+from transcript_doctor.commands.opening import sessions_in
+from transcript_doctor.storage.source import open_source
+
+TRIALS = int(os.environ.get("ACCIDENTS", "400"))
+
+
+def loaded(path, clients):
+    """For each client, the markers of the prompts, replies and summaries that it sends, in order."""
+    views = {client: [] for client in clients}
+    with open_source(str(path)) as source:
+        for session in sessions_in(str(path), source):
+            for client in clients:
+                sent = b"".join(map(session.raw, Analysis(session, client).newest.resumed.rows))
+                views[client] = [marker for marker in MARKER.findall(sent.decode()) if marker[0] in "UAPS"]
+    return views
+
+
+def outcomes(seed):
+    """Asserts that no harm was done. Yields what else happened, some of which no file can rule out."""
+    wreck = wrecked(Random(seed), 1 + seed % 3)
+    chat, survivors = wreck.chat, wreck.survivors()
+    clients = VERSIONS[VERSIONS.index(chat.version) :]
+    path = write(f"{chat.session}.jsonl", wreck.bytes())
+    truth = [marker for marker in chat.live if marker in survivors and marker[0] in "UAPS"]
+
+    before = loaded(path, clients)
+    assert not repair(path, backup=False).failures, seed
+    repaired, after = path.read_bytes(), loaded(path, clients)
+
+    assert survivors <= set(MARKER.findall(repaired.decode(errors="replace"))), f"{seed} deletes"
+    own = {speech for speech in speeches(repaired) if not wreck.strangers.intersection(speech)}
+    assert own <= speeches(chat.bytes()) | speeches(wreck.bytes()), f"{seed} invents"
+    for client in clients:
+        had, has = set(before[client]), set(after[client])
+        assert had.intersection(truth) <= has, f"{seed} loses"
+        assert not (has.intersection(truth) and (has - had) & wreck.strangers), f"{seed} joins"
+        assert is_in_order(after[client], truth) or not is_in_order(before[client], truth), f"{seed} reorders"
+    repair(path, backup=False)
+    assert path.read_bytes() == repaired, f"{seed} does not settle"
+
+    was_cut, is_cut = (any(set(truth) - set(view) for view in views.values()) for views in (before, after))
+    if was_cut:
+        yield "cut off"
+    if was_cut and not is_cut:
+        yield "mended"
+    if is_cut and not any(file.findings for file in scan(path).files):
+        yield "missed"
+    if truth and any(chat.dead & (set(after[client]) - set(before[client])) for client in clients):
+        yield "revived"
+
+
+def is_in_order(markers, truth):
+    return [marker for marker in markers if marker in truth] == [marker for marker in truth if marker in markers]
+
+
+def test_a_safe_repair_does_no_harm_and_mends_most():
+    counts = Counter(outcome for seed in range(TRIALS) for outcome in outcomes(seed))
+    assert counts["mended"] >= 0.8 * counts["cut off"] > 0, counts
+    # Damage can destroy the only sign of a rewind or of a compaction.
+    assert counts["missed"] + counts["revived"] <= 0.02 * TRIALS, counts
