@@ -124,7 +124,7 @@ TEARS = {
     "zeros inside a turn": ("U1, C1, R1, A1 zeroed, A2", [safe(4, TORN)], "U1 [Bash] R1 A2"),
     "zeros that show a rewind": ("U1, A1, U2, A2, U3 <A1 zeroed, A3", [safe(5, TORN)], "U1 A1 A3"),
     "the tear's parent is a subagent's": ("U1, U9 <null side, A9 torn, A1", [safe(3, TORN)], "U1 A1"),
-    "the tear seems to close a cycle": ("U2 <A2, U1 <U2 torn, A2", [unsafe(2, TORN)], "A2"),
+    "the tear seems to close a cycle": ("U2 <A2, U1 <U2 torn, A2", [unsafe(2, TORN)], "U2 A2"),
     "a repeated row follows the tear": (
         "U1 <gone, A1, U2 torn, U1 <gone time=10, A1 time=20",
         [safe(3, TORN), "4 warning repeated-id safe-fix"],
