@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -25,7 +26,7 @@ from .behaviours import (
 from .clients import AGENT, runs_from
 from .flags import STRIPS_THINKING
 from .outgoing import Outgoing
-from .reasons import COPES, Outcome, Reason
+from .reasons import COPES, Outcome, Reason, Refused
 from .session import ClaudeSession
 from .shapes import is_tool_id
 
@@ -38,25 +39,28 @@ class Outcomes:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.outgoing = analysis.once(Outgoing)
+        self._known: dict[tuple[Reason, tuple[bool, ...], Behaviour | None], list[tuple[Client, Outcome]]] = {}
 
     def of(self, reason: Reason, row: Entry) -> list[tuple[Client, Outcome]]:
         """Oldest first, with neighbours that fare alike as one run."""
-        remembers = self._memory_of(reason, row)
+        is_sent = tuple(row.kind == ATTACHMENT or row in rows for _, rows in self.outgoing.senders)
+        if (case := (reason, is_sent, self._memory_of(reason, row))) not in self._known:
+            self._known[case] = self._work_out(*case)
+        return self._known[case]
+
+    def _work_out(
+        self, reason: Reason, is_sent: tuple[bool, ...], remembers: Behaviour | None
+    ) -> list[tuple[Client, Outcome]]:
         behaviours = [*LOADING, *(since for since, _ in reason.changes), *filter(None, [remembers])]
         runs = self.analysis.clients if self.analysis.client else runs_from(self.analysis.session.writer, behaviours)
+        later_senders = [number(client.first) for client, _ in self.outgoing.senders[1:]]
 
         def outcome(client: Client) -> Outcome:
-            release = Release(client.first)
-            is_spared = not self._sends(client, row) or (remembers and release.has(remembers))
-            return COPES if is_spared else reason.outcome(release)
+            release, sends = Release(client.first), is_sent[bisect_right(later_senders, number(client.first))]
+            return COPES if not sends or (remembers and release.has(remembers)) else reason.outcome(release)
 
         merged = [(list(run), shared) for shared, run in groupby(runs, outcome)]
         return [(run[0]._replace(last=run[-1].last), shared) for run, shared in merged]
-
-    def _sends(self, client: Client, row: Entry) -> bool:
-        senders = self.outgoing.senders
-        earlier = (rows for sender, rows in reversed(senders) if number(sender.first) <= number(client.first))
-        return row.kind == ATTACHMENT or row in next(earlier, senders[0][1])
 
     def _memory_of(self, reason: Reason, row: Entry) -> Behaviour | None:
         """The behaviour by which a client leaves the content out, because a later row says that it was refused."""
@@ -77,16 +81,27 @@ class Outcomes:
         return max((row.start for row in self.analysis.history.chain if row.flags & STRIPS_THINKING), default=0)
 
 
-def refused_content(rule: Rule, session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
+def _refused_by_rule(analysis: Analysis) -> dict[Rule, list[Refused]]:
     outgoing = analysis.once(Outgoing)
-    for reason, row, fix, related in outgoing.refused:
-        if reason.rule != rule:
-            continue
+    if not (outgoing.session.has_suspects or outgoing.errors):
+        return {}
+    from .refusals import refusals  # most files need none of it, and it takes longer to import than they to scan
+
+    by_rule: dict[Rule, list[Refused]] = {}
+    for refused in refusals(outgoing):
+        by_rule.setdefault(refused.reason.rule, []).append(refused)
+    return by_rule
+
+
+def refused_content(rule: Rule, session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
+    for reason, row, fix, related in analysis.once(_refused_by_rule).get(rule, ()):
         outcomes = analysis.once(Outcomes).of(reason, row)
         is_refused = any(outcome != COPES for _, outcome in outcomes)
         # Changing providers is no fault, and neither is what the client has already dealt with.
         if is_refused or rule not in (reasons.UNSIGNED_THINKING, *reasons.MEDIA_RULES):
-            evidence = [Place(error.row, "the last refusal") for error in outgoing.errors[:1] if is_refused]
+            evidence = [
+                Place(error.row, "the last refusal") for error in analysis.once(Outgoing).errors[:1] if is_refused
+            ]
             message = f"{reason.problem}; {_in_words(outcomes)}"
             yield Fault(error_if(is_refused), row.line, message, fix, [*related, *evidence])
 

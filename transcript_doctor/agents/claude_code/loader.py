@@ -38,22 +38,21 @@ class ClaudeLoader(Loader[ClaudeSession]):
         return [Client(AGENT, version, version)] if version else list(loaders_from(self.session.writer))
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        is_damaged = as_written and bool(self.session.bad_lines or self.session.invalid)
         resumer = Resumer(self.session, index)
         results: list[Resumed] = []
         release = None
         for client in clients:
             if release and release.answered_like(client.first):
                 results.append(Resumed(client, *results[-1][1:]))
-            else:
-                release = Release(client.first)
-                readable = self._readable(index.rows, release) if is_damaged else index.rows
-                if readable is None:
+                continue
+            release = Release(client.first)
+            if as_written and (self.session.bad_lines or self.session.invalid):
+                if (readable := self._readable(index.rows, release)) is None:
                     results.append(Resumed(client, failure="fails to load the file"))
                     continue
-                if is_damaged and readable != resumer.written.rows:
+                if readable != resumer.written.rows:
                     resumer = Resumer(self.session, Index(readable))
-                results.append(resumer.resume(client, release))
+            results.append(resumer.resume(client, release))
         return results
 
     def _readable(self, rows: list[Entry], release: Release) -> list[Entry] | None:

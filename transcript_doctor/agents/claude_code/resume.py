@@ -13,7 +13,7 @@ from .behaviours import BRIDGES_MISSING_PARENT, COMPLETES_SKIMMED_REPLIES, DROPS
 from .context import lost_without, requests
 from .flags import EPHEMERAL, UNKNOWN
 from .session import ClaudeSession
-from .skimming import Skim, skim
+from .skimming import Skim, Skims
 from .tips import Times, TipChooser, drops
 from .views import Views
 
@@ -27,11 +27,12 @@ class Resumer:
         self.session = session
         self.written = written
         self.views = Views(session, written)
+        self.skims = Skims(session)
         self.times = Times(written)
 
     def resume(self, client: Client, release: Release) -> Resumed:
         index = self.views.of(release)
-        skimmed = skim(self.session, index, release)
+        skimmed = self.skims.of(index, release)
         tip = TipChooser(self.session, self.times, release, index, skimmed).choose()
         chosen_by = (skimmed and skimmed.chosen_by) or tip
         if tip is None:

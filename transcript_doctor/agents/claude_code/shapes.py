@@ -54,20 +54,18 @@ def shape_of_reply(record: Record) -> Shape:
     content, reply = message["content"], message.get("id")
     if type(reply) is not str and reply is not None:
         raise TypeError
+    if type(content) is list and len(content) == 1 and content[0]["type"] == "tool_use":  # the commonest row by far
+        return REPLY, _flags_of_call(content[0]), reply, (content[0].get("id", ""),)
     flags, text, thinks, acts = TURN, "", False, False
     tools: tuple[str, ...] = ()
     if type(content) is str:
         text = content
-    elif type(content) is not list:
-        raise TypeError
     else:
-        for block in content:
+        for block in _checked(content, list):
             block_type = block["type"]
             if block_type == "tool_use":
-                acts, call, name = True, block.get("id", ""), block.get("name", "")
-                tools += (call,)
-                if not is_tool_id(call) or type(block.get("input")) is not dict or len(str(name)) > MAX_TOOL_NAME:
-                    flags |= SUSPECT
+                acts, flags = True, flags | _flags_of_call(block)
+                tools += (block.get("id", ""),)
             elif block_type == "text":
                 if not _checked(block["text"], str) or (len(block) > 2 and not TEXT_KEYS.issuperset(block)):
                     flags |= SUSPECT
@@ -89,13 +87,19 @@ def shape_of_reply(record: Record) -> Shape:
     return REPLY, flags, reply, ()
 
 
+def _flags_of_call(block: Record) -> int:
+    name = block.get("name")
+    has_id_and_input = is_tool_id(block.get("id", "")) and type(block.get("input")) is dict
+    return TURN if has_id_and_input and type(name) is str and len(name) <= MAX_TOOL_NAME else TURN | SUSPECT
+
+
 def shape_of_user(record: Record) -> Shape:
     text = content = record["message"]["content"]
     flags = TURN
     if type(content) is not str:
         if len(content) == 1 and (block := content[0])["type"] == "tool_result" and type(block.get("content")) is str:
             if type(call := block.get("tool_use_id", "")) is str:
-                return RESULT, TURN, None, (call,)  # the commonest row by far
+                return RESULT, TURN, None, (call,)
             raise TypeError
         text, tools = "", []
         for block in _checked(content, list):

@@ -27,19 +27,23 @@ class Skim(NamedTuple):
     misread: bool = False  # it passed over lines that do not begin as it writes them
 
 
-def skim(session: ClaudeSession, index: Index, release: Release) -> Skim | None:
-    """None if the release parses the whole file."""
-    if session.source.size <= LARGE or session.kept:
-        return None
-    if release.has(SKIMS_ONLY_WHOLE_CHAINS):
-        return _whole_chains(index, _pointed(session, index, release))
-    if release.has(PARSES_LARGE_FILES_WHOLE) and not release.has(SKIMS_LARGE_FILES_AGAIN):
-        return None
-    return _lines_as_written(session, index, _pointed(session, index, release))
+class Skims:
+    def __init__(self, session: ClaudeSession) -> None:
+        self.session = session
+        self._known: dict[tuple[Index, bool, Entry | None], Skim | None] = {}
 
-
-def _pointed(session: ClaudeSession, index: Index, release: Release) -> Entry | None:
-    return index.by_id.get(session.pointer.id) if session.pointer and release.has(FOLLOWS_POINTER) else None
+    def of(self, index: Index, release: Release) -> Skim | None:
+        """None if the release parses the whole file."""
+        session, pointer = self.session, self.session.pointer
+        if session.source.size <= LARGE or session.kept:
+            return None
+        if release.has(PARSES_LARGE_FILES_WHOLE) and not release.has(SKIMS_LARGE_FILES_AGAIN):
+            return None
+        pointed = index.by_id.get(pointer.id) if pointer and release.has(FOLLOWS_POINTER) else None
+        is_whole = release.has(SKIMS_ONLY_WHOLE_CHAINS)
+        if (key := (index, is_whole, pointed)) not in self._known:
+            self._known[key] = _whole_chains(index, pointed) if is_whole else _lines_as_written(session, index, pointed)
+        return self._known[key]
 
 
 def _whole_chains(index: Index, pointed: Entry | None) -> Skim | None:

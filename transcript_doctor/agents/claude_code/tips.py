@@ -71,8 +71,11 @@ class TipChooser:
             return last if is_typed_by_hand else next(dated, None)
         return self._with_messages(self._by_pointer(last) or self._end_below(last))
 
+    def _parsed(self, rows: Iterable[Entry]) -> Iterable[Entry]:
+        return filter(self.skim.rows.__contains__, rows) if self.skim else rows
+
     def _eligible(self, rows: Iterable[Entry]) -> Iterator[Entry]:
-        for row in filter(self.skim.rows.__contains__, rows) if self.skim else rows:
+        for row in self._parsed(rows):
             if not row.flags & ASIDE and self.index.by_id.get(row.id) == row and not drops(self.release, row):
                 yield row
 
@@ -108,7 +111,7 @@ class TipChooser:
         if not self._has_children(last):
             return last
         children: dict[Entry | None, list[Entry]] = {}
-        for row in self.index.off(self.index.chain(last).trunk):
+        for row in self._parsed(self.index.off(self.index.chain(last).trunk)):
             children.setdefault(self.index.parent(row), []).append(row)
         leaves = self._leaves(subtree(last, lambda row: children.get(row, ())))
         if leaves in ([], [last]):
