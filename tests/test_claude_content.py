@@ -201,7 +201,7 @@ REFUSED = {
         media(png(2000, 1))["source"]["data"],
     ),
     "no image": Refused(asked_with(media(b"<html>")), "3 unreadable-media unsafe", BAD_MEDIA, kept="An image was"),
-    "another type": Refused(asked_with(media(png(4, 4), "image/jpeg")), "3 unreadable-media unsafe", BAD_MEDIA, "jpeg"),
+    "another type": Refused(asked_with(media(png(4, 4), "image/jpeg")), "3 unreadable-media safe", BAD_MEDIA, "jpeg"),
     "an image that the error names": Refused(
         refused(asked_with(media(png(4, 4))), "messages.2.content.3.image: Could not process image"),
         "3 unreadable-media unsafe",

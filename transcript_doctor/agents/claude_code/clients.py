@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from ...core.loader import Client
 from .behaviours import DROPS_PROGRESS, LOADING, OLDEST_RUN, Behaviour, number
-from .flags import UNKNOWN as UNKNOWN
 
 AGENT = "Claude Code"
 LARGE = 5 << 20  # above this, most releases skim the file: they pick a branch before they parse it

@@ -110,7 +110,7 @@ def in_request(session: ClaudeSession, sent: Sequence[Entry], all_media: list[Me
             yield _removal(reasons.REQUEST_BYTES, media)
         elif media.true_type:
             path, step = (*media.path, "source", "media_type"), "give the image its true type"
-            yield BlockChange(reasons.WRONG_IMAGE_TYPE, media.row, path, media.true_type, step, safe=False)
+            yield BlockChange(reasons.WRONG_IMAGE_TYPE, media.row, path, media.true_type, step, safe=True)
 
 
 def _excess(session: ClaudeSession, sent: Sequence[Entry], all_media: list[Media], left: list[Media]) -> int:
