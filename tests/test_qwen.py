@@ -132,3 +132,10 @@ def test_a_result_whose_call_is_cut_off_is_not_resumed():
     chat = Qwen().turn(1)
     chat.tear(chat.at("P02"))
     assert exported(chat.save()) == ["A04-word"]
+
+
+def test_token_counts_that_never_change_cast_no_doubt_on_a_link():
+    chat = broken()
+    for reply in ("A02", "A04"):
+        chat.row(reply)["usageMetadata"]["promptTokenCount"] = 32768
+    assert findings(chat.save()) == ["5 error dangling-parent safe-fix"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from ...core.entry import FIRST_FORMAT_FLAG, REPLY, Entry
 from ...core.session import Session
@@ -16,6 +16,8 @@ SKIPPED = (
     FIRST_FORMAT_FLAG << 2
 )  # no link in the client's chain: a record of artifacts, or a type that it does not know
 
+_SAMPLE = 50  # replies
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class QwenSession(Session):
@@ -26,7 +28,13 @@ class QwenSession(Session):
 
     def input_tokens(self, row: Entry) -> float:
         """Unknown for the last reply before a rewind, after which requests rightly get smaller."""
-        return 0 if row in self._last_before_rewinds else super().input_tokens(row)
+        return 0 if row in self._last_before_rewinds or not self._counts_tokens else super().input_tokens(row)
+
+    @cached_property
+    def _counts_tokens(self) -> bool:
+        """The client works with any server, and one that gives a single figure for every request counts nothing."""
+        replies = islice((row for row in self.entries if row.kind == REPLY), _SAMPLE)
+        return len({self.agent.input_tokens(self.record(row)) for row in replies}) > 1
 
     @cached_property
     def _last_before_rewinds(self) -> set[Entry]:
