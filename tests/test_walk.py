@@ -4,8 +4,9 @@ A case is a sketch, what `scan` finds in it, and what the newest client loads af
 """
 
 import pytest
+from conversations import dumps
 from sketches import sketch
-from support import findings, resumed, run, write
+from support import FIXTURES, findings, resumed, run, write
 
 DANGLING, NULL, STRANDED, TORN = "dangling-parent", "null-parent", "stranded-branch", "torn-line"
 
@@ -77,6 +78,31 @@ BREAKS = {
     ),
     "the client counts fewer messages": ("U1, A1, L held=9, U2 <gone, A2, L2 held=9", [unsafe(4, DANGLING)], "U2 A2"),
     "it counts more": ("U1, A1, L held=9, U2 <gone, A2, L2 held=12", [safe(4, DANGLING)], "U1 A1 U2 A2"),
+    "a result finds its own call among others": (
+        "U1, C1, R1 <gone time=90, A1 time=30, U2 time=91",
+        [safe(3, DANGLING)],
+        "U1 [Bash] R1 A1 U2",
+    ),
+    "a result has no call, and is older": (
+        "U1, C1, R1, R9 <gone time=1, A9 time=2, U9",
+        [unsafe(4, DANGLING), "4 warning unpaired-tool-call unsafe-fix"],
+        "A9 U9",
+    ),
+    "a summary follows": ("U1, A1, T <gone, S, U2", [], "S U2"),
+    "a reply follows, so no gap further up matters": ("A1 <lost, U2, A2 <gone", [safe(3, DANGLING)], "A1 U2 A2"),
+    "replies follow each other further up": ("U1, A1, A2, U2 <gone", [safe(4, DANGLING)], "U1 A1 A2 U2"),
+    "a result is missing further up": (
+        "U1, C1, A1 <lost, U2 <gone",
+        ["2 warning unpaired-tool-call unsafe-fix", safe(3, DANGLING), safe(4, DANGLING)],
+        "U1 A1 U2",
+    ),
+    "a row is torn further up": ("U1, A1 torn, A2, U2 <gone", [safe(2, TORN), safe(4, DANGLING)], "U1 A2 U2"),
+    "it is the first row": ("U1 <gone, A1, U2, A2 <lost", [safe(4, DANGLING)], "U1 A1 U2 A2"),
+    "a compaction resets the tokens": (
+        "U1, A1 tokens=9000, B, S, U2 <gone, A2 tokens=1000",
+        [safe(5, DANGLING)],
+        "S U2 A2",
+    ),
     "time runs backwards": ("U1, A1, U2 <gone time=1, A2", [unsafe(3, DANGLING)], "U2 A2"),
     "a sibling shows the rewind": ("U1, A1, U2 <gone, A2, U3 <gone, A3", [safe(5, DANGLING)], "U1 A1 U3 A3"),
     "a prompt is missing further up": (
@@ -109,6 +135,7 @@ ROOTS = {
     "tokens rise": ("U1, A1 tokens=2000, U2 <null, A2 tokens=2100", [safe(3, NULL)], "U1 A1 U2 A2"),
     "tokens fall": ("U1, A1 tokens=2000, U2 <null, A2 tokens=1900", [doubt(3, NULL)], "U2 A2"),
     "the first prompt is sent again": ("U1, A1 tokens=20, U2 <null text=U1, A2 tokens=21", [doubt(3, NULL)], "U1 A2"),
+    "a prompt is missing further up": ("A1 <lost, U2 <null, A2", [safe(2, NULL)], "A1 U2 A2"),
     "no reply follows": ("U1, A1, U2 <null", [doubt(3, NULL)], "U2"),
     "no reply comes before": ("U1, U2 <null, A2", [doubt(2, NULL)], "U2 A2"),
     "only bookkeeping comes before": ("T, U1 <null, A1", [], "U1 A1"),
@@ -140,6 +167,24 @@ SWAPS = {
         "U1, A1, A2 <gone time=40, U2 <A1 time=30",
         [safe(3, DANGLING), safe(4, "wrong-tip")],
         "U1 A1 U2 A2",
+    ),
+    "at the end, with no parent": (
+        "U1, A1, A2 <null time=40, U2 <A1 time=30",
+        [safe(3, NULL), safe(4, "wrong-tip")],
+        "U1 A1 U2 A2",
+    ),
+    "at the end, with sound links": ("U1, A1, A2 <U2 time=40, U2 <A1 time=30", [safe(4, "wrong-tip")], "U1 A1 U2 A2"),
+    "none: an old row lies far below": (
+        "U1, A1, U2 <gone, A2, L, T, U9 <A1 time=22, U3 <T",
+        [safe(3, DANGLING)],
+        "U1 A1 U2 A2 U3",
+    ),
+    "none: the root below is later": ("A1 <gone, U9 <null, U2 <A1", [], "A1 U2"),
+    "none: the newer row is a rewound one": ("U1, A1, U9 time=45, U2 <A1, A2", [], "U1 A1 U2 A2"),
+    "none: the newer row is bookkeeping": (
+        "U1, A1, T <gone time=35, U2 <A1 time=33",
+        [safe(3, "late-system-row")],
+        "U1 A1 U2",
     ),
     "on a rewound branch": ("U1, A1, A2 <U2 time=40, U2 <A1 time=30, U3 <A1, A3", [], "U1 A1 U3 A3"),
     "none: the row after the break is later": ("U1, A1, U2 <gone, U9 <A1, A2 <U2", [safe(3, DANGLING)], "U1 A1 U2 A2"),
@@ -182,6 +227,28 @@ FORKS = {
         [safe(7, STRANDED)],
         "U1 [Bash] [Bash] R2 R1 A1 U2 A2",
     ),
+    "late bookkeeping strands one answer of two": ("U1, A1, L <U1, A2", [safe(3, STRANDED)], "U1 A1 A2"),
+    "an error gives up one answer of two": ("U1, A1, E <U1, A2", [], "U1 A2"),
+    "a whole exchange is left behind": ("U1, C1, R1, A1, A2 <U1", [safe(5, STRANDED)], "U1 [Bash] R1 A1 A2"),
+    "late bookkeeping follows a prompt with no reply": ("U1, A1, U2, L <A1, U3", [], "U1 A1 U3"),
+    "a reply is left behind, and written late": ("U1, U2, A1 <U1, A2 <U2", [safe(2, STRANDED)], "U1 U2 A1 A2"),
+    "the branch has a root of its own": (
+        "U1, A1 <null, L <U1, U2",
+        [safe(3, STRANDED)],
+        "U1 A1 U2",
+    ),
+    "a turn skips a compaction in mid-turn": (
+        "U1, C1, R1, A1, B, S, U2 <R1, A2",
+        [safe(7, "skipped-compaction")],
+        "S U2 A2",
+    ),
+    "late bookkeeping skips a compaction": ("U1, A1, U2, A2, B, S, L <A1, U3", [safe(7, "skipped-compaction")], "S U3"),
+    "a turn skips a compaction, and is rewound": (
+        "U1, A1, B, S, U2 <A1, A2, U3 <A1, A3",
+        [safe(7, "skipped-compaction")],
+        "S U3 A3",
+    ),
+    "a rewind stays after one": ("U1, A1, B, S, U2, A2, U3 <S, A3", [], "S U3 A3"),
     "a turn skips a compaction": ("U1, A1, B, S, U2 <A1, A2", [safe(5, "skipped-compaction")], "S U2 A2"),
     "a rewind goes behind one": ("U1, A1, U2, A2, B, S, U3 <A1, A3", [], "U1 A1 U3 A3"),
 }
@@ -200,6 +267,17 @@ RETRIES = {
     "its text differs, so it is a rewind": ("U1, A1, U2, A2, U3, F, U4 <A1, A4", [], "U1 A1 U4 A4"),
     "nothing failed, so it is a rewind": ("U1, F, A1, U2, A2, U3, U4 <A1 text=U3, A4", [], "U1 A1 U3 A4"),
     "the first was answered, so it is a rewind": ("U1, A1, U2, A2, U3, F, A3, U4 <A1 text=U3", [], "U1 A1 U3"),
+    "it hangs off the middle of a turn": (
+        "U1, C1, R1, A1, U2, F, U3 <R1 text=U2, A3",
+        [safe(7, "orphaned-retry")],
+        "U1 [Bash] R1 A1 U2 A3",
+    ),
+    "older bookkeeping does not explain it": (
+        "U1, A1, L, U2, A2, U3, F, U4 <L text=U3, A4",
+        [doubt(8, "orphaned-retry")],
+        "U1 A1 U3 A4",
+    ),
+    "/clear comes between": ("U1, A1, U2, F, X <null, U3 text=U2, A3", [], "<command-name>/clear</command-name> U2 A3"),
     "it follows the first": ("U1, A1, U2, F, U3 text=U2, F2, U4 text=U2, A4", [], "U1 A1 U2 U2 U2 A4"),
     "it stands beside the first": ("U1, A1, L, U2, F, U3 <A1 text=U2, A3", [], "U1 A1 U2 A3"),
 }
@@ -263,6 +341,29 @@ def test_the_dry_run_says_what_a_guess_risks():
 def test_the_user_chooses_if_the_file_is_named_for_the_session_that_is_resumed():
     path = write("cafe.jsonl", sketch(SESSIONS["another session that is resumed instead"][0]))
     assert "2 error competing-tips no-fix" in findings(path)
+
+
+# pi, whose user can branch at any row
+
+
+def pi_file(*rows):
+    """The four messages of the healthy fixture, then rows as (id, parent, type)."""
+    more = [
+        {"type": type, "id": id, "parentId": parent, "timestamp": "2026-03-22T11:00:00.000Z", "summary": id}
+        for id, parent, type in rows
+    ]
+    healthy = (FIXTURES / "healthy/pi.jsonl").read_bytes().splitlines(keepends=True)[:5]
+    return write("s.jsonl", b"".join([*healthy, *map(dumps, more)]))
+
+
+def test_the_summary_of_a_branch_is_not_linked_safely_to_the_row_before_it():
+    assert findings(pi_file(("s", "gone", "branch_summary"))) == [unsafe(6, DANGLING)]
+    assert findings(pi_file(("s", "gone", "label"))) == [safe(6, DANGLING)]
+
+
+def test_in_pi_any_two_children_of_a_missing_row_show_a_branch():
+    path = pi_file(("a", "gone", "label"), ("dead", "a", "branch_summary"), ("b", "gone", "label"))
+    assert run("repair", path).exit_code == 0 and "dead" not in resumed(path)
 
 
 # Which fixes of records are safe
