@@ -157,7 +157,7 @@ def test_a_corrupt_side_file_costs_only_its_evidence(content):
 
 
 def test_the_databases_can_be_moved(monkeypatch):
-    path, stale = save(FIRST), ["7 error stale-database no-fix"]
+    path, stale = save(FIRST), ["7 error stale-index no-fix"]
     os.mkdir("elsewhere")
     set_cursor(BOTH, home="elsewhere")
     monkeypatch.setenv("CODEX_SQLITE_HOME", os.path.abspath("elsewhere"))
@@ -171,12 +171,12 @@ def test_the_databases_can_be_moved(monkeypatch):
 
 def test_a_cursor_just_past_the_end_is_a_warning():
     set_cursor(BOTH)
-    assert findings(save(BOTH[:-1])) == ["12 warning stale-database no-fix"]
+    assert findings(save(BOTH[:-1])) == ["12 warning stale-index no-fix"]
 
 
 def test_rows_that_slid_under_the_cursor():
     set_cursor(paginated(*turn(1, *call(output="x" * 700)))[:9])
-    assert findings(save(paginated(*turn(1, *call()), *turn(2)))) == ["12 error stale-database no-fix"]
+    assert findings(save(paginated(*turn(1, *call()), *turn(2)))) == ["12 error stale-index no-fix"]
 
 
 def test_an_item_that_the_view_holds_already_is_not_hidden_by_its_ordinal():
@@ -196,7 +196,7 @@ def test_a_base_that_the_view_has_never_read():
     save(BOTH)
     path = save(own := fork(FIRST, *turn(3)), FORK)
     set_cursor(own, FORK)
-    assert findings(path) == ["1 warning stale-database no-fix"]
+    assert findings(path) == ["1 warning stale-index no-fix"]
     set_cursor(BOTH)
     assert findings(path) == []
 
@@ -218,7 +218,7 @@ def test_ordinals_alone_do_not_make_a_rollout_paginated():
 def test_an_index_that_missed_a_revert():
     base, path = save(BOTH), revert(FIRST, *turn(3))
     set_index(base.resolve())
-    assert (findings(base), findings(path), sent(path)) == ([], ["1 error stale-database no-fix"], [])
+    assert (findings(base), findings(path), sent(path)) == ([], ["1 error stale-index no-fix"], [])
     assert sent(rescued(path)) == said(1, 3)
 
 

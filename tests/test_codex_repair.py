@@ -96,7 +96,7 @@ def test_a_loaded_thread_may_have_outgrown_what_we_read():
     set_cursor(WHOLE)
     with held(LOCK):
         assert findings(path) == []
-    assert findings(path) == ["3 error stale-database no-fix"]
+    assert findings(path) == ["3 error stale-index no-fix"]
 
 
 def test_only_a_write_creates_the_lock():

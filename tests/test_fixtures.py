@@ -11,7 +11,6 @@ from transcript_doctor import catalog
 from transcript_doctor.lint.rule import DECLARED
 
 HEALTHY = sorted((FIXTURES / "healthy").iterdir())
-ONLY_IN_DATABASES = {"stale-index"} & DECLARED.keys()  # their tests build the database
 REPORT_SCHEMA = jsonschema.Draft202012Validator(catalog.schema("report"))
 
 
@@ -123,7 +122,7 @@ def test_a_file_as_people_save_it_gives_the_same_result(case, saved_as):
 
 
 def test_checks_pages_and_fixtures_are_in_step():
-    assert {case.name.split("/")[0] for case in CASES} | ONLY_IN_DATABASES == set(catalog.rule_ids()) == DECLARED.keys()
+    assert {case.name.split("/")[0] for case in CASES} == set(catalog.rule_ids()) == DECLARED.keys()
     for case in CASES:
         for finding in case.expected["findings"]:
             _, severity, id, fix = finding.split()

@@ -339,3 +339,11 @@ def test_an_old_library_is_named_where_it_cannot_read_the_schema(version, is_bla
     monkeypatch.setattr(sqlite3, "sqlite_version_info", version)
     result = run("scan", path)
     assert (result.exit_code, "too old" in result.stderr) == (2, is_blamed)
+
+
+def test_a_redacted_session_is_a_database_with_the_same_findings():
+    path = database(rows := talk(), active=range(3, len(rows)))
+    insert(path, "auth_profile_store", ("a key",))
+    copy = write("copy.sqlite", run("redact", path).stdout_bytes)
+    assert findings(copy) == findings(path) != []
+    assert not [text for text in (*TEXTS, "a key", "Shop") if text.encode() in copy.read_bytes()]

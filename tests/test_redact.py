@@ -13,8 +13,9 @@ from support import CASES, FIXTURES, PLAIN, Case, report, run, write
 SECRET = "zqsecret"
 NUMBER = 4111111111111111
 HEALTHY = sorted((FIXTURES / "healthy").iterdir())
-# Their faults lie in the file's name, in other sessions' files or in settings, which a copy does not have.
-ELSEWHERE = ("broken-base", "stale-database", "unknown-provider", "stub-twin", "missing-header/codex-other-id")
+# Their faults lie in what a copy does not have: the file's name, other sessions, settings, or a tool's arguments.
+ELSEWHERE = ("broken-base", "stale-index", "unknown-provider", "stub-twin")
+ELSEWHERE += ("missing-header/codex-other-id", "refused-item/long-key")
 
 
 def rules(path):
@@ -67,11 +68,12 @@ def test_nothing_that_is_not_listed_stays():
 @given(st.randoms(use_true_random=False))
 def test_nothing_leaks_from_fragments(random):
     made, path = leaky()
-    data = path.read_bytes()
-    for _ in range(3):
-        start = random.randrange(len(data) // 2, len(data))
-        junk = random.choice([b"", b"\n", b"\0" * 9, b'"', f"\n# {SECRET} {NUMBER}\n".encode()])
-        data = data[:start] + junk + data[start + random.randrange(300) :]
+    lines = path.read_bytes().splitlines(keepends=True)
+    for at in random.sample(range(6, len(lines)), 3):
+        start, end = sorted(random.sample(range(len(lines[at])), 2))
+        head, tail, comment = lines[at][:start], lines[at][end:], f"# {SECRET} {NUMBER}\n".encode()
+        lines[at] = random.choice([head, head + b"\n", tail, head + b"\0" * 9 + tail, comment + lines[at]])
+    data = b"".join(lines)
     assert_nothing_leaks(redacted(write(path, data)), made)
 
 

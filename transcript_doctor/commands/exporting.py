@@ -11,7 +11,7 @@ from .. import registry
 from ..analysis.branches import SideBranch, remover, surroundings
 from ..analysis.loss import Analysis
 from ..core.blocks import Block
-from ..core.entry import COMMAND, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ..core.entry import COMMAND, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ..core.home import Remnant
 from ..planning.rescue import as_main
 from ..storage import backups
@@ -83,7 +83,8 @@ class _Parts:
         self.source = source
         self.loss = analysis.newest
         self.loaded = analysis.counted(self.loss.resumed.rows)
-        self.is_loaded = set(self.loaded).difference(self.loss.resumed.left_out)
+        self.left_out = set(self.loss.resumed.left_out)
+        self.is_loaded = set(self.loaded) - self.left_out
 
     def of(self, only: Only | None) -> Iterator[Message | Aside]:
         if only == "resumed":
@@ -104,8 +105,13 @@ class _Parts:
         for row in self.analysis.history.rows:
             while waiting and row.kind == PROMPT and waiting[-1].messages[0].start < row.start:
                 yield self._aside(waiting.pop())
-            yield from self._messages([row], "resumed" if row in self.is_loaded else "lost")
+            yield from self._messages([row], self._status(row))
         yield from map(self._aside, reversed(waiting))
+
+    def _status(self, row: Entry) -> Only:
+        if row in self.is_loaded:
+            return "resumed"
+        return "discarded" if row.kind not in MESSAGES and row in self.left_out else "lost"
 
     def _aside(self, branch: SideBranch) -> Aside:
         reason = f"{count(len(branch.messages), 'message')} on another branch"

@@ -57,6 +57,8 @@ def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> File
     is_document = not agent.editor(session).append_only or sample_of(session.path, source).is_document()
     data = redactor.document(source.read(0, source.size)) if is_document else b"".join(redactor.lines(source, agent))
     data = data.decode(errors="replace").encode(encoding) if encoding else data
+    if session.origin.in_database:
+        return {"session.sqlite": agent.database_of(session.origin, data)}
     if not evidence:
         return {"session.json" if is_document else "session.jsonl": data}
     paths = [Path(path).absolute() for path in (session.path, *evidence)]
@@ -76,17 +78,17 @@ def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> File
 def _staged(files: Files) -> Iterator[Callable[[bytes], Session | None]]:
     """Gives a function that reads bytes as the session, with the other files around it."""
     with TemporaryDirectory() as folder:
-        name, *others = files
-        for other in others:
-            Path(folder, other).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, other).write_bytes(files[other])
-        yield lambda data: next(sessions_in(os.path.join(folder, name), FileSource(BytesIO(data))), None)
+        for name, data in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(data)
+        path = os.path.join(folder, next(iter(files)))
+        yield lambda data: next(sessions_in(path, FileSource(BytesIO(data))), None)
 
 
 def _minimal(files: Files, rules: Rules) -> Files:
     name = next(iter(files))
     with _staged(files) as read:
-        if not (whole := read(files[name])) or whole.origin.encoding:
+        if not (whole := read(files[name])) or whole.origin.encoding or whole.origin.in_database:
             return files
 
         def gives_the_same(data: bytes) -> Session | None:

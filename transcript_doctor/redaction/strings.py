@@ -62,7 +62,8 @@ class Strings:
         number = self._numbers.setdefault(xxh3_128_digest(text.strip().encode()), len(self._numbers) + 1)
         if UUID_PATTERN.fullmatch(text):
             return f"{number:08x}-0000-4000-8000-000000000000" if text.strip("0-") else text
-        return f"x{number}" if _TOKEN.fullmatch(text) else f"x.{number}"
+        # Rules turn on whether an id has a prefix, and on whether it has characters that an API refuses.
+        return f"x{'.' if not _TOKEN.fullmatch(text) else '_' if '_' in text else ''}{number}"
 
 
 def _edge(character: str) -> str:

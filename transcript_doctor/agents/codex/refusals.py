@@ -26,7 +26,7 @@ _NOT_IN_A_NAME = r"[^A-Za-z0-9_-]"
 _STRING = r'(?s)"((?:[^"\\]++|\\.)*+)(?:"(\s*+:)?|\\?\Z)'  # with its colon, if it is a key
 
 
-class Offence(NamedTuple):
+class ApiRule(NamedTuple):
     what: str  # completes "this row has"
     complaint: str  # a pattern for the server's words
     is_in: Callable[[Record], bool]  # given the item
@@ -43,7 +43,7 @@ def is_refusal(message: str) -> bool:
     """Unlike a failure of the network, a limit of use or a full context window."""
     if not message or "context_length_exceeded" in message:
         return False
-    return "invalid_request_error" in message or any(offence.is_named_in(message) for offence in OFFENCES)
+    return "invalid_request_error" in message or any(api_rule.is_named_in(message) for api_rule in API_RULES)
 
 
 def disabled(raw: bytes) -> bytes:
@@ -130,29 +130,29 @@ def _with_images_as_text(raw: bytes) -> bytes:
     return raw
 
 
-OFFENCES = (
-    Offence(
+API_RULES = (
+    ApiRule(
         "encrypted content that the server cannot verify",
         r"invalid_encrypted_content|[Ee]ncrypted content .{0,200}could not be",
         _is_encrypted,
         "disable the row; its text stays",
         needs_complaint=True,
     ),
-    Offence(
+    ApiRule(
         "reasoning in plain text, as other providers write it",
         r"input\[\d+\]\.content\W+array too long",
         _is_plain_reasoning,
         "disable the row; its text stays",
     ),
-    Offence("an `id` with the wrong prefix", r"input\[\d+\]\.id\b", _has_wrong_id, "delete the id", _without_id),
-    Offence(
+    ApiRule("an `id` with the wrong prefix", r"input\[\d+\]\.id\b", _has_wrong_id, "delete the id", _without_id),
+    ApiRule(
         "a tool name that is empty or holds a forbidden character",
         r"input\[\d+\]\.name\b",
         _has_wrong_name,
         "clean the tool's name",
         _with_clean_name,
     ),
-    Offence(
+    ApiRule(
         "arguments, or a key in them, over the API's limit",
         r"input\[\d+\]\.arguments|property_name_above_max_length",
         _has_oversized_arguments,
@@ -160,7 +160,7 @@ OFFENCES = (
         _with_shorter_arguments,
         loses_text=lambda item: True,
     ),
-    Offence(
+    ApiRule(
         "an `image_url` that is no URL",
         r"input\[\d+\]\S{0,40}\.image_url",
         lambda item: any(_false_urls(item)),

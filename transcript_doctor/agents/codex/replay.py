@@ -9,7 +9,7 @@ from ...values import Record, dig, string, total
 from .items import kind_of, tools_of
 from .refusals import is_refusal
 from .session import KEPT, Refusal
-from .shapes import flaw_in_compaction, flaws_in
+from .shapes import problem_in_compaction, wrong_fields
 
 NO_TIMESTAMP = "`timestamp` is missing"
 
@@ -69,11 +69,11 @@ class Replay:
         if not (kind := kind_of(item)):
             return
         row.kind, row.tools = kind, tools_of(item)
-        if flaws := list(flaws_in(item)):
-            if any(flaw.mended is None for flaw in flaws):
-                self._ignore(row, flaws[0].problem)
+        if fields := list(wrong_fields(item)):
+            if any(wrong.mended is None for wrong in fields):
+                self._ignore(row, fields[0].problem)
                 return
-            self._skip(row, flaws[0].problem)
+            self._skip(row, fields[0].problem)
         if kind == PROMPT:
             self._prompts.append(row)
         elif kind == REPLY:
@@ -81,7 +81,7 @@ class Replay:
         self._link(row)
 
     def _add_compaction(self, row: Entry, raw: bytes, payload: Record, has_time: bool) -> None:
-        if problem := flaw_in_compaction(payload) if has_time else NO_TIMESTAMP:
+        if problem := problem_in_compaction(payload) if has_time else NO_TIMESTAMP:
             self._ignore(row, problem)
             return
         items = payload.get("replacement_history")

@@ -14,7 +14,7 @@ from ...lint.shared import REFUSED_TURNS
 from ...words import count
 from .editor import CodexEditor
 from .items import item_in
-from .refusals import OFFENCES, Offence, disabled
+from .refusals import API_RULES, ApiRule, disabled
 from .session import KEPT, CodexSession
 from .state import DEFAULT_PROVIDER
 
@@ -29,11 +29,11 @@ def refused_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
         return
     sent = [row for row in analysis.history.chain if row.kind not in (BOUNDARY, SYSTEM)]
     untried = _never_accepted(sent)
-    named = [offence for offence in OFFENCES if refusal and offence.is_named_in(refusal.message)]
-    for offence, rows in _offenders(session, sent if refusal else untried).items():
-        is_suspect = not offence.needs_complaint and (is_strict or (untried and rows[0].start >= untried[0].start))
-        if offence in named or is_suspect:
-            yield _fault(session, analysis, offence, rows, is_sure=bool(named))
+    named = [api_rule for api_rule in API_RULES if refusal and api_rule.is_named_in(refusal.message)]
+    for api_rule, rows in _rows_breaking(session, sent if refusal else untried).items():
+        is_suspect = not api_rule.needs_complaint and (is_strict or (untried and rows[0].start >= untried[0].start))
+        if api_rule in named or is_suspect:
+            yield _fault(session, analysis, api_rule, rows, is_sure=bool(named))
 
 
 @REFUSED_TURNS.check(CodexSession)
@@ -42,7 +42,7 @@ def refused_turns(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     refusal = session.refusal
     if not refusal or len(refusal.prompts) < 2 or session.surroundings.is_superseded:
         return
-    if any(offence.is_named_in(refusal.message) for offence in OFFENCES):
+    if any(api_rule.is_named_in(refusal.message) for api_rule in API_RULES):
         return
     first = refusal.prompts[0]
     can_cut = first.start >= 0 and any(row.start < first.start for row in analysis.messages[:1])
@@ -61,25 +61,25 @@ def _never_accepted(sent: list[Entry]) -> list[Entry]:
     return sent[at:]
 
 
-def _offenders(session: CodexSession, rows: list[Entry]) -> dict[Offence, list[Entry]]:
-    found: dict[Offence, list[Entry]] = {offence: [] for offence in OFFENCES}
+def _rows_breaking(session: CodexSession, rows: list[Entry]) -> dict[ApiRule, list[Entry]]:
+    found: dict[ApiRule, list[Entry]] = {api_rule: [] for api_rule in API_RULES}
     for row in rows:
         item, _ = item_in(session.record(row))
-        for offence in OFFENCES:
-            if offence.is_in(item):
-                found[offence].append(row)
-    return {offence: rows for offence, rows in found.items() if rows}
+        for api_rule in API_RULES:
+            if api_rule.is_in(item):
+                found[api_rule].append(row)
+    return {api_rule: rows for api_rule, rows in found.items() if rows}
 
 
-def _fault(session: CodexSession, analysis: Analysis, offence: Offence, rows: list[Entry], is_sure: bool) -> Fault:
+def _fault(session: CodexSession, analysis: Analysis, api_rule: ApiRule, rows: list[Entry], is_sure: bool) -> Fault:
     editor, first, refusal = cast(CodexEditor, analysis.editor), rows[0], session.refusal
-    if offence.cure:
-        is_safe = not any(offence.loses_text(item_in(session.record(row))[0]) for row in rows)
-        edits = [editor.rewrite(row, offence.note, offence.cure) for row in rows]
+    if api_rule.cure:
+        is_safe = not any(api_rule.loses_text(item_in(session.record(row))[0]) for row in rows)
+        edits = [editor.rewrite(row, api_rule.note, api_rule.cure) for row in rows]
         fix = Fix(is_safe, [edit for each in edits for edit in each], rewrites=[] if is_safe else rows)
     else:
-        whole, affected = _to_disable(session, offence)
-        edits = [editor.rewrite(row, offence.note, disabled) for row in whole]
+        whole, affected = _to_disable(session, api_rule)
+        edits = [editor.rewrite(row, api_rule.note, disabled) for row in whole]
         waivers = [Waiver.UNLOADS, Waiver.REVIVES] if any(row.kind == BOUNDARY for row in whole) else []
         fix = Fix(False, [edit for each in edits for edit in each], rewrites=affected, waivers=waivers)
     subject = f"{count(len(rows), 'item')} from here on have" if len(rows) > 1 else "this item has"
@@ -92,14 +92,14 @@ def _fault(session: CodexSession, analysis: Analysis, offence: Offence, rows: li
     return Fault(
         error_if(is_sure),
         first.line,
-        f"{subject} {offence.what}; {effect}",
+        f"{subject} {api_rule.what}; {effect}",
         fix if is_curable else None,
         quote=refusal.message if refusal else "",
         way_out=[] if is_curable else ["rescue"] if fix.safe else ["rescue", "--unsafe"],
     )
 
 
-def _to_disable(session: CodexSession, offence: Offence) -> tuple[list[Entry], list[Entry]]:
+def _to_disable(session: CodexSession, api_rule: ApiRule) -> tuple[list[Entry], list[Entry]]:
     """The rows to disable, and the entries that go with them.
 
     An unknown item inside a compaction is sent all the same, so the whole compaction goes. That brings back the
@@ -113,14 +113,14 @@ def _to_disable(session: CodexSession, offence: Offence) -> tuple[list[Entry], l
     while row:
         parent = by_id.get(row.parent or "")
         if row.kind == BOUNDARY:
-            if not any(offence.is_in(session.record(each)) for each in kept):
+            if not any(api_rule.is_in(session.record(each)) for each in kept):
                 break
             whole.append(row)
             affected += [row, *kept]
             parent, kept = session.replaced.get(row), []
         elif row.flags & KEPT:
             kept.append(row)
-        elif offence.is_in(item_in(session.record(row))[0]):
+        elif api_rule.is_in(item_in(session.record(row))[0]):
             whole.append(row)
             affected.append(row)
         row = parent

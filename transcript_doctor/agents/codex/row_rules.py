@@ -17,7 +17,7 @@ from ...storage.salvage import BadLine
 from .editor import CodexEditor
 from .items import item_in
 from .session import KEPT, CodexSession
-from .shapes import flaws_in
+from .shapes import wrong_fields
 
 
 @MISSING_HEADER.check(CodexSession)
@@ -97,8 +97,8 @@ def invalid_records(session: CodexSession, analysis: Analysis) -> Iterator[Fault
 def _reshaped(time: str, raw: bytes) -> bytes:
     record = salvage.record_in(raw)
     item, path = item_in(record)
-    for flaw in flaws_in(item):
-        raw = splice.set_value(raw, (*path, *flaw.path), flaw.mended)
+    for wrong in wrong_fields(item):
+        raw = splice.set_value(raw, (*path, *wrong.path), wrong.mended)
     return raw if isinstance(record.get("timestamp"), str) else splice.set_value(raw, ("timestamp",), time)
 
 

@@ -9,38 +9,38 @@ from ...core.blocks import as_json
 from ...values import JsonPath, Record, array, dig
 
 
-class Flaw(NamedTuple):
+class WrongField(NamedTuple):
     path: JsonPath  # in the item
     problem: str
     mended: object = None  # the same content in the right shape, if that is plain
 
 
-def flaws_in(item: Record) -> Iterator[Flaw]:
+def wrong_fields(item: Record) -> Iterator[WrongField]:
     type_ = item.get("type")
     if type_ == "message":
         yield from _in_message(item)
     elif type_ == "reasoning" and not isinstance(summary := item.get("summary"), list):
-        yield Flaw(("summary",), "`summary` is not a list", [] if summary is None else None)
+        yield WrongField(("summary",), "`summary` is not a list", [] if summary is None else None)
     elif type_ == "function_call" and not isinstance(arguments := item.get("arguments"), str):
-        yield Flaw(("arguments",), "`arguments` is not a string", as_json({} if arguments is None else arguments))
+        yield WrongField(("arguments",), "`arguments` is not a string", as_json({} if arguments is None else arguments))
 
 
-def _in_message(item: Record) -> Iterator[Flaw]:
+def _in_message(item: Record) -> Iterator[WrongField]:
     content, text_type = item.get("content"), "output_text" if item.get("role") == "assistant" else "input_text"
     if not isinstance(content, list):
         parts = [{"type": text_type, "text": content}] if isinstance(content, str) else None
-        yield Flaw(("content",), "`content` is not a list", parts)
+        yield WrongField(("content",), "`content` is not a list", parts)
     for at, part in enumerate(array(content)):
         if dig(part, "type") == "text":
-            yield Flaw(("content", at, "type"), f"a part has the type `text`, not `{text_type}`", text_type)
+            yield WrongField(("content", at, "type"), f"a part has the type `text`, not `{text_type}`", text_type)
 
 
-def flaw_in_compaction(payload: Record) -> str:
+def problem_in_compaction(payload: Record) -> str:
     """Why Codex ignores it; empty if it does not."""
     items, metadata = payload.get("replacement_history"), payload.get("replacement_history_metadata")
     if items is None:
         return ""
-    if not isinstance(items, list) or not all(isinstance(item, dict) and not any(flaws_in(item)) for item in items):
+    if not isinstance(items, list) or not all(isinstance(item, dict) and not any(wrong_fields(item)) for item in items):
         return "`replacement_history` is not a list of valid items"
     if isinstance(metadata, list) and len(metadata) != len(items):
         return "`replacement_history` and its metadata differ in length"

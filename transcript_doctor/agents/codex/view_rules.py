@@ -10,6 +10,7 @@ from typing import cast
 from ...analysis.loss import Analysis
 from ...core.fix import Fix
 from ...lint.rule import Fault, Layer, Rule, error_if
+from ...lint.shared import STALE_INDEX
 from ...storage import splice
 from ...words import count
 from . import lock, state
@@ -20,7 +21,6 @@ from .session import CodexSession
 
 MISSING_ORDINAL = Rule("missing-ordinal", Layer.RECORDS)
 REPEATED_ORDINAL = Rule("repeated-ordinal", Layer.RECORDS)
-STALE_DATABASE = Rule("stale-database", Layer.RECORDS)
 
 # A turn begins with at least this much bookkeeping, which the view can miss unharmed.
 _SPARE_ROWS = 3
@@ -84,7 +84,7 @@ def _numbered(ordinal: int, raw: bytes) -> bytes:
     return splice.set_value(raw, ("ordinal",), ordinal)
 
 
-@STALE_DATABASE.check(CodexSession)
+@STALE_INDEX.check(CodexSession)
 def stale_database(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     around = session.surroundings
     if around.index_is_dead:

@@ -11,13 +11,11 @@ from ...core.entry import MESSAGES, REPLY, Entry
 from ...core.fix import Fix, Waiver
 from ...lint.lines import UNREADABLE_LINES, unreadable_lines
 from ...lint.links import BROKEN_LINKS, broken_links
-from ...lint.rule import Fault, Layer, Place, Rule
-from ...lint.shared import MISSING_HEADER
+from ...lint.rule import Fault, Place
+from ...lint.shared import MISSING_HEADER, STALE_INDEX
 from ...words import cut_off
 from .loader import NOT_JSON
 from .session import UNPACKABLE, StoredSession
-
-STALE_INDEX = Rule("stale-index", Layer.GRAPH)
 
 
 def unreadable_rows(kind: str, session: StoredSession, analysis: Analysis) -> Iterator[Fault]:

@@ -9,7 +9,7 @@ from ...core.home import Holder, Home, is_alive
 from ...storage.side_files import names_in, side_document
 from ...values import dig
 from .places import DATABASE_NAME, moved_databases, roots
-from .side_files import INTERNAL_RUNS
+from .side_files import INTERNAL_RUNS, evidence
 
 _SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl$|\.jsonl\.(?:reset|deleted|bak)\b")
 _SIDE_FOLDERS = (INTERNAL_RUNS, "session-sqlite-import-archive")
@@ -31,6 +31,9 @@ class OpenClawHome(Home):
     def is_side_file(self, path: str) -> bool:
         folder, name = os.path.split(os.path.abspath(path))
         return bool(_SIDE_FILE.search(name)) or os.path.basename(folder) in _SIDE_FOLDERS
+
+    def evidence(self, path: str) -> list[str]:
+        return evidence(path) if path.endswith(".jsonl") else []
 
     def holder(self, path: str, id: str) -> Holder | None:
         """OpenClaw takes over a foreign lock at once, so we can only stay away while its process lives."""

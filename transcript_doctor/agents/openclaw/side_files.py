@@ -51,12 +51,26 @@ def _entries_by_id(path: str, _modified: int, _size: int) -> dict[str, tuple[str
     return {id: (key, entry) for key, entry in reversed(entries) if (id := string(dig(entry, "sessionId")))}
 
 
+def evidence(path: str) -> list[str]:
+    internal = [os.path.join(_internal_folder(path), f"{run.id}.jsonl") for run in internal_runs(path)]
+    beside = [_trajectory(path), os.path.join(os.path.dirname(path), INDEX)]
+    return [file for file in (*beside, *internal) if os.path.isfile(file)]
+
+
+def _trajectory(path: str) -> str:
+    return os.path.splitext(path)[0] + ".trajectory.jsonl"
+
+
+def _internal_folder(path: str) -> str:
+    return os.path.normpath(os.path.join(os.path.abspath(path), *[os.pardir] * 4, INTERNAL_RUNS))
+
+
 def runs(path: str, session: str) -> list[Run]:
-    return runs_in(side_records(os.path.splitext(path)[0] + ".trajectory.jsonl"), session)
+    return runs_in(side_records(_trajectory(path)), session)
 
 
 def internal_runs(path: str) -> list[InternalRun]:
-    folder = os.path.normpath(os.path.join(os.path.abspath(path), *[os.pardir] * 4, INTERNAL_RUNS))
+    folder = _internal_folder(path)
     try:
         files = sorted(
             (file.path, file.stat().st_mtime_ns) for file in os.scandir(folder) if file.name.endswith(".jsonl")
