@@ -150,8 +150,8 @@ LIMITS = {
     "a tip that leads to no message gives way": ([*TWO_TURNS, system(5, 99, at=100)], [1, 2, 3, 4]),
     "a subagent's row is no tip": ([*TWO_TURNS, user(5, None, isSidechain=True)], [1, 2, 3, 4]),
     "a result dated after the compaction is no copy": (
-        [*COPIED[:-1], reply(8, 7, tool_use(8)), result(9, 3, sourceToolAssistantUUID=id_of(3))],
-        [1, 2, 3, 4, 5, 9],
+        [*PARALLEL, *COPIED[5:7], reply(8, 7, tool_use(8)), result(9, 3, sourceToolAssistantUUID=id_of(3))],
+        [1, 2, 3, 4, 9],
     ),
     "lone thinking is not sent": (
         [user(1, None), reply(2, 1, {"type": "thinking", "thinking": "Hm", "signature": "c2ln"}), *turns(3, 4)],
@@ -202,6 +202,27 @@ def test_a_file_is_damaged_only_if_a_release_from_its_writer_on_suffers(name, ru
     assert not any(" error " in finding for finding in findings(saved(rows, first)))
     errors = [finding.split()[2] for finding in findings(saved(rows, last_without)) if " error " in finding]
     assert rule in errors if rule else errors
+
+
+@pytest.mark.parametrize(
+    "copies",
+    [
+        [reply(8, 7, tool_use(2)), result(9, 2, at=40)],
+        [reply(8, 7, tool_use(8), of=2), result(9, 8)],
+    ],
+    ids=["old parent", "old reply id"],
+)
+def test_either_trace_of_a_plugins_compaction_is_repaired(copies):
+    path = saved([*COPIED[:-1], *copies, reply(10, 9)], "2.1.146")
+    assert 3 in loaded(path, "2.1.146")
+    assert run("repair", path).exit_code == 0
+    assert loaded(path, "2.1.146") == [7, 8, 9, 10]
+
+
+def test_history_is_not_dropped_for_a_compaction_that_never_finished():
+    path = saved([*TWO_TURNS, system(5, None, "compact_boundary"), user(6, 4), reply(7, 6)], "2.1.146")
+    run("repair", path)
+    assert loaded(path, "2.1.146") == [1, 2, 3, 4, 6, 7]
 
 
 def test_a_reply_that_a_compaction_cut_in_two_is_no_copy():

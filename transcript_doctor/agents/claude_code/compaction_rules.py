@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...analysis.loss import Analysis, Loss
-from ...core.entry import BOUNDARY, MESSAGES, Entry
+from ...core.entry import BOUNDARY, MESSAGES, REPLY, RESULT, SUMMARY, Entry
 from ...core.fix import Edit, Fix
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_KEPT_ROWS
@@ -38,9 +38,18 @@ def missing_kept_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fa
 def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     """A plugin's compaction writes the rows that it keeps again, with the ids of their replies and their old links."""
     chain = analysis.history.chain
-    if not chain or chain[0].kind != BOUNDARY or not (copies := _copies(session, analysis, chain[0])):
+    if not chain or chain[0].kind != BOUNDARY:
         return
-    boundary, intended = chain[0], set(analysis.history.rows)
+    boundary = chain[0]
+    old_links = [mend for mend in analysis.history.mends.values() if mend.cause == "compaction"]
+    calls = {tool for row in chain if row.kind == REPLY for tool in row.tools} if old_links else set()
+    # Any other link to the old rows may be the user going on from them, after a compaction that never finished.
+    if any(mend.row.kind != RESULT or calls.isdisjoint(mend.row.tools) for mend in old_links):
+        return
+    copies = _copies(session, analysis, boundary, has_summary=any(row.kind == SUMMARY for row in chain))
+    if not (copies or old_links):
+        return
+    intended = set(analysis.history.rows)
 
     def revived(loss: Loss) -> list[Entry]:
         rows = analysis.counted(loss.resumed.rows)
@@ -52,21 +61,19 @@ def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     for row in copies:
         fresh = "msg_" + new_id(row.reply, boundary.id).replace("-", "")[:24]
         edits += analysis.editor.set_field(row, ("message", "id"), fresh, "give the copied reply a new id")
-    for mend in analysis.history.mends.values():
-        if mend.cause == "compaction" and not analysis.lost_by_links:  # otherwise `skipped-compaction` does it
-            edits += analysis.editor.relink(mend.row, mend.parent)
+    if not (copies and analysis.lost_by_links):  # or else `skipped-compaction` does it in the same round
+        edits += [edit for mend in old_links for edit in analysis.editor.relink(mend.row, mend.parent)]
     dropped = list({row: None for loss in reviving for row in revived(loss)})
     message = (
-        f"this reply was written again after the compaction under its old id, so {analysis.label(reviving)} "
-        f"brings back {count(len(dropped), 'message')} that the compaction dropped"
+        f"this row was written again after the compaction with its old {'id' if copies else 'parent'}, so "
+        f"{analysis.label(reviving)} brings back {count(len(dropped), 'message')} that the compaction dropped"
     )
-    yield Fault(
-        "error", copies[0].line, message, Fix(True, edits, rewrites=dropped), [Place(boundary, "the compaction")]
-    )
+    line = (copies[0] if copies else old_links[0].row).line
+    yield Fault("error", line, message, Fix(True, edits, rewrites=dropped), [Place(boundary, "the compaction")])
 
 
-def _copies(session: ClaudeSession, analysis: Analysis, boundary: Entry) -> list[Entry]:
-    """The rows after the compaction of replies that it copied. A reply that it merely cut in two is not one."""
+def _copies(session: ClaudeSession, analysis: Analysis, boundary: Entry, has_summary: bool) -> list[Entry]:
+    """The rows after the compaction of replies that it copied. The client's own may just cut a reply in two."""
     before: dict[str, list[Entry]] = {}
     after = [row for row in analysis.graph.main if row.reply and row.start > boundary.start]
     replies = {row.reply for row in after}
@@ -78,5 +85,5 @@ def _copies(session: ClaudeSession, analysis: Analysis, boundary: Entry) -> list
         originals = before.get(row.reply or "", [])[-_REPLY_ROWS:]
         return any((row.time and row.time == old.time) or session.same_content(row, old) for old in originals)
 
-    copied = {row.reply for row in after if is_copy(row)}
+    copied = {row.reply for row in after if row.reply in before and (not has_summary or is_copy(row))}
     return [row for row in after if row.reply in copied]
