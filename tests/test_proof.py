@@ -288,6 +288,17 @@ STEERED = {
     "moves a result": ("U1, C1 reply=m, C2 reply=m, R1, R2, A1", "R2 <C2, R1 <R2, A1 <R1", ""),
     "takes in a reply beside a prompt": ("U1, A1, U2 <U1, A2", "U2 <A1", ""),
     "mends a link down the file": ("U1, A1, U2 <A2, A2, U3, A3, U4 <gone", "U2 <A1, U4 <A3", ""),
+    "drops only a command": ("U1, A1, X, U2", "U2 <A1", ""),
+    "leaves nothing to load": ("U1, A1, T <null time=1", "T", LOSES),
+    "joins two sessions by a command": ("U1 session=b, X <null session=b, U2", "X <U1", JOINS),
+    "joins a session to the one that loads": ("U1 session=b, U2 <null, L <U1", "U2 <U1, L <U2", JOINS),
+    "leaves a stray session for a notice": ("U1 session=b, A9 <null text=, U2, L <U1", "L <U2", ""),
+    "takes up a summary of parallel calls": (
+        "U1, C1 reply=m, C2 reply=m, R1 <C1, R2 <C2, A1, B, S, U2 <A1",
+        "U2 <S",
+        "",
+    ),
+    "links two prompts that both load": ("U2 <gone time=1, A2 time=2, U3 <gone time=3 version=2.1.358", "U3 <A2", ""),
     "turns two turns around": ("U1, A1, U2, A2, U3, A3, U4", "U3 <A1, U2 <A3, U4 <A2", REORDERS),
     "restores the order of the lines": ("U1, A2 <A3, A3 <U1, U4 <A2", "A2 <U1, A3 <A2, U4 <A3", ""),
     "keeps lines that were swapped": ("U1, A1, U2 <gone, U4 <A3, A3 <U2, A4 <U4", "U2 <A1", ""),
@@ -379,6 +390,12 @@ def test_rows_and_announcements_are_followed_from_round_to_round():
         file.apply(Fix(True, removes=[file["L1"]]))
         objection = file.objection(Fix(False, file.relink("U2", "U1"), rewrites=[file["A1"]] * announced))
         assert expected in objection and bool(objection) == bool(expected)
+
+
+def test_a_row_may_leave_in_a_later_round():
+    file = File("U1, L1, A1, U2, A2")
+    file.apply(Fix(True, removes=[file["L1"]]))
+    assert not file.objection(Fix(False, removes=[file["U2"]]))
 
 
 def test_every_client_is_asked():

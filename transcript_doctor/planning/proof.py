@@ -111,7 +111,7 @@ class Proof:
         # A prompt that failed gives way to its retry.
         session = self.before.session
         retries = {words(session, row) for row in has if row.kind == PROMPT and row not in was_loaded} if lost else ()
-        return [row for row in lost if row.kind != PROMPT or words(session, row) not in retries]
+        return [row for row in lost if words(session, row) not in retries]
 
     def _ancestry(self, rows: list[Entry]) -> set[Entry]:
         found: set[Entry] = set()
