@@ -58,7 +58,7 @@ def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> File
     data = redactor.document(source.read(0, source.size)) if is_document else b"".join(redactor.lines(source, agent))
     data = data.decode(errors="replace").encode(encoding) if encoding else data
     if session.origin.in_database:
-        return {"session.sqlite": agent.database_of(session.origin, data)}
+        return {"session.sqlite": agent.database_of(session, data)}
     if not evidence:
         return {"session.json" if is_document else "session.jsonl": data}
     paths = [Path(path).absolute() for path in (session.path, *evidence)]

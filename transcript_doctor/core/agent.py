@@ -62,8 +62,8 @@ class Agent(ABC, Generic[A]):
         """Each session as lines that `read` takes; none if the SQLite file is another program's."""
         return iter(())
 
-    def database_of(self, origin: Origin, lines: bytes) -> bytes:
-        """A new database with these lines in the place of one of its sessions', for `redact`."""
+    def database_of(self, session: A, lines: bytes) -> bytes:
+        """A new database with these lines in the place of the session's rows, for `redact`."""
         return lines
 
     # Reading

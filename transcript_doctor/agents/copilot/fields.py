@@ -25,7 +25,7 @@ class Shape(NamedTuple):
     optional: Mapping[str, Any] = {}
 
 
-class Flaw(NamedTuple):
+class WrongField(NamedTuple):
     path: JsonPath
     problem: str
     mended: object = None
@@ -82,37 +82,37 @@ _NAMES = {str: "a string", int: "a whole number", float: "a number", bool: "true
 _TEXTS = ("summaryContent", "reasoningText", "result", "error")  # optional, but worth converting
 
 
-def flaws_in(event: Record, seed: object) -> Iterator[Flaw]:
+def wrong_fields(event: Record, seed: object) -> Iterator[WrongField]:
     """The client skips an event of a type that it does not know, whatever it holds."""
     if isinstance(type_ := event.get("type"), str) and (shape := _EVENTS.get(type_)) is not None:
         id, parent, time = event.get("id"), event.get("parentId", 0), event.get("timestamp")
         if not (isinstance(id, str) and _ID.fullmatch(id)):
-            yield Flaw(("id",), "must be a UUID", new_id(id, seed))
+            yield WrongField(("id",), "must be a UUID", new_id(id, seed))
         if not (parent is None or (isinstance(parent, str) and _ID.fullmatch(parent))):
-            yield Flaw(("parentId",), "must be a UUID or null")
+            yield WrongField(("parentId",), "must be a UUID or null")
         if not (isinstance(time, str) and _TIME.fullmatch(time)):
-            yield Flaw(("timestamp",), "must be a time with its zone", ANY_TIME)
-        yield from _flaws(event.get("data"), shape, ("data",), True)
+            yield WrongField(("timestamp",), "must be a time with its zone", ANY_TIME)
+        yield from _wrong_fields(event.get("data"), shape, ("data",), True)
 
 
-def _flaws(value: object, example: Any, path: JsonPath, is_required: bool) -> Iterator[Flaw]:
+def _wrong_fields(value: object, example: Any, path: JsonPath, is_required: bool) -> Iterator[WrongField]:
     if isinstance(example, Shape) and isinstance(value, dict):
         for key, inner in example.required.items():
             if type(value.get(key)) is not type(inner):
-                yield from _flaws(value.get(key), inner, (*path, key), True)
+                yield from _wrong_fields(value.get(key), inner, (*path, key), True)
         for key, inner in example.optional.items():
             found = value.get(key)
             if found is not None and (type(found) is not type(inner) or isinstance(found, list)):
-                yield from _flaws(found, inner, (*path, key), False)
+                yield from _wrong_fields(found, inner, (*path, key), False)
     elif isinstance(example, list) and isinstance(value, list):
         for at, item in enumerate(value if example else ()):
-            yield from _flaws(item, example[0], (*path, at), True)
+            yield from _wrong_fields(item, example[0], (*path, at), True)
     elif not (type(example) is float and type(value) is int):
         problem = "is missing" if value is None else f"must be {_NAMES.get(type(example), 'an object')}"
         if is_required or (value and path[-1] in _TEXTS):
-            yield Flaw(path, problem, _converted(value, example))
+            yield WrongField(path, problem, _converted(value, example))
         else:
-            yield Flaw(path, problem, is_optional=True, loses_content=bool(value) and isinstance(example, list))
+            yield WrongField(path, problem, is_optional=True, loses_content=bool(value) and isinstance(example, list))
 
 
 def _converted(value: object, example: Any) -> object:

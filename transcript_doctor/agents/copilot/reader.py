@@ -10,7 +10,7 @@ from ...core.reading import Reading
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
 from ...values import Record, array, dig, string
-from .fields import flaws_in
+from .fields import wrong_fields
 from .home import id_in_path, is_recovery_backup, workspace_of
 from .session import COMPACTING, CopilotSession
 
@@ -29,14 +29,14 @@ class CopilotReader(Reading):
 
     def session(self) -> CopilotSession:
         for line, start, raw, event, flags in self.rows():
-            # Both kinds of flaw that a line may have and still parse are listed just before its event comes.
+            # Both kinds of field that a line may have and still parse are listed just before its event comes.
             if any(bad.start == start and bad.kind == salvage.INVALID_UTF8 for bad in self.bad_lines[-2:]):
                 flags |= HIDDEN
             entry = Entry(line, start, len(raw), string(event.get("id")), self.tip, SYSTEM, flags=flags)
             entry.time = string(event.get("timestamp"))
             self._classify(entry, event)
-            for flaw in flaws_in(event, line):
-                problem = f"`{'.'.join(map(str, flaw.path))}` {flaw.problem}"
+            for field in wrong_fields(event, line):
+                problem = f"`{'.'.join(map(str, field.path))}` {field.problem}"
                 self.invalid.append(InvalidRecord(line, problem, entry))
                 break
             self._link(entry, raw)

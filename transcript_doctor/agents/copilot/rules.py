@@ -16,7 +16,7 @@ from ...lint.rule import Fault, error_if
 from ...lint.shared import MISSING_HEADER
 from ...storage import salvage, splice
 from ...values import UUID_PATTERN, moment, new_id, timestamp
-from .fields import Flaw, flaws_in
+from .fields import WrongField, wrong_fields
 from .rescue import start_event
 from .session import CopilotSession
 
@@ -44,32 +44,34 @@ def _first_time(session: CopilotSession) -> str:
 def invalid_fields(session: CopilotSession, analysis: Analysis) -> Iterator[Fault]:
     for line, problem, row in session.invalid:
         if row:
-            flaws = [_with_evidence(session, analysis, row, flaw) for flaw in flaws_in(session.record(row), line)]
-            is_safe = not any(flaw.loses_content for flaw in flaws)
-            edits = [_mending(row, flaw) for flaw in flaws]
+            fields = [
+                _with_evidence(session, analysis, row, field) for field in wrong_fields(session.record(row), line)
+            ]
+            is_safe = not any(field.loses_content for field in fields)
+            edits = [_mending(row, field) for field in fields]
             fix = Fix(is_safe, edits, rewrites=[] if is_safe else [row])
             yield Fault("error", line, f"{problem}, so Copilot CLI refuses the file", fix)
 
 
-def _with_evidence(session: CopilotSession, analysis: Analysis, row: Entry, flaw: Flaw) -> Flaw:
+def _with_evidence(session: CopilotSession, analysis: Analysis, row: Entry, field: WrongField) -> WrongField:
     """Where the file tells what a lost value was, that is better than a stand-in."""
-    key = flaw.path[-1]
+    key = field.path[-1]
     if key == "timestamp":
         parent = analysis.graph.by_id.get(row.parent or "")
         time = moment(row.time) or (parent and moment(parent.time)) or 0
-        return flaw._replace(mended=timestamp(time)) if 0 < time < 1 << 33 else flaw
+        return field._replace(mended=timestamp(time)) if 0 < time < 1 << 33 else field
     if key == "toolCallId" and row.kind == RESULT:
-        return flaw._replace(mended=row.tools[0])
+        return field._replace(mended=row.tools[0])
     if key == "sessionId" and session.id:
-        return flaw._replace(mended=session.id)
-    return flaw
+        return field._replace(mended=session.id)
+    return field
 
 
-def _mending(row: Entry, flaw: Flaw) -> Edit:
-    name = ".".join(map(str, flaw.path))
-    if flaw.is_optional:
-        return Edit.of(row, f"remove `{name}`", partial(splice.remove, path=flaw.path[:-1], keys={flaw.path[-1]}))
-    return Edit.of(row, f"give `{name}` the right type", partial(splice.set_value, path=flaw.path, value=flaw.mended))
+def _mending(row: Entry, field: WrongField) -> Edit:
+    name = ".".join(map(str, field.path))
+    if field.is_optional:
+        return Edit.of(row, f"remove `{name}`", partial(splice.remove, path=field.path[:-1], keys={field.path[-1]}))
+    return Edit.of(row, f"give `{name}` the right type", partial(splice.set_value, path=field.path, value=field.mended))
 
 
 @INVALID_UTF8_LINE.check(CopilotSession)

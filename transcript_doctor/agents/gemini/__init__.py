@@ -8,6 +8,7 @@ from itertools import islice
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role, gist
+from ...core.genai_parts import call_block, part_blocks
 from ...core.home import Remnant, Summary
 from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
@@ -17,7 +18,6 @@ from . import rules  # noqa: F401  (importing a rule declares it)
 from .editor import GeminiEditor
 from .home import GeminiHome, suffix_of
 from .loader import GeminiLoader
-from .parts import call_block, part_blocks
 from .reader import DOCUMENT, GeminiReader, is_header, is_written_by_client, opening_text, updates_in
 from .rescue import new_session
 from .session import GeminiSession

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ...core.agent import Agent
 from ...core.entry import FRESH, HIDDEN, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
+from ...core.genai_parts import tool_ids
 from ...core.reading import Reading
 from ...core.session import Origin
 from ...errors import DoctorError
@@ -20,7 +21,6 @@ from ...storage.salvage import Row
 from ...values import JsonPath, Record, array, dig, moment, string
 from .home import project_of
 from .log import Change, Clear, Messages, Put, Rearrange, Rewind
-from .parts import tool_ids
 from .rewinds import LostTargets
 from .session import NESTED, ONLY_CALLS, UNSENT, BrokenRewind, GeminiSession, Reset
 

@@ -70,10 +70,10 @@ class OpenClaw(Pi):
 
         return sessions(path)
 
-    def database_of(self, origin: Origin, lines: bytes) -> bytes:
+    def database_of(self, session: PiSession, lines: bytes) -> bytes:
         from .sample_database import database_of
 
-        return database_of(cast(StoredOrigin, origin), lines)
+        return database_of(cast(StoredSession, session), lines)
 
     def read(self, origin: Origin) -> ClawSession:
         return (StoredReader(self, origin) if isinstance(origin, StoredOrigin) else ClawReader(self, origin)).session()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from contextlib import closing
 
-from .session import StoredOrigin
+from .session import StoredSession
 
 _TABLES = """
 CREATE TABLE transcript_events (session_id, seq, event_json);
@@ -14,15 +14,16 @@ CREATE TABLE session_transcript_active_events (session_id, active_position, even
 """
 
 
-def database_of(origin: StoredOrigin, lines: bytes) -> bytes:
-    """`lines` has one for each of the origin's rows. Only their numbers and their index come from the origin."""
-    numbers = origin.row_numbers
+def database_of(session: StoredSession, lines: bytes) -> bytes:
+    """`lines` has one for each of the session's rows. Only their numbers and their index come from the session."""
+    numbers, active_ids = session.origin.row_numbers, session.origin.active_ids
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(_TABLES)
         events = zip(numbers, lines.split(b"\n"), strict=False)
         database.executemany("INSERT INTO transcript_events VALUES ('s', ?, CAST(? AS TEXT))", events)
-        if origin.active_lines is not None:
-            active = enumerate(numbers[line - 1] for line in origin.active_lines)
+        if active_ids is not None:
+            by_id = {row.id: numbers[row.line - 1] for row in session.entries}
+            active = enumerate(by_id[id] for id in active_ids if id in by_id)
             database.executemany("INSERT INTO session_transcript_active_events VALUES ('s', ?, ?, 1)", active)
             database.execute("INSERT INTO session_transcript_index_state VALUES ('s', ?, 0)", numbers[-1:])
         database.commit()

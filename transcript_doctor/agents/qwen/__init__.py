@@ -6,11 +6,11 @@ import re
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role
+from ...core.genai_parts import part_blocks
 from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
-from ..gemini.parts import part_blocks
 from . import rules  # noqa: F401  (importing a rule declares it)
 from .home import QwenHome, is_in_chats
 from .loader import QwenLoader

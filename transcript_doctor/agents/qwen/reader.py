@@ -7,12 +7,12 @@ import re
 
 from ...core.agent import Agent
 from ...core.entry import ASIDE, FRESH, HIDDEN, LATE, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
+from ...core.genai_parts import tool_ids
 from ...core.reading import Reading
 from ...core.session import InvalidRecord, Origin
 from ...lint.separators import hidden_by_separator
 from ...storage import salvage
 from ...values import Record, dig, string, total
-from ..gemini.parts import tool_ids
 from .session import FALSE_ROOT, REWIND, SKIPPED, QwenSession
 
 TYPES = ("user", "assistant", "tool_result", "system")

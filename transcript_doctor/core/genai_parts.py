@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.blocks import Block, Role, as_json
-from ...values import JsonPath, Record, dig, string
+from ..values import JsonPath, Record, dig, string
+from .blocks import Block, Role, as_json
 
 
 def part_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
