@@ -314,6 +314,14 @@ def test_calls_whose_ids_differ_only_in_forbidden_characters_keep_their_own_resu
     assert len(set(renewed)) == 3 and [content[0]["tool_use_id"] for content in contents[2:5]] == renewed
 
 
+def test_a_call_and_a_result_without_ids_are_given_one():
+    asked = reply(2, 1, {"type": "tool_use", "name": "Bash", "input": {}})
+    path = saved(session(asked, user(3, 2, [{"type": "tool_result", "content": "cart.py"}]), reply(4, 3)))
+    assert run("repair", path).exit_code == 0
+    call_, result_ = (json.loads(each)["message"]["content"][0] for each in path.read_text().splitlines()[1:3])
+    assert call_["id"] == result_["tool_use_id"]
+
+
 def test_several_fixes_of_one_row_each_find_their_block():
     path = saved(asked_with(text(" "), media(b"<html>"), text("Stays", origin="web"), media(png(4, 4))))
     assert run("repair", "--unsafe", path).exit_code == 0
