@@ -109,6 +109,7 @@ def test_sharing_work_between_releases_changes_no_verdict(name):
     assert messages_resumed() == min(messages_resumed("--client", release) for release in releases)
 
 
+THOUGHT = {"type": "thinking", "thinking": "Hm", "signature": "c2ln"}
 KEPT = [*TWO_TURNS, *compaction(5, (4, 4))]
 LIMITS = {
     "the bridge spans five seconds and no more": ([*turns(1, 2), user(3, 99, at=25.001), reply(4, 3)], [3, 4]),
@@ -154,8 +155,40 @@ LIMITS = {
         [1, 2, 3, 4, 9],
     ),
     "lone thinking is not sent": (
-        [user(1, None), reply(2, 1, {"type": "thinking", "thinking": "Hm", "signature": "c2ln"}), *turns(3, 4)],
+        [user(1, None), reply(2, 1, THOUGHT), *turns(3, 4)],
         [1, 3, 4],
+    ),
+    "nor is thinking beside only more thinking": (
+        [user(1, None), reply(2, 1, THOUGHT), reply(3, 2, THOUGHT, of=2), *turns(4, 5)],
+        [1, 4, 5],
+    ),
+    "a pointer to bookkeeping holds": ([*TWO_TURNS, system(5, 4), user(6, 2), reply(7, 6), pointer(5)], [1, 2, 3, 4]),
+    "after kept rows a pointer to a reply holds": (
+        [*KEPT, *turns(7, 8), user(9, 6), reply(10, 9), pointer(8)],
+        [4, 6, 7, 8],
+    ),
+    "a pointer holds against a prompt under its call": (
+        [user(1, None), call(2, 1), result(3, 2), pointer(3), user(4, 2), reply(5, 4)],
+        [1, 2, 3],
+    ),
+    "the bridge does not end on progress": (
+        [*turns(1, 2), progress(3, 2, at=40), user(4, 99, at=41), reply(5, 4)],
+        [4, 5],
+    ),
+    "the bridge does not lead on from a root": (
+        [*turns(1, 2), user(3, None, at=21), reply(4, 3), user(5, 99, at=41), reply(6, 5)],
+        [3, 4, 5, 6],
+    ),
+    "a row of an unknown type cuts the chain": ([*turns(1, 2), row(3, 2, "novel"), *turns(4, 5)], [4, 5]),
+    "a record behind a stub is not read": ([*turns(1, 3), b'{"parentUuid":"0000', reply(4, 3), *turns(5, 6)], [5, 6]),
+    "a result that does not name its call's row is no copy": (
+        [*PARALLEL, *COPIED[5:7], reply(8, 7, tool_use(8)), result(9, 3, at=40)],
+        [1, 2, 3, 4, 9],
+    ),
+    "a large file loses all before its compaction": ([*LARGE, *compaction(7), user(9, 6), reply(10, 9)], [9, 10]),
+    "a large file with kept rows is not skimmed": (
+        [*LARGE, *compaction(7, (6, 6)), *turns(9, 10), progress(11, 8)],
+        [6, 8, 9, 10],
     ),
     "a pointer has the last word in a large file": ([*LARGE, pointer(6), progress(7, 4)], [1, 2, 3, 4, 5, 6]),
 }
@@ -176,10 +209,29 @@ def test_old_releases_skim_only_if_that_spares_half_of_the_file():
     assert loaded(saved(on_the_chain), "2.1.87") == [1, 2, 3, 4, 5, 6]
 
 
+def test_a_skim_takes_in_the_pointers_chain_only_once_pointers_count():
+    path = saved([*LARGE, pointer(6), progress(7, 4)])
+    assert (loaded(path, "2.1.119"), loaded(path, "2.1.120")) == ([1, 2, 3, 4], [1, 2, 3, 4, 5, 6])
+
+
+def test_a_link_behind_kept_rows_is_damage_if_turns_lie_between():
+    assert any(
+        " error " in each for each in findings(saved([*KEPT, *turns(7, 8), user(9, 2), reply(10, 9)], "2.1.358"))
+    )
+
+
+def test_half_a_character_is_an_error_only_in_content_and_only_up_to_its_release():
+    in_content, elsewhere = [user(1, None, "\ud83d"), reply(2, 1)], [user(1, None, slug="\ud83d"), reply(2, 1)]
+    assert findings(saved(in_content, "2.1.131")) == ["1 error lone-surrogate safe-fix"]
+    assert findings(saved(in_content, "2.1.132")) == ["1 warning lone-surrogate safe-fix"]
+    assert findings(saved(elsewhere, "2.1.131")) == ["1 warning lone-surrogate safe-fix"]
+
+
 def test_a_file_typed_by_hand_with_equal_times_is_read_in_order():
     rows = [user(1, None, at=0), reply(2, 1, at=0)]
     assert loaded(saved(rows, version=None), "2.1.81") == [1, 2]
     assert loaded(saved(rows), "2.1.81") == [1]
+    assert loaded(saved([user(1, None), reply(2, 1, at=0)], version=None), "2.1.81") == [1]
 
 
 def test_the_release_that_cuts_at_all_progress_judges_only_its_own_files():
