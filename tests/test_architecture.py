@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from support import PLAIN, ROOT, findings, resumed, run, write
+from support import CASES, PLAIN, ROOT, findings, report, resumed, run, spawn, write
 from toy_agent import Toy
 
 from transcript_doctor import catalog, registry
@@ -116,3 +116,13 @@ def test_a_new_agent_is_served_with_no_edit_elsewhere(damage, finding, history, 
     assert run("repair", path).exit_code == 0 and resumed(path) == list(history)
     assert run("undo", path).exit_code == 0 and path.read_text() == "".join(rows)
     assert "## User (lost)" in run("export", path).stdout and "s" in run("list", "--in", path).stdout
+
+
+@pytest.mark.parametrize("format", [agent.format for agent in registry.AGENTS])
+def test_an_agent_needs_no_other_agents_reader(format):
+    """Each is imported at its first file, so a rule that only another agent declares would silently not run."""
+    paths = [case.copy(str(at)) for at, case in enumerate(CASES) if case.expected["format"] == format]
+    alone = spawn("scan", "--format", "json", "--jobs", 1, *paths, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert json.loads(alone.stdout) == report("scan", "--jobs", 1, *paths)
+    related = {format, registry.agent_for(format).fork_of, "claude_code"}
+    assert set(re.findall(r"agents\.(\w+)\.(?:rules|loader)", alone.stderr.decode())) <= related

@@ -1,13 +1,15 @@
 """Every fixture, through the command."""
 
+import importlib
 import json
+import pkgutil
 from codecs import BOM_UTF8
 
 import jsonschema
 import pytest
 from support import CASES, FIXTURES, REPAIRABLE, findings, names, report, resumed, run, write
 
-from transcript_doctor import catalog
+from transcript_doctor import agents, catalog
 from transcript_doctor.lint.rule import DECLARED
 
 HEALTHY = sorted((FIXTURES / "healthy").iterdir())
@@ -122,6 +124,8 @@ def test_a_file_as_people_save_it_gives_the_same_result(case, saved_as):
 
 
 def test_checks_pages_and_fixtures_are_in_step():
+    for module in pkgutil.walk_packages(agents.__path__, f"{agents.__name__}."):
+        importlib.import_module(module.name)
     assert {case.name.split("/")[0] for case in CASES} == set(catalog.rule_ids()) == DECLARED.keys()
     for case in CASES:
         for finding in case.expected["findings"]:

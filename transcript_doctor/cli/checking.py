@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from ..commands import config, discover, runs
-from ..commands.baseline import Baseline
 from ..commands.results import Failure, FileReport, Outcome, Report
 from ..errors import DoctorError, reason
 from ..report.escape import path_text, plain
@@ -163,6 +162,8 @@ def scan(write_baseline: str | None, **options: Any) -> int:
 
 
 def _write_baseline(job: _Job, path: str) -> int:
+    from ..commands.baseline import Baseline
+
     baseline, settings = Baseline(path, must_exist=False), job.settings._replace(baseline=None)
     report = runs.scan(job.paths, settings, job.jobs, with_progress)
     if report.failures:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from ..errors import DoctorError
 from ..storage import backups
 from . import discover, workers
-from .baseline import Baseline
 from .config import Settings
 from .results import Failure, Outcome, Report
 from .scanning import scan_file
 
 if TYPE_CHECKING:
+    from .baseline import Baseline
     from .repairing import Options
 
 # Passes outcomes through as they finish, given the paths.
@@ -27,7 +27,7 @@ def _unwatched(outcomes: Iterator[Outcome], _: list[str]) -> Iterable[Outcome]:
 
 
 def scan(paths: Sequence[str], settings: Settings, jobs: int | None = 1, watch: Watcher = _unwatched) -> Report:
-    baseline = Baseline(settings.baseline) if settings.baseline else None
+    baseline = _baseline(settings)
     files, failures = discover.find(paths, settings.excludes)
     outcomes = workers.run(partial(scan_file, settings), files, jobs or workers.worthwhile_jobs(files))
     report = _report(paths, files, failures, watch(outcomes, files), settings)
@@ -45,7 +45,7 @@ def repair(
     if options.output is not None and os.path.lexists(options.output):
         raise DoctorError(f"{options.output} already exists; --output never overwrites a file")
     files, failures = discover.find(paths, settings.excludes)
-    settings = Baseline(settings.baseline).sparing(settings) if settings.baseline else settings
+    settings = baseline.sparing(settings) if (baseline := _baseline(settings)) else settings
     mend = partial(repair_file, settings, options)
     jobs = jobs or workers.worthwhile_jobs(files)
     if jobs == 1 or is_targeted:
@@ -58,6 +58,14 @@ def repair(
     if is_targeted and not (report.files or report.failures):
         return report._replace(failures=(Failure(paths[0], "not a transcript"),))
     return report
+
+
+def _baseline(settings: Settings) -> Baseline | None:
+    if not settings.baseline:
+        return None
+    from .baseline import Baseline
+
+    return Baseline(settings.baseline)
 
 
 def _report(

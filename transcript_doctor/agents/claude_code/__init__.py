@@ -20,7 +20,6 @@ from .editor import ClaudeEditor
 from .home import ClaudeHome
 from .hook import ClaudeHook
 from .loader import ClaudeLoader
-from .rescue import new_session
 from .session import ClaudeSession
 
 # Metadata rows that only Claude Code writes, each with a key that it always has.
@@ -106,6 +105,8 @@ class ClaudeCode(Agent[ClaudeSession]):
         return summary.summarise(self, sample)
 
     def rescue(self, draft: Draft[ClaudeSession]) -> NewSession:
+        from .rescue import new_session
+
         return new_session(draft)
 
     def loader(self, session: ClaudeSession) -> ClaudeLoader:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from typing import TYPE_CHECKING
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block
@@ -13,18 +14,16 @@ from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record
 from ...words import spending
-from . import request_rules, row_rules, state, thread_rules, view_rules  # noqa: F401  (importing a rule declares it)
-from .editor import CodexEditor
 from .home import CodexHome
-from .items import blocks_of
-from .layout import home_of, is_row, name_of
-from .loader import CodexLoader
-from .reader import ROW_TYPES, CodexReader
-from .rescue import detach, new_thread
-from .session import CodexSession, Detached
+from .layout import ROW_TYPES, home_of, is_row, name_of
+
+if TYPE_CHECKING:
+    from .editor import CodexEditor
+    from .loader import CodexLoader
+    from .session import CodexSession
 
 
-class Codex(Agent[CodexSession]):
+class Codex(Agent["CodexSession"]):
     format = "codex"
     name = "Codex"
     opening = re.compile(rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"session_meta"')
@@ -42,9 +41,14 @@ class Codex(Agent[CodexSession]):
         return super().recognise(sample, records)
 
     def read(self, origin: Origin) -> CodexSession:
+        from . import request_rules, row_rules, thread_rules, view_rules  # noqa: F401  (importing a rule declares it)
+        from .reader import CodexReader
+
         return CodexReader(self, origin).session()
 
     def blocks(self, record: Record) -> list[Block]:
+        from .items import blocks_of
+
         return blocks_of(record)
 
     def spent(self, session: CodexSession) -> str:
@@ -53,6 +57,9 @@ class Codex(Agent[CodexSession]):
 
     def summarise(self, sample: Sample) -> Summary:
         """Without its bases, which may be large; so a fork is known by the first prompt of its own."""
+        from . import state
+        from .session import Detached
+
         summary = self.summary_of(self.read(Detached(sample.path, sample.ends())))._replace(size=sample.source.size)
         if not (name := name_of(sample.path)):
             return summary
@@ -60,13 +67,21 @@ class Codex(Agent[CodexSession]):
         return summary._replace(id=name.thread, title=title or summary.title)
 
     def loader(self, session: CodexSession) -> CodexLoader:
+        from .loader import CodexLoader
+
         return CodexLoader(session)
 
     def editor(self, session: CodexSession) -> CodexEditor:
+        from .editor import CodexEditor
+
         return CodexEditor(session)
 
     def detached(self, session: CodexSession) -> CodexSession:
+        from .rescue import detach
+
         return self.read(detach(session))
 
     def rescue(self, draft: Draft[CodexSession]) -> NewSession:
+        from .rescue import new_thread
+
         return new_thread(draft)

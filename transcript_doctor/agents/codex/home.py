@@ -8,16 +8,19 @@ from contextlib import AbstractContextManager
 from ...core.home import Holder, Home, Note, Remnant, Summary
 from ...storage.side_files import side_records
 from ...values import dig, string
-from . import lock, state
 from .layout import FOLDERS, home_of, links_of, name_of
 
 
 class CodexHome(Home):
     def folders(self) -> list[str]:
+        from . import state
+
         return [os.path.join(state.default_home(), name) for name in FOLDERS]
 
     def is_listed(self, path: str) -> bool:
         name, home = name_of(path), home_of(path)
+        from . import state
+
         is_superseded = name and home and state.is_superseded(home, name)
         return not (is_superseded or dig(links_of(path), "source", "subagent"))
 
@@ -29,9 +32,13 @@ class CodexHome(Home):
         return ["codex", "resume", id] if home_of(path) and name_of(path) else []
 
     def holder(self, path: str, id: str) -> Holder | None:
+        from . import lock
+
         return Holder("Codex", lock.ADVICE) if lock.is_held(home_of(path), id) else None
 
     def lock(self, path: str, id: str) -> AbstractContextManager[object]:
+        from . import lock
+
         return lock.holding(home_of(path), id)
 
     def notes(self, summary: Summary) -> list[Note]:
@@ -40,6 +47,8 @@ class CodexHome(Home):
         return []
 
     def remnants(self, path: str, id: str) -> list[Remnant]:
+        from . import state
+
         log = os.path.join(home_of(path) or state.default_home(), "history.jsonl")
         prompts = (record for record in side_records(log, lambda each: "ts" in each) if record.get("session_id") == id)
         return [Remnant("user", text, "history.jsonl") for record in prompts if (text := string(record.get("text")))]

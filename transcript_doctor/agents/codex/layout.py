@@ -17,6 +17,7 @@ from ...values import UUID_PATTERN, Record, dig, string
 from .numbering import Anchor
 from .remembering import while_unchanged
 
+ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 FOLDERS = ("sessions", "archived_sessions")
 _NAME = re.compile(rf"rollout-([\dT-]{{19}})-({UUID_PATTERN.pattern})(?:_({UUID_PATTERN.pattern}))?\.jsonl(?:\.zst)?")
 _DEPTH = 3  # year, month and day

@@ -17,12 +17,11 @@ from ...values import Record, dig, new_id, string
 from . import state
 from .bases import Ancestry
 from .header import Header, legible_fields, problem_in
-from .layout import home_of, name_of
+from .layout import ROW_TYPES, home_of, name_of
 from .numbering import Numbered
 from .replay import Replay
 from .session import CodexSession, Detached, Surroundings
 
-ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _NUMBERED_TYPES = (*ROW_TYPES, "world_state", "token_usage_record")  # Codex skips others, with or without an ordinal
 _SHOWN_EVENTS = ("item_completed", "user_message", "agent_message")
 

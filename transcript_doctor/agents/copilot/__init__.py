@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from typing import TYPE_CHECKING
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, BlockKind, Role, as_json
@@ -11,12 +12,11 @@ from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import JsonPath, Record, array, dig, string
-from . import rules  # noqa: F401  (importing a rule declares it)
 from .home import EVENTS, CopilotHome, id_in_path
-from .loader import CopilotLoader
-from .reader import CopilotReader
-from .rescue import new_session
-from .session import CopilotSession
+
+if TYPE_CHECKING:
+    from .loader import CopilotLoader
+    from .session import CopilotSession
 
 # Types of event, each with a key of its data that tells it from another program's event of that name.
 _OWN_EVENTS = {
@@ -31,7 +31,7 @@ _OWN_EVENTS = {
 }
 
 
-class Copilot(Agent[CopilotSession]):
+class Copilot(Agent["CopilotSession"]):
     format = "copilot"
     name = "Copilot CLI"
     opening = re.compile(rb'\{"type":"session\.start","data":\{"sessionId":')
@@ -62,6 +62,9 @@ class Copilot(Agent[CopilotSession]):
         return Match.NONE if is_editors or is_output else super().recognise(sample, records)
 
     def read(self, origin: Origin) -> CopilotSession:
+        from . import rules  # noqa: F401  (importing a rule declares it)
+        from .reader import CopilotReader
+
         return CopilotReader(self, origin).session()
 
     def blocks(self, record: Record) -> list[Block]:
@@ -85,9 +88,13 @@ class Copilot(Agent[CopilotSession]):
         return _text(record, "text", "system", "summaryContent")
 
     def loader(self, session: CopilotSession) -> CopilotLoader:
+        from .loader import CopilotLoader
+
         return CopilotLoader(session)
 
     def rescue(self, draft: Draft[CopilotSession]) -> NewSession:
+        from .rescue import new_session
+
         return new_session(draft)
 
 

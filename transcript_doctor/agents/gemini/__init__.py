@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role, gist
@@ -14,13 +15,13 @@ from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
-from . import rules  # noqa: F401  (importing a rule declares it)
-from .editor import GeminiEditor
 from .home import GeminiHome, suffix_of
-from .loader import GeminiLoader
-from .reader import DOCUMENT, GeminiReader, is_header, is_written_by_client, opening_text, updates_in
-from .rescue import new_session
-from .session import GeminiSession
+from .rows import DOCUMENT, is_header
+
+if TYPE_CHECKING:
+    from .editor import GeminiEditor
+    from .loader import GeminiLoader
+    from .session import GeminiSession
 
 _TYPES = ("user", "gemini", "info", "error", "warning")
 _MESSAGE_KEYS = {"id", "timestamp", "type", "content", "displayContent"}
@@ -30,7 +31,7 @@ _FORKS_REPLY = re.compile(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions
 _PEEK = 1 << 16
 
 
-class Gemini(Agent[GeminiSession]):
+class Gemini(Agent["GeminiSession"]):
     format = "gemini"
     name = "Gemini CLI"
     opening = _ONE_LINE_DOCUMENT
@@ -73,12 +74,17 @@ class Gemini(Agent[GeminiSession]):
         return any(isinstance(each, dict) and self.match(each) for each in array(dig(record, "$set", "messages")))
 
     def read(self, origin: Origin) -> GeminiSession:
+        from . import rules  # noqa: F401  (importing a rule declares it)
+        from .reader import GeminiReader
+
         return GeminiReader(self, origin).session()
 
     def blocks(self, record: Record) -> list[Block]:
         content = record.get("content")
         if record.get("type") == "gemini":
             return list(_reply_blocks(record))
+        from .reader import is_written_by_client, opening_text
+
         is_typed = record.get("type") == "user" and not is_written_by_client(opening_text(content))
         role: Role = "user" if is_typed else "system"
         return part_blocks(content, role, ("content",))
@@ -89,6 +95,8 @@ class Gemini(Agent[GeminiSession]):
     def remnants(self, session: GeminiSession) -> list[Remnant]:
         """A resume writes each reply again as a patch, which outlives the reply's own row."""
         known = {row.id for row in session.entries}
+        from .reader import is_written_by_client, opening_text, updates_in
+
         patches = [(row.line, updates_in(session.record(row).get("$patch", {}))) for row in session.patches]
         lost = [(line, each.get("content")) for line, updates in patches for each in updates if each["id"] not in known]
         spoken = [(line, content) for line, content in lost if not is_written_by_client(opening_text(content))]
@@ -102,12 +110,18 @@ class Gemini(Agent[GeminiSession]):
         return summary._replace(size=sample.source.size, last_active=session.updated or summary.last_active)
 
     def loader(self, session: GeminiSession) -> GeminiLoader:
+        from .loader import GeminiLoader
+
         return GeminiLoader(session)
 
     def editor(self, session: GeminiSession) -> GeminiEditor:
+        from .editor import GeminiEditor
+
         return GeminiEditor(session)
 
     def rescue(self, draft: Draft[GeminiSession]) -> NewSession:
+        from .rescue import new_session
+
         return new_session(draft)
 
 

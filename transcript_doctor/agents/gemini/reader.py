@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,18 +21,12 @@ from ...values import JsonPath, Record, array, dig, moment, string
 from .home import project_of
 from .log import Change, Clear, Messages, Put, Rearrange, Rewind
 from .rewinds import LostTargets
+from .rows import DOCUMENT, is_header
 from .session import NESTED, ONLY_CALLS, UNSENT, BrokenRewind, GeminiSession, Reset
-
-# A document on one line needs nothing special: it reads as a header that lists messages.
-DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*\n\s*"sessionId"\s*:\s*"([^"]*)"\s*,\s*"projectHash"')
 
 _MAX_DOCUMENT = 4 * MAX_LINE
 _CONTEXT = ("<session_context>", "<hook_context>")
 _SUMMARY = "<state_snapshot>"
-
-
-def is_header(record: Record) -> bool:
-    return isinstance(record.get("projectHash"), str) and isinstance(record.get("sessionId"), str)
 
 
 def opening_text(content: object) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ...core.agent import Match
 from ...core.blocks import gist
@@ -15,24 +15,16 @@ from ...storage.sample import Sample
 from ...values import Record, string, total
 from ...words import spending
 from ..pi import Pi, blank_reply_tokens
-from ..pi.editor import PiEditor
-from ..pi.session import PiSession
-from . import database_rules, side_files, turn_rules  # noqa: F401  (importing a rule declares it)
+from . import side_files
 from .home import OpenClawHome
-from .loader import ClawLoader, StoredLoader
 from .places import DATABASE_NAME
-from .reader import ClawReader, StoredReader, is_bookkeeping
-from .rescue import new_session
-from .session import ClawSession, StoredOrigin, StoredSession
 from .side_files import INTERNAL_MARKER
-from .turns import prompt_texts, runs_without_a_row
 
-
-class OpenClawEditor(PiEditor):
-    without_a_project = ""
-
-    def id_in_name(self, name: str) -> str:
-        return super().id_in_name(name) or name
+if TYPE_CHECKING:
+    from ..pi.editor import PiEditor
+    from ..pi.session import PiSession
+    from .loader import ClawLoader
+    from .session import ClawSession
 
 
 class OpenClaw(Pi):
@@ -56,6 +48,8 @@ class OpenClaw(Pi):
         """Whether the row bears a mark that pi itself does not leave."""
         if record.get("type") == "session":
             return False
+        from .reader import is_bookkeeping
+
         if isinstance(message := record.get("message"), dict):
             if "idempotencyKey" in message or "__openclaw" in message or is_bookkeeping(message):
                 return True
@@ -72,13 +66,21 @@ class OpenClaw(Pi):
 
     def database_of(self, session: PiSession, lines: bytes) -> bytes:
         from .sample_database import database_of
+        from .session import StoredSession
 
         return database_of(cast(StoredSession, session), lines)
 
     def read(self, origin: Origin) -> ClawSession:
+        from ..pi import rules  # noqa: F401
+        from . import database_rules, turn_rules  # noqa: F401  (importing a rule declares it)
+        from .reader import ClawReader, StoredReader
+        from .session import StoredOrigin
+
         return (StoredReader(self, origin) if isinstance(origin, StoredOrigin) else ClawReader(self, origin)).session()
 
     def spent(self, session: PiSession) -> str:
+        from .session import ClawSession, StoredSession
+
         if isinstance(session, StoredSession) and session.origin.is_cold:  # its counters stay behind
             return ""
         counters = cast(ClawSession, session).listed.entry
@@ -86,10 +88,15 @@ class OpenClaw(Pi):
         return spending(max(counted, blank_reply_tokens(session)), total(counters, "estimatedCostUsd"))
 
     def remnants(self, session: PiSession) -> list[Remnant]:
+        from .session import ClawSession
+        from .turns import prompt_texts, runs_without_a_row
+
         runs = runs_without_a_row(cast(ClawSession, session), prompt_texts(session))
         return [Remnant("user", run.text, run.source) for run in runs]
 
     def summary_of(self, session: PiSession) -> Summary:
+        from .session import ClawSession
+
         summary, (key, entry, successor) = super().summary_of(session), cast(ClawSession, session).listed
         return summary._replace(
             last_active=summary.last_active or min(total(entry, "updatedAt"), 1e14) / 1000,
@@ -98,12 +105,20 @@ class OpenClaw(Pi):
         )
 
     def loader(self, session: PiSession) -> ClawLoader:
+        from .loader import ClawLoader, StoredLoader
+        from .session import StoredSession
+
         return StoredLoader(session) if isinstance(session, StoredSession) else ClawLoader(session)
 
     def editor(self, session: PiSession) -> PiEditor:
+        from .editor import OpenClawEditor
+
         return OpenClawEditor(session)
 
     def rescue(self, draft: Draft[PiSession]) -> NewSession:
+        from .rescue import new_session
+        from .session import ClawSession
+
         return new_session(cast(Draft[ClawSession], draft))
 
 
@@ -111,6 +126,8 @@ def _notes(session: ClawSession) -> Iterator[Note]:
     key, _, successor = session.listed
     if successor:
         yield Note("superseded", f"its key {key} now leads to session {successor}, as after a rewind", ["rescue"])
+    from .session import StoredSession
+
     if isinstance(session, StoredSession) and session.origin.is_cold:
         if session.source.size:
             yield Note("archived", "it is in cold storage, from which OpenClaw restores it at its next turn")

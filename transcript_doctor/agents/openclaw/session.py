@@ -43,6 +43,8 @@ class StoredOrigin(Origin):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClawSession(PiSession):
+    resends_after_errors = True
+
     @cached_property
     def listed(self) -> Listed:
         return Listed(*side_files.index_entry(self.path, self.id))

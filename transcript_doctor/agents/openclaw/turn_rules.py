@@ -1,4 +1,4 @@
-"""User turns that OpenClaw lost, wrote twice, or took from an internal run."""
+"""User turns that OpenClaw lost, or took from an internal run."""
 
 from __future__ import annotations
 
@@ -7,35 +7,22 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from ...analysis.loss import Analysis
-from ...core.entry import ERROR, MESSAGES, NOTICE, PROMPT, REPLY, SUMMARY, UNREADABLE, Entry
+from ...core.entry import PROMPT, Entry
 from ...core.fix import Edit, Fix, Waiver
-from ...lint.rule import Fault, Layer, Place, Rule, error_if
+from ...lint.rule import Fault, Layer, Rule, error_if
 from ...storage import splice
 from ...values import Record, dig, moment, new_id, timestamp
-from ..pi.session import PiSession
+from ..pi.turn_rules import LOST_USER_TURN, no_prompt_at_all
 from . import side_files
 from .runs import CUT_AT, Run
 from .session import ClawSession
-from .turns import is_heartbeat, prompt_texts, runs_without_a_row
+from .turns import prompt_texts, runs_without_a_row
 
-LOST_USER_TURN = Rule("lost-user-turn", Layer.CONTENT)
-DUPLICATE_USER_TURN = Rule("duplicate-user-turn", Layer.CONTENT)
 INTERNAL_PROMPT_LEAK = Rule("internal-prompt-leak", Layer.CONTENT)
 
 
 def _texts(analysis: Analysis) -> dict[Entry, str]:
     return prompt_texts(analysis.session)
-
-
-@LOST_USER_TURN.check(PiSession)
-def no_prompt_at_all(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
-    if any(row.kind in (PROMPT, SUMMARY, UNREADABLE) for row in session.entries):
-        return
-    # An extension's message can start a turn as a prompt does.
-    first = next((row for row in session.entries if row.kind in (REPLY, NOTICE)), None)
-    if first and first.kind == REPLY:
-        message = "there are replies but no prompt at all; this file cannot give the prompts back"
-        yield Fault("warning", first.line, message)
 
 
 @LOST_USER_TURN.check(ClawSession)
@@ -92,31 +79,6 @@ def _insert(analysis: Analysis, row: bytes, id: str, line: int, child: Entry | N
         *editor.set_field(child, (editor.parent_key(child),), id, "link to that prompt"),
         Edit.inserting(line, child.start, "put the prompt back before it", row + editor.newline),
     ]
-
-
-@DUPLICATE_USER_TURN.check(PiSession)
-def duplicate_turns(session: PiSession, analysis: Analysis) -> Iterator[Fault]:
-    by_key: dict[str, Entry] = {}
-    unanswered: Entry | None = None
-    for row in analysis.history.rows:
-        if row.kind == PROMPT:
-            key = session.keys.get(row.id)
-            if key and (first := by_key.setdefault(key, row)) is not row:
-                message = f"this prompt has the same idempotency key as line {first.line}: one turn was written twice"
-                fix = Fix(session.text(first) == session.text(row), removes=[row])
-                yield Fault("error", row.line, message, fix, [Place(first, "the first copy")])
-            elif unanswered and not (key and unanswered.id in session.keys) and _same_prompt(session, unanswered, row):
-                message = f"this prompt repeats line {unanswered.line} with no reply in between"
-                fix = Fix(False, removes=[row])
-                yield Fault("warning", row.line, message, fix, [Place(unanswered, "the first copy")])
-            unanswered = row
-        elif row.kind in MESSAGES or row.kind == NOTICE or (row.kind == ERROR and not isinstance(session, ClawSession)):
-            unanswered = None  # in pi, only the user sends a prompt again after an error
-
-
-def _same_prompt(session: PiSession, first: Entry, second: Entry) -> bool:
-    text = session.text(second)
-    return text == session.text(first) and not is_heartbeat(text)
 
 
 @INTERNAL_PROMPT_LEAK.check(ClawSession)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from ...core.entry import NOTICE, PROMPT, Entry
 from ...core.session import Session
 from ...values import moment
+from ..pi.turn_rules import is_heartbeat
 from . import side_files
 from .runs import CUT_AT, RETRY_PREFIX, Run
 from .session import ClawSession
@@ -20,10 +21,6 @@ _NEARBY = 50  # prompts on either side of a run in which its text is looked for 
 def prompt_texts(session: Session) -> dict[Entry, str]:
     """An extension's message can start a turn as a prompt does, so notices are among them."""
     return {row: session.text(row) for row in session.entries if row.kind in (PROMPT, NOTICE)}
-
-
-def is_heartbeat(text: str) -> bool:
-    return "HEARTBEAT" in text or "heartbeat poll" in text
 
 
 def runs_without_a_row(session: ClawSession, texts: Mapping[Entry, str]) -> Iterator[Run]:

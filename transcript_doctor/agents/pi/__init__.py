@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role, content_blocks
@@ -16,14 +16,13 @@ from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, timestamp, total
 from ...words import spending
-from . import rules  # noqa: F401  (importing a rule declares it)
-from .editor import PiEditor
 from .home import PiHome
-from .loader import PiLoader
 from .projects import folder_name, is_project_folder, lost_project
-from .reader import PiReader
-from .rescue import new_lines
-from .session import PiSession
+
+if TYPE_CHECKING:
+    from .editor import PiEditor
+    from .loader import PiLoader
+    from .session import PiSession
 
 INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
 
@@ -40,7 +39,7 @@ _OWN_ROWS = {
 }
 
 
-class Pi(Agent[PiSession]):
+class Pi(Agent["PiSession"]):
     format = "pi"
     name = "pi"
     id_key = "id"
@@ -71,6 +70,9 @@ class Pi(Agent[PiSession]):
         return super().recognise(sample, records)
 
     def read(self, origin: Origin) -> PiSession:
+        from . import rules, turn_rules  # noqa: F401  (importing a rule declares it)
+        from .reader import PiReader
+
         return PiReader(self, origin).session()
 
     def blocks(self, record: Record) -> list[Block]:
@@ -96,9 +98,13 @@ class Pi(Agent[PiSession]):
         return spending(blank_reply_tokens(session))
 
     def loader(self, session: PiSession) -> PiLoader:
+        from .loader import PiLoader
+
         return PiLoader(session)
 
     def editor(self, session: PiSession) -> PiEditor:
+        from .editor import PiEditor
+
         return PiEditor(session)
 
     def rescue(self, draft: Draft[PiSession]) -> NewSession:
@@ -108,6 +114,8 @@ class Pi(Agent[PiSession]):
             folder = os.path.join(os.path.dirname(folder), folder_name(project))
         now = timestamp(time.time())
         path = os.path.join(folder, f"{re.sub('[:.]', '-', now)}_{draft.id}.jsonl")
+        from .rescue import new_lines
+
         return NewSession(path, draft.id, new_lines(draft, project, now), self.home.resume_command(path, draft.id))
 
 

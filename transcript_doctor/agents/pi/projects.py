@@ -6,10 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...storage.side_files import names_in, side_records
 from ...values import dig, string
-from .session import PiSession
+
+if TYPE_CHECKING:
+    from .session import PiSession
 
 _NEIGHBOURS = 20
 

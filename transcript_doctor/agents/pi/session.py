@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ...core.entry import FIRST_FORMAT_FLAG, Entry, by_position
 from ...core.session import Session
@@ -17,6 +18,8 @@ FIRST_FORK_FLAG = EDIT << 1
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PiSession(Session):
+    resends_after_errors: ClassVar[bool] = False  # in pi, only the user sends a prompt again
+
     header: Record
     header_is_first: bool
     header_is_legible: bool

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role
@@ -11,15 +12,15 @@ from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
-from . import rules  # noqa: F401  (importing a rule declares it)
 from .home import QwenHome, is_in_chats
-from .loader import QwenLoader
-from .reader import TYPES, QwenReader, is_typed_by_user
-from .rescue import new_session
-from .session import QwenSession
+from .rows import TYPES, is_typed_by_user
+
+if TYPE_CHECKING:
+    from .loader import QwenLoader
+    from .session import QwenSession
 
 
-class Qwen(Agent[QwenSession]):
+class Qwen(Agent["QwenSession"]):
     format = "qwen"
     name = "Qwen Code"
     id_key = "uuid"
@@ -42,6 +43,9 @@ class Qwen(Agent[QwenSession]):
         return super().recognise(sample, records)
 
     def read(self, origin: Origin) -> QwenSession:
+        from . import rules  # noqa: F401  (importing a rule declares it)
+        from .reader import QwenReader
+
         return QwenReader(self, origin).session()
 
     def blocks(self, record: Record) -> list[Block]:
@@ -60,7 +64,11 @@ class Qwen(Agent[QwenSession]):
         return total(record.get("usageMetadata"), "promptTokenCount")
 
     def loader(self, session: QwenSession) -> QwenLoader:
+        from .loader import QwenLoader
+
         return QwenLoader(session)
 
     def rescue(self, draft: Draft[QwenSession]) -> NewSession:
+        from .rescue import new_session
+
         return new_session(draft)

@@ -13,18 +13,12 @@ from ...core.session import InvalidRecord, Origin
 from ...lint.separators import hidden_by_separator
 from ...storage import salvage
 from ...values import Record, dig, string, total
+from .rows import TYPES, is_typed_by_user
 from .session import FALSE_ROOT, REWIND, SKIPPED, QwenSession
-
-TYPES = ("user", "assistant", "tool_result", "system")
 
 _NO_LINKS = ("session_artifact_", "managed_session_", "session_sources_snapshot")
 _DERAILING = re.compile(rb'["{]')
 _CONTROL = re.compile(rb"[\0-\x08\n-\x1f]")
-
-
-def is_typed_by_user(record: Record) -> bool:
-    """Other rows in the user's voice are notifications and scheduled prompts."""
-    return record.get("subtype") in (None, "mid_turn_user_message")
 
 
 class QwenReader(Reading):

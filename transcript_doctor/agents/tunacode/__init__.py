@@ -6,24 +6,21 @@ import os
 import re
 from codecs import BOM_UTF8
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block
-from ...core.chains import Chain, Index
-from ...core.editor import Editor
-from ...core.entry import SUMMARY
 from ...core.home import Home, Remnant, Summary, folder_from
-from ...core.loader import Client, Context, Loader, Resumed
 from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
 from ...words import spending
-from . import rules  # noqa: F401  (importing a rule declares it)
-from .content import blocks_of
-from .document import parse_document, texts_in
-from .rescue import new_session
-from .session import TunaSession, read_session
+
+if TYPE_CHECKING:
+    from .editor import TunaEditor
+    from .loader import TunaLoader
+    from .session import TunaSession
 
 _NAME = re.compile(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
 _OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
@@ -35,27 +32,7 @@ class TunaHome(Home):
         return [os.path.join(folder_from("XDG_DATA_HOME", "~/.local/share"), "tunacode", "sessions")]
 
 
-class TunaLoader(Loader[TunaSession]):
-    def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        session = self.session
-        if as_written and session.is_refused:
-            return [Resumed(client, failure="fails to load the file") for client in clients]
-        rows = self.context(Chain.of(reversed(index.rows)), index).rows
-        tip = next((row for row in reversed(index.rows) if row.kind != SUMMARY), None)
-        return [Resumed(client, rows, tip) for client in clients]
-
-    def context(self, chain: Chain, index: Index) -> Context:
-        """The summary of a compaction lies apart from the messages, and is sent before them."""
-        context = super().context(chain, index)
-        summaries = [row for row in self.session.entries if row.kind == SUMMARY]
-        return context._replace(rows=[*summaries, *(row for row in context.rows if row.kind != SUMMARY)])
-
-
-class TunaEditor(Editor[TunaSession]):
-    append_only = False
-
-
-class TunaCode(Agent[TunaSession]):
+class TunaCode(Agent["TunaSession"]):
     format = "tunacode"
     name = "TunaCode"
     home = TunaHome()
@@ -71,6 +48,8 @@ class TunaCode(Agent[TunaSession]):
         begins_as_one = _OPENING.match(ends.removeprefix(BOM_UTF8)) or _NAME.fullmatch(os.path.basename(sample.path))
         if not begins_as_one and b'"session_total_usage"' not in ends:  # so that ordinary JSON is not parsed
             return Match.NONE
+        from .document import parse_document
+
         _, document, torn_line = parse_document(source)
         return (
             Match.SURE
@@ -79,18 +58,27 @@ class TunaCode(Agent[TunaSession]):
         )
 
     def read(self, origin: Origin) -> TunaSession:
+        from . import rules  # noqa: F401  (importing a rule declares it)
+        from .session import read_session
+
         return read_session(self, origin)
 
     def blocks(self, record: Record) -> list[Block]:
+        from .content import blocks_of
+
         return blocks_of(record)
 
     def remnants(self, session: TunaSession) -> list[Remnant]:
         if not session.torn_line:
             return []
         rest = session.source.read(session.read_to, session.source.size)
+        from .document import texts_in
+
         return [Remnant(role, text, "torn document") for role, text in texts_in(rest)]
 
     def summarise(self, sample: Sample) -> Summary:
+        from .session import read_session
+
         return self.summary_of(read_session(self, Origin(sample.path, sample.source), validates=False))
 
     def spent(self, session: TunaSession) -> str:
@@ -104,10 +92,16 @@ class TunaCode(Agent[TunaSession]):
         return f"{spent} over at least {iterations} iterations" if spent and iterations else spent
 
     def loader(self, session: TunaSession) -> TunaLoader:
+        from .loader import TunaLoader
+
         return TunaLoader(session)
 
     def editor(self, session: TunaSession) -> TunaEditor:
+        from .editor import TunaEditor
+
         return TunaEditor(session)
 
     def rescue(self, draft: Draft[TunaSession]) -> NewSession:
+        from .rescue import new_session
+
         return new_session(draft)

@@ -1,0 +1,10 @@
+"""TunaCode writes its whole document anew each time."""
+
+from __future__ import annotations
+
+from ...core.editor import Editor
+from .session import TunaSession
+
+
+class TunaEditor(Editor[TunaSession]):
+    append_only = False
