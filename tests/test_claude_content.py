@@ -94,6 +94,10 @@ REFUSED = {
     "blank prompt": Refused(
         session(reply(2, 1), user(3, 2, " \n"), reply(4, 3)), "3 empty-text unsafe", STUCK, kept="[empty message]"
     ),
+    "blank prompt before another": Refused(
+        session(reply(2, 1), user(3, 2, " ")), "3 empty-text unsafe", until("2.1.150", "2.1.152")
+    ),
+    "no tool name": Refused(called(name=""), "2 malformed-block safe", STUCK, kept="unnamed"),
     "no blocks": Refused(
         session(reply(2, 1), user(3, 2, []), reply(4, 3)), "3 empty-text unsafe", until("2.1.257", "2.1.258")
     ),
@@ -225,6 +229,7 @@ QUIET = {
     "a discarded branch": [user(1, None), reply(2, 1), user(3, 2, " "), reply(4, 3), user(5, 2), reply(6, 5)],
     "before a compaction": [*asked_with(media(b"<html>")), *compaction(7), *turns(9, 10)],
     "whitespace in a reply": session(reply(2, 1, text("\n\n")), reply(3, 2, of=2)),
+    "no blocks, before another prompt": session(reply(2, 1), user(3, 2, [])),
     "a name at the limit": called(name="n" * 200),
     "a whole search": searched(system(4, 3)),
     "an attachment inside a search": searched(ATTACHMENT),

@@ -94,6 +94,7 @@ BAD_TOOL_ID = Reason(MALFORMED_BLOCK, "this tool call has no id of the form that
 BAD_TOOL_NAME = Reason(
     MALFORMED_BLOCK, "this tool call's name is over 200 characters", [(behaviours.SHORTENS_TOOL_NAME, COPES)]
 )
+EMPTY_TOOL_NAME = Reason(MALFORMED_BLOCK, "this tool call's name is empty")
 BAD_TOOL_INPUT = Reason(
     MALFORMED_BLOCK, "this tool call's input is not an object", [(behaviours.WRAPS_TOOL_INPUT, COPES)]
 )

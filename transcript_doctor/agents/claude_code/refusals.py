@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...core.entry import NOTICE, REPLY, Entry
+from ...core.entry import REPLY, Entry
 from . import reasons, refused_blocks, refused_media, server_tools, tool_ids
 from .editor import BlockChange, ClaudeEditor
 from .flags import SUSPECT
@@ -25,14 +25,14 @@ def refusals(outgoing: Outgoing) -> list[Refused]:
 
 def _in_blocks(outgoing: Outgoing, suspects: list[Entry]) -> Iterator[Refused]:
     session = outgoing.session
-    replies_with_content = {row.reply for row in outgoing.rows if row.reply and row.kind != NOTICE}
+    in_company = refused_blocks.in_company(outgoing.rows)
     removed_tools = {tool for error in outgoing.errors for tool in error.tools}
     changes: list[BlockChange] = []
     media: list[refused_media.Media] = []
     server_parts: list[Part] = []
     for row in suspects:
         record = session.record(row)
-        changes += refused_blocks.in_row(row, record, replies_with_content)
+        changes += refused_blocks.in_row(row, record, row in in_company)
         for part in parts(row, record):
             if examined := refused_media.examine(part):
                 media.append(examined)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
-from ...core.entry import NOTICE, Entry
+from ...core.entry import NOTICE, REPLY, Entry
 from ...values import Record, array, dig, string
 from . import reasons
 from .api_errors import ApiError, message_parts
@@ -20,10 +21,20 @@ _SHORT_NAME = 54  # with its suffix, the 64 characters that a tool's own name ma
 _THINKING = ("thinking", "redacted_thinking")
 
 
-def in_row(row: Entry, record: Record, replies_with_content: Collection[str | None]) -> Iterator[BlockChange]:
+def in_company(sent: Sequence[Entry]) -> set[Entry]:
+    """The rows that go out in one message with another: of the same reply, or next to them on the user's side."""
+    with_content = {row.reply for row in sent if row.reply and row.kind != NOTICE}
+    rows = {row for row in sent if row.reply in with_content}
+    for pair in pairwise(sent):
+        if not any(row.kind == REPLY or row.reply for row in pair):
+            rows.update(pair)
+    return rows
+
+
+def in_row(row: Entry, record: Record, has_company: bool) -> Iterator[BlockChange]:
     own = [part for part in parts(row, record) if len(part.path) == 1]
     if record.get("type") == "assistant":
-        is_alone = row.kind == NOTICE and row.reply not in replies_with_content
+        is_alone = row.kind == NOTICE and not has_company
         for part in own:
             if part.type == "text" and not part.block["text"]:
                 yield _removal(reasons.EMPTY_REPLY if is_alone else reasons.EMPTY_REPLY_TEXT, part)
@@ -32,18 +43,23 @@ def in_row(row: Entry, record: Record, replies_with_content: Collection[str | No
             elif part.type == "tool_use":
                 yield from _malformed_call(part)
     else:
-        yield from _blank_user_text(row, dig(record, *CONTENT), own)
+        yield from _blank_user_text(row, dig(record, *CONTENT), own, has_company)
     for part in own:
         if part.type == "text" and part.block["text"]:
             yield from (_without_key(part, key) for key in part.block if key not in TEXT_KEYS)
 
 
-def _blank_user_text(row: Entry, content: object, own: list[Part]) -> Iterator[BlockChange]:
+def _blank_user_text(row: Entry, content: object, own: list[Part], has_company: bool) -> Iterator[BlockChange]:
     blank = [part for part in own if part.type == "text" and not part.block["text"].strip()]
     if len(blank) < len(own):
         yield from (_removal(reasons.BLANK_USER_BLOCK, part) for part in blank)
     elif not string(content).strip():
-        reason = reasons.BLANK_USER_BLOCK if own else reasons.NO_BLOCKS if content == [] else reasons.BLANK_PROMPT
+        if content == []:
+            if has_company:
+                return
+            reason = reasons.NO_BLOCKS
+        else:  # beside another row, a string becomes a block
+            reason = reasons.BLANK_USER_BLOCK if own or has_company else reasons.BLANK_PROMPT
         yield BlockChange(reason, row, (), _PLACEHOLDER, "write a placeholder for the text", safe=False)
 
 
@@ -70,6 +86,8 @@ def _malformed_call(part: Part) -> Iterator[BlockChange]:
     if len(name) > MAX_TOOL_NAME:
         short = f"{name[:_SHORT_NAME]}_shortened"
         yield BlockChange(reasons.BAD_TOOL_NAME, row, (*part.path, "name"), short, "shorten the name", safe=False)
+    if part.block.get("name") == "":
+        yield BlockChange(reasons.EMPTY_TOOL_NAME, row, (*part.path, "name"), "unnamed", "give it a name", safe=True)
     if not isinstance(arguments, dict):
         wrapped = {} if arguments is None else {"input": arguments}
         step = "wrap the input in an object"

@@ -90,7 +90,7 @@ def shape_of_reply(record: Record) -> Shape:
 def _flags_of_call(block: Record) -> int:
     name = block.get("name")
     has_id_and_input = is_tool_id(block.get("id", "")) and type(block.get("input")) is dict
-    return TURN if has_id_and_input and type(name) is str and len(name) <= MAX_TOOL_NAME else TURN | SUSPECT
+    return TURN if has_id_and_input and type(name) is str and 0 < len(name) <= MAX_TOOL_NAME else TURN | SUSPECT
 
 
 def shape_of_user(record: Record) -> Shape:
