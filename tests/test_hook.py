@@ -24,6 +24,7 @@ def said(given, *flags):
 def test_it_is_silent_when_all_is_well_for_this_client():
     assert said(event(save(chat()))) == ""
     assert said(event(Case("progress-tip/stale-parent").copy())) == ""
+    assert said(event(Case("lone-surrogate/cut-emoji").copy("b"))) == ""
     assert said(event(save(broken()), source="compact")) == ""
 
 

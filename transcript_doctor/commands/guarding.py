@@ -37,9 +37,7 @@ def guard(event: HookEvent, repairs: bool) -> Verdict | None:
     # Judged by this client alone, so that it never speaks of what only older ones lose.
     files = scan_file(Settings(client=event.client), event.path).files
     file = next((file for file in files if any(finding.severity == "error" for finding in file.findings)), None)
-    if not file or (file.about.today.resumed == file.intended and file.resumed < file.intended):
-        return None
-    return Verdict(file, event, repairs and _repair(event))
+    return Verdict(file, event, repairs and _repair(event)) if file else None
 
 
 def _repair(event: HookEvent) -> bool:

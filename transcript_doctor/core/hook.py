@@ -11,7 +11,7 @@ from ..values import Record
 class HookEvent(NamedTuple):
     is_start: bool  # the session has just been loaded; otherwise it is ending
     path: str
-    client: str | None  # the release that calls, if known
+    client: str  # the release that calls, or else the newest
     reload: str  # what the user types there to load the session again
 
 

@@ -12,8 +12,8 @@ from ..core.chains import Chain
 from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
 from ..core.session import Session
 from ..errors import DoctorError
-from ..lint.engine import diagnose
-from ..lint.rule import Fault
+from ..lint.engine import diagnose, layer_of
+from ..lint.rule import Fault, Layer
 from ..storage.source import Splice, SplicedSource
 from ..words import count
 from .contents import words
@@ -48,7 +48,16 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
     if turn and tip is None and analysis.graph.by_id.get(turn) not in analysis.chain_index:
         analysis = Analysis(analysis.session, client, turn)
     chain, mends = analysis.history.chain, analysis.history.mends
-    if analysis.newest.lost and mends and (plan.withheld or not all(mend.sure for mend in mends.values())):
+    needs_unsafe = any(
+        fault.fix and not fault.fix.safe and layer_of(fault) <= Layer.GRAPH
+        for fault in plan.faults
+        if fault.severity == "error"
+    )
+    if (
+        analysis.newest.lost
+        and mends
+        and (plan.withheld or needs_unsafe or not all(mend.sure for mend in mends.values()))
+    ):
         chain = analysis.graph.threaded.chain(chain[-1]).rows()[::-1]
         left_out = count(len(set(analysis.messages).difference(chain) & analysis.newest.lost), "message")
         notes.append(f"left out: {left_out} behind a link that the file does not prove; --unsafe takes them along")

@@ -12,6 +12,7 @@ from ...core.hook import Hook, HookEvent
 from ...errors import DoctorError
 from ...storage import splice
 from ...values import Record, array, dig, string
+from .behaviours import NEWEST_RUN
 from .home import config_folder, name_of, processes_with
 
 _START, _END = "SessionStart", "SessionEnd"
@@ -26,7 +27,7 @@ class ClaudeHook(Hook):
         if name not in (_START, _END) or given.get("source") in _NOT_FROM_THE_FILE or not os.path.isfile(path):
             return None
         versions = (string(entry.get("version")) for entry in processes_with(path))
-        version = next((each for each in versions if re.fullmatch(r"\d+(?:\.\d+)+", each)), None)
+        version = next((each for each in versions if re.fullmatch(r"\d+(?:\.\d+)+", each)), NEWEST_RUN)
         return HookEvent(name == _START, path, version, f"/resume {name_of(path)}")
 
     def tell(self, message: str) -> Record:
