@@ -146,10 +146,12 @@ TEARS = {
     "a tear shows its parent": ("U1, A1 tokens=2000, U2 torn, A2 tokens=1500", [safe(3, TORN)], "U1 A1 A2"),
     "zeros, and tokens fall": ("U1, A1 tokens=2000, U2 zeroed, A2 tokens=1500", [unsafe(3, TORN)], "A2"),
     "zeros, and tokens rise": ("U1, A1 tokens=2000, U2 zeroed, A2 tokens=2500", [safe(3, TORN)], "U1 A1 A2"),
-    "zeros after a turn": ("U1, A1, U2 zeroed, A2", [unsafe(3, TORN)], "A2"),
-    "zeros after a prompt": ("U1, A1 zeroed, A2", [unsafe(2, TORN)], "A2"),
-    "zeros inside a turn": ("U1, C1, R1, A1 zeroed, A2", [safe(4, TORN)], "U1 [Bash] R1 A2"),
-    "zeros that show a rewind": ("U1, A1, U2, A2, U3 <A1 zeroed, A3", [safe(5, TORN)], "U1 A1 A3"),
+    "zeros, and no counts": ("U1, C1, R1, A1 zeroed, A2", [safe(4, TORN)], "U1 [Bash] R1 A2"),
+    "zeros that show a rewind": (
+        "U1, A1 tokens=2000, U2, A2, U3 <A1 zeroed, A3 tokens=1500",
+        [safe(5, TORN)],
+        "U1 A1 A3",
+    ),
     "the tear's parent is a subagent's": ("U1, U9 <null side, A9 torn, A1", [safe(3, TORN)], "U1 A1"),
     "the tear seems to close a cycle": ("U2 <A2, U1 <U2 torn, A2", [unsafe(2, TORN)], "U2 A2"),
     "a repeated row follows the tear": (

@@ -117,8 +117,6 @@ class Breaks:
         # A client writes a summary for a branch that the user leaves.
         if after.kind == SUMMARY or history_shrank(self.session, trail.behind(row), trail.written_from(row)):
             return False
-        if self._is_zeroed(row) and (before.kind == PROMPT or ends_a_turn(before)):
-            return False  # it may hold the end of one branch and the prompt of the next
         return after.kind in (REPLY, RESULT) or not self._may_be_in_an_earlier_gap(row)
 
     def _call_of(self, result: Entry, gap: Entry) -> Entry | None:
