@@ -1,14 +1,16 @@
 """The shape that docs/architecture.md describes."""
 
 import ast
+import gc
 import json
 import re
 
 import pytest
-from support import CASES, PLAIN, ROOT, findings, report, resumed, run, spawn, write
+from support import BROKEN, CASES, FIXTURES, PLAIN, ROOT, findings, report, resumed, run, spawn, write
 from toy_agent import Toy
 
-from transcript_doctor import catalog, registry
+from transcript_doctor import catalog, registry, repair
+from transcript_doctor.core.entry import Entry
 from transcript_doctor.lint.rule import Layer, Rule
 
 PACKAGE = ROOT / "transcript_doctor"
@@ -126,3 +128,16 @@ def test_an_agent_needs_no_other_agents_reader(format):
     assert json.loads(alone.stdout) == report("scan", "--jobs", 1, *paths)
     related = {format, registry.agent_for(format).fork_of, "claude_code"}
     assert set(re.findall(r"agents\.(\w+)\.(?:rules|loader)", alone.stderr.decode())) <= related
+
+
+def test_a_reading_is_freed_without_the_collector():
+    """It is paused while a file is read, so a cycle would keep each reading of a repair in memory."""
+    paths = [BROKEN.copy(), *(FIXTURES / "healthy").iterdir()]
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(each, Entry) for each in gc.get_objects())
+        repair(*paths, dry_run=True)
+        assert sum(isinstance(each, Entry) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
@@ -42,7 +43,8 @@ class Analysis:
     def once(self, work: Callable[[Analysis], T]) -> T:
         """The result of `work`, which runs once however many rules ask for it."""
         if work not in self._shared:
-            self._shared[work] = work(self)
+            # A result that held on to us would make a cycle, and keep a whole reading of the file in memory.
+            self._shared[work] = work(weakref.proxy(self))
         return cast(T, self._shared[work])
 
     @cached_property

@@ -44,7 +44,7 @@ def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Orig
     head = source.read(0, len(_SQLITE))
     if head == _SQLITE:
         yield from ((agent, origin) for agent in registry.AGENTS for origin in agent.sessions_in_database(path))
-    elif source.size and any(os.path.basename(path) == agent.database_name for agent in registry.AGENTS):
+    elif source.size and os.path.basename(path) in [agent.database_name for agent in registry.AGENTS]:
         raise DoctorError("this database is damaged: its first page is not SQLite's. Restore it from a backup")
     elif head.startswith(_ZSTD):
         yield from _in_archive(path, source)

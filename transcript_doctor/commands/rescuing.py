@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from ..core.agent import Agent
 from ..core.entry import MESSAGES
-from ..core.rescue import Draft
+from ..core.rescue import Draft, NewSession
 from ..core.session import Origin, Session
 from ..errors import DoctorError
-from ..planning.rescue import fingerprints, require_proof, select
+from ..planning.rescue import Fingerprints, fingerprints, require_proof, select
 from ..storage import store
-from ..storage.source import FileSource
+from ..storage.source import FileSource, Source
 from ..words import shortened
 from .finding import Target, open_session, summary_for
 from .repairing import resolve_tip
+from .scanning import collector_paused
 
 _TITLE_LENGTH = 60
 
@@ -42,30 +45,43 @@ class Rescued(NamedTuple):
 
 
 def rescue(target: Target, client: str | None, wish: Wish) -> Rescued:
-    from tempfile import TemporaryFile
-
     if wish.project and not os.path.isdir(wish.project):
         raise DoctorError(f"--project {wish.project}: no such folder")
-    with ExitStack() as stack:
-        session = stack.enter_context(open_session(target))
-        summary = summary_for(session)
-        draft, notes = _draft(session, summary.title, client, wish)
-        agent, project = session.agent, draft.project or summary.project
-        new = agent.rescue(draft)
-        folder = os.path.dirname(os.path.abspath(new.path))
-        spool = stack.enter_context(TemporaryFile(dir=folder if os.path.isdir(folder) and not wish.dry_run else None))
-        spool.writelines(new.lines)
-        wanted, messages = fingerprints(draft.session, draft.rows), sum(row.kind in MESSAGES for row in draft.rows)
-        title, new, source = draft.title, new._replace(lines=()), FileSource(spool)
-        del draft  # a whole reading of the file, which the next need not lie beside
+    with collector_paused(), ExitStack() as spools:
+        agent, new, source, wanted, done = _spooled(target, client, wish, spools)
         require_proof(wanted, agent.read(Origin(new.path, source)), client, new.preface)
         if not wish.dry_run:
-            os.makedirs(folder, mode=0o700, exist_ok=True)
+            os.makedirs(os.path.dirname(os.path.abspath(new.path)), mode=0o700, exist_ok=True)
             store.create(new.path, source)
             for path, content in new.side_files:
                 store.put(path, content, keep_backup=True)
-    facts = title, project if agent.home.lists_by_project else "", messages, source.size
-    return Rescued(new.path, new.id, *facts, new.resume, [*notes, *new.notes], not wish.dry_run)
+    return done
+
+
+def _spooled(
+    target: Target, client: str | None, wish: Wish, spools: ExitStack
+) -> tuple[Agent[Any], NewSession, Source, Fingerprints, Rescued]:
+    """The new session in a nameless file. The old one is out of memory by the time that this returns."""
+    with open_session(target) as session:
+        agent, summary = session.agent, summary_for(session)
+        draft, notes = _draft(session, summary.title, client, wish)
+        new = agent.rescue(draft)
+        folder = os.path.dirname(os.path.abspath(new.path))
+        spool = spools.enter_context(TemporaryFile(dir=folder if os.path.isdir(folder) and not wish.dry_run else None))  # noqa: SIM115
+        spool.writelines(new.lines)
+        source, wanted = FileSource(spool), fingerprints(draft.session, draft.rows)
+    done = Rescued(
+        path=new.path,
+        id=new.id,
+        title=draft.title,
+        project=(draft.project or summary.project) if agent.home.lists_by_project else "",
+        messages=sum(row.kind in MESSAGES for row in draft.rows),
+        size=source.size,
+        resume=new.resume,
+        notes=[*notes, *new.notes],
+        written=not wish.dry_run,
+    )
+    return agent, new._replace(lines=()), source, wanted, done
 
 
 def _draft(session: Session, name: str, client: str | None, wish: Wish) -> tuple[Draft[Any], list[str]]:

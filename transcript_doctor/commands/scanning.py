@@ -40,8 +40,8 @@ def each_session(path: str, work: Callable[[Session, OpenFile], FileReport]) -> 
     reports: list[FileReport] = []
     try:
         with collector_paused(), open_source(path) as source:
-            for session in sessions_in(path, source):
-                reports.append(work(session, source))
+            # No name may hold a session when the collector comes back on, or it would walk all of its entries.
+            reports.extend(work(session, source) for session in sessions_in(path, source))
     except FileNotFoundError as error:
         return Outcome(path, tuple(reports), reason(error) + _nearest_name(path))
     except Exception as error:

@@ -66,12 +66,14 @@ class Proof:
         return originals[successor] if successor else row
 
     def _compare(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> None:
+        messages = [row for row in has if row.kind in MESSAGES]
+        if messages == had:
+            return
         was_loaded, is_loaded = set(had), set(has)
         if Waiver.UNLOADS not in self._waived and (lost := self._lost(had, has, tip)):
             raise Objection(f"lose {count(len(lost), 'message')} that it loads now")
         if _reorders(had, has, {row for row in was_loaded & is_loaded if not row.tools} - self._declared):
             raise Objection("load messages in an order that is neither the present one nor the file's")
-        messages = [row for row in has if row.kind in MESSAGES]
         for earlier, later in pairwise(messages):
             if not (earlier in was_loaded and later in was_loaded) and self._is_new_link(earlier, later):
                 self._check_link(earlier, later, was_loaded)

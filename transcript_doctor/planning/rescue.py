@@ -17,7 +17,9 @@ from ..lint.rule import Fault, Layer
 from ..storage.source import Splice, SplicedSource
 from ..words import count
 from .contents import words
-from .plan import plan_repair
+from .plan import Plan, plan_repair
+
+Fingerprints = tuple[list[int], list[int]]
 
 _TRAILING_LINES = 50  # of metadata, after the last row
 
@@ -43,21 +45,14 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
     analysis = Analysis(session, client, tip)
     plan = plan_repair(analysis, diagnose(analysis), wanted)
     analysis, notes = plan.analysis, [*plan.exceptions, *filter(None, [plan.withheld])]
+    needs_unsafe = _needs_unsafe(plan)
+    del plan  # its proof holds the analysis of the old bytes
     if not analysis.graph.main:
         analysis = Analysis(as_main(analysis.session), client, tip)
     if turn and tip is None and analysis.graph.by_id.get(turn) not in analysis.chain_index:
         analysis = Analysis(analysis.session, client, turn)
     chain, mends = analysis.history.chain, analysis.history.mends
-    needs_unsafe = any(
-        fault.fix and not fault.fix.safe and layer_of(fault) <= Layer.GRAPH
-        for fault in plan.faults
-        if fault.severity == "error"
-    )
-    if (
-        analysis.newest.lost
-        and mends
-        and (plan.withheld or needs_unsafe or not all(mend.sure for mend in mends.values()))
-    ):
+    if analysis.newest.lost and mends and (needs_unsafe or not all(mend.sure for mend in mends.values())):
         chain = analysis.graph.threaded.chain(chain[-1]).rows()[::-1]
         left_out = count(len(set(analysis.messages).difference(chain) & analysis.newest.lost), "message")
         notes.append(f"left out: {left_out} behind a link that the file does not prove; --unsafe takes them along")
@@ -72,6 +67,11 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
     if others := sum(row.kind in MESSAGES and row not in kept for row in analysis.graph.main):
         notes.append(f"left in the original: {count(others, 'message')} summarised, cut off or on other branches")
     return Selection(analysis.session, chain, rows, notes)
+
+
+def _needs_unsafe(plan: Plan) -> bool:
+    errors = (fault for fault in plan.faults if fault.severity == "error" and layer_of(fault) <= Layer.GRAPH)
+    return bool(plan.withheld) or any(fault.fix and not fault.fix.safe for fault in errors)
 
 
 def as_main(session: Session) -> Session:
@@ -115,13 +115,13 @@ def _opener(rows: list[Entry]) -> Entry | None:
     return None
 
 
-def fingerprints(session: Session, rows: Sequence[Entry]) -> tuple[list[int], list[int]]:
+def fingerprints(session: Session, rows: Sequence[Entry]) -> Fingerprints:
     """What the rows say: the turns in order, and the calls and results, whose order among parallel ones is free."""
     said = [(row, hash(text)) for row in rows if row.kind in SENT and (text := words(session, row))]
     return [text for row, text in said if not row.tools], sorted(text for row, text in said if row.tools)
 
 
-def require_proof(wanted: tuple[list[int], list[int]], new: Session, client: str | None, preface: int) -> None:
+def require_proof(wanted: Fingerprints, new: Session, client: str | None, preface: int) -> None:
     """The new session must have no error, and each client must send from it exactly what was chosen."""
     analysis = Analysis(new, client)
     if errors := [fault for fault in diagnose(analysis) if fault.severity == "error"]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import orjson
 
@@ -45,9 +44,8 @@ class Sample:
         end = len(data)
         while end > 0 and (found := data.rfind(holding, 0, end)) >= 0:
             start, stop = data.rfind(b"\n", 0, found) + 1, data.find(b"\n", found)
-            with suppress(orjson.JSONDecodeError):
-                if isinstance(record := orjson.loads(data[start : stop if stop >= 0 else None]), dict):
-                    yield record
+            if (line := data[start : stop if stop >= 0 else None]) and (record := _parsed(line)):
+                yield record
             end = start - 1
 
     def ends(self) -> Source:
@@ -67,3 +65,11 @@ class Sample:
     def is_document(self) -> bool:
         """In a `.json` file, one record or one spread over lines is a document and not a log."""
         return self.path.endswith(".json") and not re.match(rb"[^\n]*\}\s*\n\s*\{", self.source.read(0, BLOCK))
+
+
+def _parsed(line: bytes) -> Record | None:
+    try:
+        record = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
+    return record if isinstance(record, dict) else None

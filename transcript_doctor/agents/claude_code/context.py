@@ -15,7 +15,7 @@ class Requests:
     """What is sent for one trunk. Clients and history mostly agree, so each distinct request is worked out once."""
 
     def __init__(self, trunk: Trunk, index: Index) -> None:
-        self._chain, self._index = trunk.rows, index
+        self._chain, self._rows, self._by_id = trunk.rows, index.rows, index.by_id  # the index itself holds us
         # Companions lie off the chain and belong with it: more of its replies, and the results that hang off their
         # calls. Parallel calls fork the graph, so healthy files have them too.
         self.companions, self._strays = _companions(trunk, index)
@@ -36,7 +36,7 @@ class Requests:
             extra = self.companions + self._strays if with_strays else self.companions
             if without_revived:
                 extra = [row for row in extra if row not in self.revived]
-            self._known[with_strays, without_revived] = settle(_merge(self._chain, extra, self._index))
+            self._known[with_strays, without_revived] = settle(_merge(self._chain, extra, self._rows, self._by_id))
         return self._known[with_strays, without_revived]
 
 
@@ -76,14 +76,14 @@ def _companions(trunk: Trunk, index: Index) -> tuple[list[Entry], list[Entry]]:
     return parts + found, strays
 
 
-def _merge(trunk: dict[Entry, None], extra: list[Entry], index: Index) -> list[Entry]:
+def _merge(trunk: dict[Entry, None], extra: list[Entry], rows: list[Entry], by_id: dict[str, Entry]) -> list[Entry]:
     """The chain from its root, with each companion after the row of the chain that it hangs from."""
     after: dict[Entry | None, list[Entry]] = {}
     anchors: dict[Entry | None, Entry | None] = {}
     for row in extra:
-        parent = index.by_id.get(row.parent or "")
+        parent = by_id.get(row.parent or "")
         if not (anchor := parent if parent in trunk else anchors.get(parent)):
-            anchor = _nearest(index, trunk, row)
+            anchor = _nearest(rows, trunk, row)
         anchors[row] = anchor
         after.setdefault(anchor, []).append(row)
     if not after:
@@ -97,10 +97,10 @@ def _merge(trunk: dict[Entry, None], extra: list[Entry], index: Index) -> list[E
     return merged + after.get(None, [])
 
 
-def _nearest(index: Index, trunk: dict[Entry, None], row: Entry) -> Entry | None:
+def _nearest(rows: list[Entry], trunk: dict[Entry, None], row: Entry) -> Entry | None:
     """A row of the chain written shortly before this one, whose own link leads nowhere."""
-    end = bisect_left(index.rows, row.start, key=by_position)
-    return next((other for other in index.rows[max(0, end - 50) : end][::-1] if other in trunk), None)
+    end = bisect_left(rows, row.start, key=by_position)
+    return next((other for other in rows[max(0, end - 50) : end][::-1] if other in trunk), None)
 
 
 def settle(rows: list[Entry]) -> Context:
