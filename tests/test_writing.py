@@ -264,4 +264,6 @@ def test_a_fix_that_would_bring_out_a_new_error_is_withheld():
         "the repair was withheld: it would bring out unsigned-thinking, which needs --unsafe"
     ]
     assert path.read_bytes() == broken
-    assert (run("repair", "--unsafe", path).exit_code, path.read_bytes()) == (0, NEW)
+    assert run("repair", "--unsafe", path).exit_code == 0
+    note = b'{"type":"text","text":"[Thinking was removed here, because the API refuses it.]"},'
+    assert path.read_bytes() == NEW.replace(b'{"type":"text","text":"Which', note + b'{"type":"text","text":"Which')
