@@ -14,7 +14,7 @@ from transcript_doctor.core.fix import Edit, Fix, Waiver
 from transcript_doctor.lint.engine import diagnose
 from transcript_doctor.lint.rule import Fault
 from transcript_doctor.planning import plan
-from transcript_doctor.planning.contents import Objection
+from transcript_doctor.planning.contents import Objection, _parts
 from transcript_doctor.planning.edits import splices_for
 from transcript_doctor.planning.proof import Proof
 from transcript_doctor.storage.source import FileSource, SplicedSource
@@ -214,6 +214,15 @@ def test_a_record_that_is_no_row_may_be_rewritten():
     file = File(long + sketch(PLAIN) + TITLE)
     edits = file.swap(long, TITLE) + file.swap(TITLE, TITLE.replace(b"out", b""))
     assert not file.objection(Fix(True, edits))
+
+
+@pytest.mark.parametrize("flaw", [b"\xff", b"\\ud83d"], ids=["invalid UTF-8", "half a character"])
+def test_a_record_that_is_not_unicode_is_still_a_record_and_no_foreign_text(flaw):
+    title = TITLE.replace(b"Checkout", flaw)
+    assert _parts(title, File(PLAIN).analysis.session.agent) == (1, b"")
+    for new, expected in ((TITLE, ""), (b"", "delete a record")):
+        file = File(sketch(PLAIN) + title)
+        assert file.objection(Fix(True, file.swap(title, new))) == expected
 
 
 @pytest.mark.parametrize(
