@@ -6,8 +6,9 @@ Rows are separated by commas. A row's name is its id and its text, and its first
     B compaction boundary   S its summary   P progress   L late system row   E api_error   T attachment
 
 `<NAME` gives the parent, which is otherwise the row before; `<null` gives none. `torn` and `zeroed` spoil the line.
-Options are `tokens=`, `time=` (seconds; rows are otherwise ten apart), `session=`, `version=`, `reply=` (the id that
-the rows of one reply share), `held=` (the client's count of messages), `text=`, `id=` and `side`.
+Options are `tokens=`, `time=` (seconds or `none`; rows are otherwise ten apart), `session=`, `version=`, `reply=` (the
+id that the rows of one reply share), `held=` (the client's count of messages), `keeps=` (the rows that a boundary keeps
+below the summary `S`, joined by `+`), `text=`, `id=` and `side`.
 """
 
 from conversations import dumps
@@ -41,11 +42,19 @@ def _record(name, parent, options):
         "isSidechain": "side" in options,
         **_body(name, options),
         "uuid": options["id"],
-        "timestamp": timestamp(START + float(options["time"])),
+        "timestamp": "" if options["time"] == "none" else timestamp(START + float(options["time"])),
         "userType": "external",
         "sessionId": options["session"],
         "version": options["version"],
     }
+
+
+def _keeping(names):
+    if not names:
+        return {}
+    kept = names.split("+")
+    segment = {"headUuid": kept[0], "anchorUuid": "S", "tailUuid": kept[-1]}
+    return {"compactMetadata": {"preservedSegment": segment, "preservedMessages": {"anchorUuid": "S", "uuids": kept}}}
 
 
 def _body(name, options):
@@ -68,7 +77,7 @@ def _body(name, options):
         "K": reply({"type": "thinking", "thinking": text, "signature": "c2ln"}),
         "C": reply({"type": "tool_use", "id": call, "name": "Bash", "input": {"command": text}}),
         "F": reply({"type": "text", "text": "API Error: 529 Overloaded"}, isApiErrorMessage=True),
-        "B": {"type": "system", "subtype": "compact_boundary"},
+        "B": {"type": "system", "subtype": "compact_boundary", **_keeping(options.get("keeps"))},
         "L": {"type": "system", "subtype": "turn_duration", "messageCount": int(options.get("held", 0))},
         "E": {"type": "system", "subtype": "api_error"},
         "P": {"type": "progress", "data": {"type": options.get("data", "hook_progress")}},

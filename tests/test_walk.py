@@ -5,10 +5,14 @@ A case is a sketch, what `scan` finds in it, and what the newest client loads af
 
 import pytest
 from conversations import dumps
+from pi_rows import lines, message, talk
 from sketches import sketch
 from support import FIXTURES, findings, resumed, run, write
 
+from transcript_doctor.core.fix import Waiver
+
 DANGLING, NULL, STRANDED, TORN = "dangling-parent", "null-parent", "stranded-branch", "torn-line"
+CYCLE, SKIPPED, CLEAR = "parent-cycle", "skipped-compaction", "<command-name>/clear</command-name>"
 
 
 def safe(line, rule):
@@ -30,7 +34,7 @@ SESSIONS = {
     "a reply with no parent after it": (f"{OTHER}, A1 <null, U2", [doubt(3, NULL)], "A1 U2"),
     "a missing parent after it": (f"{OTHER}, U1 <gone, A1", [doubt(3, DANGLING)], "U1 A1"),
     "bookkeeping on both sides": (f"{OTHER}, L, T <gone session=cafe, U1, A1", [doubt(4, DANGLING)], "U1 A1"),
-    "only bookkeeping after it": (f"{OTHER}, X <gone, T", [], "<command-name>/clear</command-name>"),
+    "only bookkeeping after it": (f"{OTHER}, X <gone, T", [], CLEAR),
     "a torn row between them": (f"{OTHER}, U1 torn, A1", [safe(3, TORN)], "A1"),
     "a cycle after it": (f"{OTHER}, U1 <A1, A1, U2", [], "U1 A1 U2"),
     "its reply on a side branch": ("U1, A1, U2, A2 session=cafe, L <U2, U3", [doubt(5, STRANDED)], "U1 A1 U2 U3"),
@@ -51,6 +55,11 @@ SESSIONS = {
         "U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1",
         [safe(2, "wrong-tip"), doubt(3, NULL)],
         "U1 A1",
+    ),
+    "its newer row is loose, as is the last": (
+        "U8 <lost session=cafe time=200, A1 <gone",
+        ["1 error competing-tips no-fix", doubt(2, DANGLING)],
+        "A1",
     ),
 }
 
@@ -123,12 +132,25 @@ BREAKS = {
     ),
     "a stale error comes just before": ("U1, A1, E <U1, A2 <gone", [safe(4, DANGLING)], "U1 A1 A2"),
     "/clear comes just before": ("U1, A1, X, U2 <gone, A2", [], "U2 A2"),
-    "/clear comes just after": ("U1, A1, T <null, X, U2, A2", [], "<command-name>/clear</command-name> U2 A2"),
+    "/clear comes just after": ("U1, A1, T <null, X, U2, A2", [], f"{CLEAR} U2 A2"),
     "/clear is a turn away": (
         "X, U1, A1, U2 <gone",
         [safe(4, DANGLING)],
-        "<command-name>/clear</command-name> U1 A1 U2",
+        f"{CLEAR} U1 A1 U2",
     ),
+    "the row has no time": ("U1, A1, U2 <gone time=none, A2", [safe(3, DANGLING)], "U1 A1 U2 A2"),
+    "time runs backwards at the last line": (
+        "U1, A1 <gone time=1",
+        [unsafe(1, "wrong-tip"), unsafe(2, DANGLING)],
+        "A1",
+    ),
+    "stale bookkeeping dangles too": ("U1, A1, L <lost, U2 <gone", [safe(3, DANGLING), safe(4, DANGLING)], "U1 A1 U2"),
+    "bookkeeping dangles at the end": (
+        "U1, U2 <lost, L <null",
+        [safe(2, DANGLING), safe(3, "late-system-row")],
+        "U1 U2",
+    ),
+    "only a command comes before": ("X, U1 <gone, A1", [], "U1 A1"),
 }
 
 ROOTS = {
@@ -140,6 +162,12 @@ ROOTS = {
     "no reply comes before": ("U1, U2 <null, A2", [doubt(2, NULL)], "U2 A2"),
     "only bookkeeping comes before": ("T, U1 <null, A1", [], "U1 A1"),
     "it is a reply": ("U1, A1 <null", [safe(2, NULL)], "U1 A1"),
+    "the lines of a reply and its prompt are swapped": (
+        "A1 <null time=20, U1 <null time=10, U2 <A1",
+        [safe(1, NULL)],
+        "A1 U1 U2",
+    ),
+    "a reply opens the file": ("A1, U2, A2 <gone", [safe(3, DANGLING)], "A1 U2 A2"),
 }
 
 TEARS = {
@@ -159,6 +187,9 @@ TEARS = {
         [safe(3, TORN), "4 warning repeated-id safe-fix"],
         "U1 A1",
     ),
+    "it is the only row": ("U1 zeroed", ["1 error torn-line no-fix"], ""),
+    "zeros follow zeros": ("U1 zeroed, U2 zeroed, A2", [safe(1, TORN), safe(2, TORN)], "A2"),
+    "it is a second answer to one request": ("U1, A1, A2 <U1 torn, U2", [safe(3, TORN)], "U1 A1 U2"),
 }
 
 SWAPS = {
@@ -192,6 +223,37 @@ SWAPS = {
     "none: the row after the break is later": ("U1, A1, U2 <gone, U9 <A1, A2 <U2", [safe(3, DANGLING)], "U1 A1 U2 A2"),
     "none: the loose row is older": ("U1, A1, A9 <gone time=1, U2 <A1", [], "U1 A1 U2"),
     "none: it is another session's": ("U1, A1, A9 <gone time=90 session=cafe, U2 <A1 time=91", [], "U1 A1 U2"),
+    "at the end, below bookkeeping": (
+        "U1, L, A1 <gone time=50, U2 <L",
+        [safe(3, DANGLING), safe(4, "wrong-tip")],
+        "U1 U2 A1",
+    ),
+    "a result and its call": ("U1, R1 <C1 time=30, C1 <U1 time=20, A1 <gone", [safe(4, DANGLING)], "U1 R1 [Bash] A1"),
+    "none: the root below has no time": ("A1 <gone, U9 <null time=none, U2 <A1", [], "A1 U2"),
+    "none: the root below is a command": ("A1 <gone time=20, X <null time=10, U2 <A1", [], "A1 U2"),
+    "none: the older prompt below is no root": ("A1 <gone time=20, U9 <lost time=10, U2 <A1", [], "A1 U2"),
+    "none: the older row below is late bookkeeping": (
+        "U1, A1 <gone, L <U1 time=15",
+        [safe(2, DANGLING), safe(3, "late-system-row")],
+        "U1 A1",
+    ),
+    "none: the row below has no time": (
+        "U1, A1, U2 <gone, U9 <A1 time=none, A2 <U2",
+        [safe(3, DANGLING)],
+        "U1 A1 U2 A2",
+    ),
+    "none: the newer row is the last one's parent": ("U1 <gone time=200, A1", [safe(1, "wrong-tip")], "U1 A1"),
+    "none: the last row has no time": ("U1, A9 <null, A1 <U1 time=none", ["2 error competing-tips no-fix"], "U1 A1"),
+    "none: the newer row is a prompt at a root": (
+        "U1, U9 <null time=90, A1 <U1",
+        ["2 error competing-tips no-fix"],
+        "U1 A1",
+    ),
+    "none: both rows are roots": (
+        "A9 time=20, U1 <null time=10",
+        ["1 error competing-tips no-fix", doubt(2, NULL)],
+        "U1",
+    ),
 }
 
 FORKS = {
@@ -253,6 +315,38 @@ FORKS = {
     "a rewind stays after one": ("U1, A1, B, S, U2, A2, U3 <S, A3", [], "S U3 A3"),
     "a turn skips a compaction": ("U1, A1, B, S, U2 <A1, A2", [safe(5, "skipped-compaction")], "S U2 A2"),
     "a rewind goes behind one": ("U1, A1, U2, A2, B, S, U3 <A1, A3", [], "U1 A1 U3 A3"),
+    "a call and its result are left behind": ("U1, C1, R1, A1 <U1", [safe(4, STRANDED)], "U1 [Bash] R1 A1"),
+    "two replies are left behind": ("U1, A1, A2, A3 <U1", [safe(4, STRANDED)], "U1 A1 A2 A3"),
+    "a fork lies on the stranded branch": (
+        "U1, A1, U2, A2, U3 <U2, A3, L <A1, U4",
+        [safe(5, STRANDED), safe(7, STRANDED)],
+        "U1 A1 U2 A2 U3 A3 U4",
+    ),
+    "a reply follows, so it is no rewind": ("U1, A1, A2, U2, A3 <A1", [safe(5, STRANDED)], "U1 A1 A2 U2 A3"),
+    "a command follows, so it is no rewind": ("U1, A1, A2, X <A1", [safe(4, STRANDED)], f"U1 A1 A2 {CLEAR}"),
+    "a command on the branch stays out": ("U1, A1, X, U2 <U1", [safe(4, STRANDED)], "U1 A1 U2"),
+    "a later exchange does not move the splice": (
+        "U1, A1, U2, C2 <U1, R2",
+        [safe(4, STRANDED)],
+        "U1 A1 U2 [Bash] R2",
+    ),
+    "thinking is left behind after a turn": ("U1, A1, U2, K9 <A1, A2 <U2", [], "U1 A1 U2 A2"),
+    "a rewound turn holds a result": ("U1, A1, U2, C2, R2, A2, U3 <A1, A3", [], "U1 A1 U3 A3"),
+    "a result and a prompt are left behind": ("U1, C1, R1, U2, A2 <C1", [safe(5, STRANDED)], "U1 [Bash] R1 U2 A2"),
+    "only a stray result follows the branch": ("U1, A1, R9 <U1", [safe(3, "wrong-tip")], "U1 A1"),
+    "a prompt at a root is not part of the branch": ("U1, A1, U9 <null, U2 <U1", [safe(4, STRANDED)], "U1 A1 U2"),
+    "what follows /clear is not either": ("U1, A1, X <gone, U9, A9, L <A1, U2", [], "U1 A1 U2"),
+    "the branch's break follows progress": (
+        "U1, P, A1 <gone, L <U1, U2",
+        ["3 warning dangling-parent safe-fix", safe(4, STRANDED)],
+        "U1 A1 U2",
+    ),
+    "the branch has a break, and the file another": (
+        "U1, A1, U2 <gone, A2 <lost, U3 <U2",
+        [safe(3, DANGLING), "4 warning dangling-parent safe-fix", safe(5, STRANDED)],
+        "U1 A1 U2 A2 U3",
+    ),
+    "an attempt is given up for thinking": ("U1, A1, K2 <U1, A2", [], "U1 A2"),
 }
 
 RETRIES = {
@@ -279,9 +373,25 @@ RETRIES = {
         [doubt(8, "orphaned-retry")],
         "U1 A1 U3 A4",
     ),
-    "/clear comes between": ("U1, A1, U2, F, X <null, U3 text=U2, A3", [], "<command-name>/clear</command-name> U2 A3"),
+    "/clear comes between": ("U1, A1, U2, F, X <null, U3 text=U2, A3", [], f"{CLEAR} U2 A3"),
     "it follows the first": ("U1, A1, U2, F, U3 text=U2, F2, U4 text=U2, A4", [], "U1 A1 U2 U2 U2 A4"),
     "it stands beside the first": ("U1, A1, L, U2, F, U3 <A1 text=U2, A3", [], "U1 A1 U2 A3"),
+    "the first send is the root": ("U1, F, U2 <gone text=U1", [safe(3, DANGLING)], "U1 U1"),
+    "a row that is not late does not explain it": (
+        "U1, A1, U2, A2, U3, F, T <A1, U4 text=U3, A4",
+        [doubt(8, "orphaned-retry")],
+        "U1 A1 U3 A4",
+    ),
+    "a failed send is not spliced in": (
+        "U1, A1, U2, F, U3 <A1 text=U2, A3, L <U3, U4",
+        [safe(7, STRANDED)],
+        "U1 A1 U2 A3 U4",
+    ),
+    "nor is it with a stranded reply": (
+        "U1, A1, U2, F, L <U1, U3 text=U2, A3",
+        [safe(6, "orphaned-retry")],
+        "U1 A1 U2 A3",
+    ),
 }
 
 TIPS = {
@@ -295,12 +405,46 @@ TIPS = {
     "late progress behind /clear": (
         "U1, A1, X <null, U2, L <A1",
         [safe(5, "late-system-row")],
-        "<command-name>/clear</command-name> U2",
+        f"{CLEAR} U2",
     ),
     "a run of shell progress": (
         "U1, A1, P data=bash_progress, P2 data=bash_progress, U2",
         [safe(5, "skipped-parent")],
         "U1 A1 U2",
+    ),
+}
+
+CYCLES = {
+    "a row is its own parent": ("U1, A1 <A1, U2", [safe(2, CYCLE)], "U1 A1 U2"),
+    "two such rows": ("U1, A1 <A1, U2 <U2", [safe(2, CYCLE), safe(3, CYCLE)], "U1 A1 U2"),
+    "the link down the file is the fault": ("U1, A1 <L, L", [safe(2, CYCLE)], "U1 A1"),
+    "it holds the last line": ("U1, A1 <A2, U2, A2", [safe(2, CYCLE)], "U1 A1 U2 A2"),
+    "a break lies below it": ("U1 <A1, A1, U2 <gone", [safe(3, DANGLING)], "U1 A1 U2"),
+    "it is on a rewound branch": ("U1, A1, U2 <A2, A2, U3 <A1, A3", [], "U1 A1 U3 A3"),
+    "it is on a stranded branch": (
+        "U1, A1 <A2, U2, A2, L <U1, U3",
+        ["2 warning parent-cycle safe-fix", safe(5, STRANDED)],
+        "U1 A1 U2 A2 U3",
+    ),
+    "a mend would close one": ("U1, C1 <R1, R1 <gone", [safe(2, CYCLE), safe(3, DANGLING)], "U1 [Bash] R1"),
+    "a mend of a retry would close one": ("U1 <U2, F, U2 <gone text=U1", [safe(3, DANGLING)], "U1 U1"),
+}
+
+KEEPS = "U1, A1, U2, A2, B keeps=U2+A2, S"
+
+COMPACTIONS = {
+    "the link of a boundary does not count": ("U1, A1, B <B, S, U2 <gone", [safe(5, DANGLING)], "S U2"),
+    "a root follows the summary": ("U1, A1, B, S, U2 <null, A2", [safe(5, NULL)], "S U2 A2"),
+    "a reply is left behind after it": ("B, S, U1, A1, U2 <U1", [safe(5, STRANDED)], "S U1 A1 U2"),
+    "late bookkeeping skips the summary": ("U1, A1, B, S, L <B, U2, A2", [safe(5, SKIPPED)], "S U2 A2"),
+    "a turn follows the kept rows": (f"{KEEPS}, U3 <A2, A3, U4 <gone", [safe(9, DANGLING)], "U2 A2 S U3 A3 U4"),
+    "a rewind goes into them": ("U1, A1, U2, A2, B keeps=A1+U2+A2, S, U3 <A1, A3", [], "A1 S U3 A3"),
+    "late bookkeeping strands one of them": (f"{KEEPS}, L <U2, U3", [safe(7, STRANDED)], "U2 A2 S U3"),
+    "it strands a reply to them": ("U1, B keeps=U1, S, A1 <U1, L <U1, U2", [safe(5, STRANDED)], "U1 S A1 U2"),
+    "what was not kept stays out": (
+        "U1, A1, B keeps=U1, S, L <U1, U2, A2, U3 <gone",
+        [safe(8, DANGLING)],
+        "U1 S U2 A2 U3",
     ),
 }
 
@@ -313,6 +457,8 @@ GROUPS = {
     "a fork": FORKS,
     "a retry": RETRIES,
     "the tip": TIPS,
+    "a cycle": CYCLES,
+    "a compaction": COMPACTIONS,
 }
 CASES = {f"{group}: {name}": case for group, cases in GROUPS.items() for name, case in cases.items()}
 
@@ -345,6 +491,32 @@ def test_the_user_chooses_if_the_file_is_named_for_the_session_that_is_resumed()
     assert "2 error competing-tips no-fix" in findings(path)
 
 
+@pytest.mark.parametrize(
+    ("rows", "loaded"),
+    [
+        ("U1, A1, U2, A2, U3 <A1, A3", "U1 A1 U2 A2"),
+        ("U1, A1, U2, A2, A4 <U4 time=60, U4 <A2 time=50, U3 <A1", "U1 A1 U2 A2 U4 A4"),
+    ],
+    ids=["in order", "with swapped lines"],
+)
+def test_a_chosen_branch_is_followed_to_its_end(rows, loaded):
+    path = write("s.jsonl", sketch(rows))
+    assert run("repair", "--tip", "U2", path).exit_code == 0
+    assert " ".join(resumed(path, "2.1.358")) == loaded
+
+
+def test_a_rewind_that_the_client_noted_holds_though_a_row_below_it_was_written_earlier():
+    pointer = dumps({"type": "last-prompt", "leafUuid": "A1", "explicit": True, "sessionId": "shop"})
+    assert findings(write("s.jsonl", sketch("U1, U2 <A1, A1 <U1, A2 <U2", version="2.1.358") + pointer)) == []
+
+
+def test_a_safe_mend_declares_no_risk_and_a_guess_declares_its_own():
+    for tokens, is_a_guess in ((2500, False), (1500, True)):
+        path = write("s.jsonl", sketch(f"U1, A1 tokens=2000, U2 <gone, A2 tokens={tokens}"))
+        said = " ".join(run("repair", "--dry-run", "--unsafe", path).stdout.split())
+        assert (Waiver.REVIVES.value in said) == is_a_guess
+
+
 # pi, whose user can branch at any row
 
 
@@ -368,6 +540,16 @@ def test_in_pi_any_two_children_of_a_missing_row_show_a_branch():
     assert run("repair", path).exit_code == 0 and "dead" not in resumed(path)
 
 
+def test_in_pi_a_prompt_at_a_root_is_a_fresh_start():
+    assert findings(write("s.jsonl", lines(talk(r3={"parentId": None})))) == []
+
+
+def test_in_pi_a_prompt_may_be_sent_again_from_anywhere():
+    failure = message(8, 7, "assistant", [], stopReason="error", errorMessage="Overloaded")
+    rows = [*talk(), message(7, 6, "user", "Again"), failure, message(9, 1, "user", "Again")]
+    assert findings(write("s.jsonl", lines(rows))) == []
+
+
 # Which fixes of records are safe
 
 
@@ -378,9 +560,9 @@ def test_a_repeated_row_goes_safely_only_if_it_says_the_same():
 
 
 def test_an_invalid_row_goes_safely_only_if_it_holds_no_text():
-    data, message = sketch("U1, A1, U2, A2"), b'"message":{"role":"user","content":"U2"}'
-    assert findings(write("s.jsonl", data.replace(message, b'"message":null'))) == [safe(3, "invalid-record")]
-    assert findings(write("s.jsonl", data.replace(message, b'"message":"Fix it"'))) == [unsafe(3, "invalid-record")]
+    data, field = sketch("U1, A1, U2, A2"), b'"message":{"role":"user","content":"U2"}'
+    assert findings(write("s.jsonl", data.replace(field, b'"message":null'))) == [safe(3, "invalid-record")]
+    assert findings(write("s.jsonl", data.replace(field, b'"message":"Fix it"'))) == [unsafe(3, "invalid-record")]
 
 
 def test_a_row_without_an_id_is_linked_safely_only_if_the_tokens_allow():

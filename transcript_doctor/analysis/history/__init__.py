@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...core.chains import Chain
-from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, RESULT, Entry
+from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry
 from ...core.gaps import is_torn
 from ...core.loader import Context, pair_up
 from ..graph import Graph, subtree
@@ -115,10 +115,11 @@ class _Walk:
         forks = set(self._always_examined)
         fork_of: dict[Entry | None, Entry | None] = {}
         for row in graph.threaded.off(chain.trunk) if self.judges_forks else ():
-            if row.start > root.start and not row.flags & ASIDE:
+            if (row.start > root.start or row.id in graph.kept_links) and not row.flags & ASIDE:
                 parent = graph.threaded.parent(row)
                 fork = fork_of[row] = parent if parent in chain.trunk.rows else fork_of.get(parent)
-                if row.kind == PROMPT or (row.kind == REPLY and not (fork and row.reply and row.reply == fork.reply)):
+                goes_on_with_the_fork = fork and row.reply and row.reply == fork.reply
+                if row.kind in (PROMPT, SUMMARY) or (row.kind == REPLY and not goes_on_with_the_fork):
                     if not fork or fork.start > row.start:
                         return None
                     forks.add(fork.id)
