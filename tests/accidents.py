@@ -2,16 +2,20 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
-from conversations import MARKER, dumps, healthy
+import conversations
+import pi_conversations
+from conversations import MARKER, dumps
 
 
 class Wreck:
     """A generated conversation, whose true history is known, and its lines as the accidents leave them."""
 
-    def __init__(self, random):
-        self.random, self.chat = random, healthy(random)
+    def __init__(self, random, agent):
+        self.random, self.agent, self.chat = random, agent, agent.healthy(random)
         self.lines = list(map(dumps, self.chat.rows))
         self.forms = {line.strip() for line in self.lines}  # every whole form that a row has had
         self.strangers = set()  # the markers of another session
@@ -25,10 +29,11 @@ class Wreck:
         return {marker for form in self.forms if form in data for marker in MARKER.findall(form.decode())}
 
     def whole_rows(self):
-        return [at for at, line in enumerate(self.lines) if line.strip() in self.forms and b'"parentUuid"' in line]
+        link = f'"{self.agent.parent_key}"'.encode()
+        return [at for at, line in enumerate(self.lines) if line.strip() in self.forms and link in line]
 
     def set_parent(self, at, parent):
-        self.lines[at] = dumps(json.loads(self.lines[at]) | {"parentUuid": parent})
+        self.lines[at] = dumps(json.loads(self.lines[at]) | {self.agent.parent_key: parent})
         self.forms.add(self.lines[at].strip())
 
 
@@ -72,7 +77,7 @@ def behead(wreck, at):
 
 
 def prepend_a_session(wreck, at):
-    other = healthy(wreck.random).bytes().decode()
+    other = wreck.agent.healthy(wreck.random).bytes().decode()
     other = MARKER.sub(lambda marker: f"{marker[0][0]}900{marker[0][1:]}", other)
     wreck.strangers.update(MARKER.findall(other))
     wreck.lines[:0] = other.encode().splitlines(keepends=True)
@@ -85,12 +90,21 @@ def write_late(wreck, at):
     wreck.lines.append(dumps(row))
 
 
-ACCIDENTS = [drop, tear, glue, zero, unlink, repeat, swap, behead, prepend_a_session, write_late]
+class Agent(NamedTuple):
+    healthy: Callable
+    parent_key: str
+    accidents: list[Callable]
 
 
-def wrecked(random, accidents):
-    wreck = Wreck(random)
-    for accident in random.choices(ACCIDENTS, k=accidents):
+ACCIDENTS = [drop, tear, glue, zero, unlink, repeat, swap, behead, prepend_a_session]
+CLAUDE_CODE = Agent(conversations.healthy, "parentUuid", [*ACCIDENTS, write_late])
+# In pi, a last row under an old parent is how the user branches.
+PI = Agent(pi_conversations.healthy, "parentId", ACCIDENTS)
+
+
+def wrecked(random, accidents, agent):
+    wreck = Wreck(random, agent)
+    for accident in random.choices(agent.accidents, k=accidents):
         if rows := wreck.whole_rows():
             accident(wreck, random.choice(rows))
             wreck.lines = re.findall(rb"[^\n]*\n|[^\n]+", wreck.bytes())

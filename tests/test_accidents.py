@@ -7,8 +7,10 @@ import os
 from collections import Counter
 from random import Random
 
-from accidents import speeches, wrecked
+import pytest
+from accidents import CLAUDE_CODE, PI, speeches, wrecked
 from conversations import MARKER, VERSIONS
+from pi_conversations import healthy
 from support import write
 
 from transcript_doctor import repair, scan
@@ -30,11 +32,11 @@ def loaded(path, clients):
     return views
 
 
-def outcomes(seed):
+def outcomes(seed, agent):
     """Asserts that no harm was done. Yields what else happened, some of which no file can rule out."""
-    wreck = wrecked(Random(seed), 1 + seed % 3)
+    wreck = wrecked(Random(seed), 1 + seed % 3, agent)
     chat, survivors = wreck.chat, wreck.survivors()
-    clients = VERSIONS[VERSIONS.index(chat.version) :]
+    clients = VERSIONS[VERSIONS.index(chat.version) :] if agent is CLAUDE_CODE else [None]
     path = write(f"{chat.session}.jsonl", wreck.bytes())
     truth = [marker for marker in chat.live if marker in survivors and marker[0] in "UAPS"]
 
@@ -45,15 +47,20 @@ def outcomes(seed):
     assert survivors <= set(MARKER.findall(repaired.decode(errors="replace"))), f"{seed} deletes"
     own = {speech for speech in speeches(repaired) if not wreck.strangers.intersection(speech)}
     assert own <= speeches(chat.bytes()) | speeches(wreck.bytes()), f"{seed} invents"
+    is_joined = False
     for client in clients:
         had, has = set(before[client]), set(after[client])
         assert had.intersection(truth) <= has, f"{seed} loses"
-        assert not (has.intersection(truth) and (has - had) & wreck.strangers), f"{seed} joins"
+        is_joined |= bool(has.intersection(truth) and (has - had) & wreck.strangers)
         assert is_in_order(after[client], truth) or not is_in_order(before[client], truth), f"{seed} reorders"
+    # Only the header names a session of pi, so without it nothing shows where the other session ends.
+    assert not (is_joined and chat.session.encode() in wreck.bytes()), f"{seed} joins"
     repair(path, backup=False)
     assert path.read_bytes() == repaired, f"{seed} does not settle"
 
     was_cut, is_cut = (any(set(truth) - set(view) for view in views.values()) for views in (before, after))
+    if is_joined:
+        yield "joined"
     if was_cut:
         yield "cut off"
     if was_cut and not is_cut:
@@ -68,8 +75,19 @@ def is_in_order(markers, truth):
     return [marker for marker in markers if marker in truth] == [marker for marker in truth if marker in markers]
 
 
-def test_a_safe_repair_does_no_harm_and_mends_most():
-    counts = Counter(outcome for seed in range(TRIALS) for outcome in outcomes(seed))
+@pytest.mark.parametrize(
+    ("agent", "trials", "misjudged"), [(CLAUDE_CODE, TRIALS, 0.02), (PI, TRIALS // 2, 0.05)], ids=["Claude Code", "pi"]
+)
+def test_a_safe_repair_does_no_harm_and_mends_most(agent, trials, misjudged):
+    counts = Counter(outcome for seed in range(trials) for outcome in outcomes(seed, agent))
     assert counts["mended"] >= 0.8 * counts["cut off"] > 0, counts
-    # Damage can destroy the only sign of a rewind or of a compaction.
-    assert counts["missed"] + counts["revived"] <= 0.02 * TRIALS, counts
+    # Damage can destroy the only sign of a rewind, of a compaction or of a second session.
+    assert counts["missed"] + counts["revived"] + counts["joined"] <= misjudged * trials, counts
+
+
+def test_an_undamaged_conversation_of_pi_is_healthy_and_loads_as_its_generator_says():
+    for seed in range(30):
+        chat = healthy(Random(seed))
+        path = write("s.jsonl", chat.bytes())
+        assert loaded(path, [None])[None] == [marker for marker in chat.live if marker[0] in "UAPS"], seed
+        assert not scan(path).files[0].findings, seed
