@@ -13,6 +13,7 @@ from transcript_doctor.core.fix import Waiver
 
 DANGLING, NULL, STRANDED, TORN = "dangling-parent", "null-parent", "stranded-branch", "torn-line"
 CYCLE, SKIPPED, CLEAR = "parent-cycle", "skipped-compaction", "<command-name>/clear</command-name>"
+MODEL = "<command-name>/model</command-name>"
 
 
 def safe(line, rule):
@@ -151,6 +152,22 @@ BREAKS = {
         "U1 U2",
     ),
     "only a command comes before": ("X, U1 <gone, A1", [], "U1 A1"),
+    "a call is dated after its result": (
+        "U1, C1 time=200, R1 <gone",
+        [safe(2, "wrong-tip"), safe(3, DANGLING)],
+        "U1 [Bash] R1",
+    ),
+    "tokens are level inside one reply": (
+        "U1, A1 reply=m tokens=2000, U2, A2 <gone reply=m tokens=2000",
+        [safe(4, DANGLING)],
+        "U1 A1 U2 A2",
+    ),
+    "stray progress comes just before": ("U1, P <null, A1 <gone", [safe(3, DANGLING)], "U1 A1"),
+    "rootless bookkeeping comes just before": (
+        "U1, A1, T <lost, L, U2 <gone",
+        [safe(3, DANGLING), safe(5, DANGLING)],
+        "U1 A1 U2",
+    ),
 }
 
 ROOTS = {
@@ -254,6 +271,37 @@ SWAPS = {
         ["1 error competing-tips no-fix", doubt(2, NULL)],
         "U1",
     ),
+    "at the end, with a loose prompt": (
+        "U2 <gone time=30, U1 <null time=20",
+        [safe(1, DANGLING), safe(2, "wrong-tip")],
+        "U1 U2",
+    ),
+    "at the top, and progress follows": (
+        "A1 <U1 time=20, U1 <null time=10, P",
+        [safe(2, "wrong-tip"), safe(3, "progress-tip")],
+        "U1 A1",
+    ),
+    "at the top, where the first line has no time": (
+        "T <gone time=none, U1 <null time=10, A1 <T",
+        [safe(1, DANGLING)],
+        "U1 A1",
+    ),
+    "none: the root below is bookkeeping": ("A1 <gone time=20, T <null time=10, U2 <A1", [], "A1 U2"),
+    "none: the root below is on the chain": (
+        "A1 <gone time=20, U1 <null time=10",
+        [safe(1, DANGLING), safe(2, "wrong-tip")],
+        "U1 A1",
+    ),
+    "before the break, and dated after it": (
+        "U1, U2 <A1 time=90, A1 <U1 time=20, A2 <gone time=40, U3 time=91",
+        [unsafe(4, DANGLING)],
+        "A2 U3",
+    ),
+    "across the break, by a row that is dated before its parent": (
+        "U1, A1 time=50, U2 <gone time=60, U9 <A1 time=45, A2 <U2 time=70",
+        [safe(3, DANGLING)],
+        "U1 A1 U2 U9 A2",
+    ),
 }
 
 FORKS = {
@@ -323,8 +371,8 @@ FORKS = {
         "U1 A1 U2 A2 U3 A3 U4",
     ),
     "a reply follows, so it is no rewind": ("U1, A1, A2, U2, A3 <A1", [safe(5, STRANDED)], "U1 A1 A2 U2 A3"),
-    "a command follows, so it is no rewind": ("U1, A1, A2, X <A1", [safe(4, STRANDED)], f"U1 A1 A2 {CLEAR}"),
-    "a command on the branch stays out": ("U1, A1, X, U2 <U1", [safe(4, STRANDED)], "U1 A1 U2"),
+    "a command follows, so it is no rewind": ("U1, A1, A2, M <A1", [safe(4, STRANDED)], f"U1 A1 A2 {MODEL}"),
+    "a command on the branch stays out": ("U1, A1, M, U2 <U1", [safe(4, STRANDED)], "U1 A1 U2"),
     "a later exchange does not move the splice": (
         "U1, A1, U2, C2 <U1, R2",
         [safe(4, STRANDED)],
@@ -347,6 +395,39 @@ FORKS = {
         "U1 A1 U2 A2 U3",
     ),
     "an attempt is given up for thinking": ("U1, A1, K2 <U1, A2", [], "U1 A2"),
+    "a prompt is left behind with the start of its reply": (
+        "U1, U2, A1 reply=m, L <U1, A2 reply=m",
+        [safe(4, STRANDED)],
+        "U1 U2 A1 A2",
+    ),
+    "bookkeeping forks inside one reply": (
+        "U1, A1 reply=m, A2 reply=m, L <A1, U2, A3, U3 <gone",
+        [safe(7, DANGLING)],
+        "U1 A1 A2 U2 A3 U3",
+    ),
+    "a result forks inside one reply": (
+        "U1, C1 reply=m, A1 reply=m, R1 <C1, A2, U2 <gone",
+        [safe(6, DANGLING)],
+        "U1 [Bash] A1 R1 A2 U2",
+    ),
+    "a break follows a splice": (
+        "U1, U2, L <U1, A1 <gone, E <U1",
+        [safe(4, DANGLING), safe(5, "late-system-row")],
+        "U1 U2 A1",
+    ),
+    "the fork's parent is gone, and a command follows": (
+        "U1, A1 <gone, M <gone",
+        [safe(2, DANGLING), safe(3, STRANDED)],
+        f"U1 A1 {MODEL}",
+    ),
+    "the branch follows zeros": ("U1 zeroed, A1, U2 <U1", [safe(1, TORN), safe(3, STRANDED)], "A1 U2"),
+    "a reply with no id is a second answer too": ("U1, A1, A2 <U1 reply=", [], "U1 A2"),
+    "a reply with no time is no cycle": ("U1, A1, U2, A9 <U1 time=none, A2 <U2", [], "U1 A1 U2 A2"),
+    "a rewind is dated before its parent": (
+        "U1, A1, U9 <A2 time=5, U2 <A1, A2, U3 <gone",
+        [safe(6, DANGLING)],
+        "U1 A1 U2 A2 U3",
+    ),
 }
 
 RETRIES = {
@@ -392,6 +473,12 @@ RETRIES = {
         [safe(6, "orphaned-retry")],
         "U1 A1 U2 A3",
     ),
+    "its parent is written after it": ("U1, U2, F, U3 <A3 text=U2, A3", [safe(4, "orphaned-retry")], "U1 U2 A3"),
+    "a failed send is left out of a splice": (
+        "U1, A1, U2, F, U3 <A1 text=U2, A3, L <U1, U4",
+        [safe(7, STRANDED)],
+        "U1 A1 U2 A3 U4",
+    ),
 }
 
 TIPS = {
@@ -428,6 +515,11 @@ CYCLES = {
     ),
     "a mend would close one": ("U1, C1 <R1, R1 <gone", [safe(2, CYCLE), safe(3, DANGLING)], "U1 [Bash] R1"),
     "a mend of a retry would close one": ("U1 <U2, F, U2 <gone text=U1", [safe(3, DANGLING)], "U1 U1"),
+    "it is above the swapped last lines": ("A1 <U1 time=20, U1 <U1 time=10", [safe(2, "wrong-tip")], "U1 A1"),
+    "a child from above is not the row before a break": ("U1 <U2, U2, A2 <gone", [safe(3, DANGLING)], "U1 U2 A2"),
+    "the only row before a root descends from it": ("U1 <U2, U2 <null", [], "U1 U2"),
+    "the only row before a break descends from it": ("A1 <U2, U2 <gone, A2", [], "U2 A2"),
+    "the only row before a reply at a root does": ("U1 <A1, A1 <null, U2", [], "A1 U2"),
 }
 
 KEEPS = "U1, A1, U2, A2, B keeps=U2+A2, S"
@@ -446,6 +538,9 @@ COMPACTIONS = {
         [safe(8, DANGLING)],
         "U1 S U2 A2 U3",
     ),
+    "a root follows the only summary": ("B, S, U1 <null, A1", [safe(3, NULL)], "S U1 A1"),
+    "a prompt is written between the boundary and the fork": ("B, U1, A1, L <B, U2", [safe(4, SKIPPED)], "U1 A1 U2"),
+    "two rows skip the summary": ("B, S, L <B, A1 <B", [safe(3, SKIPPED), safe(4, SKIPPED)], "S A1"),
 }
 
 GROUPS = {
@@ -505,9 +600,10 @@ def test_a_chosen_branch_is_followed_to_its_end(rows, loaded):
     assert " ".join(resumed(path, "2.1.358")) == loaded
 
 
-def test_a_rewind_that_the_client_noted_holds_though_a_row_below_it_was_written_earlier():
+def test_a_noted_rewind_to_a_row_holds_against_its_swapped_child():
     pointer = dumps({"type": "last-prompt", "leafUuid": "A1", "explicit": True, "sessionId": "shop"})
-    assert findings(write("s.jsonl", sketch("U1, U2 <A1, A1 <U1, A2 <U2", version="2.1.358") + pointer)) == []
+    path = write("s.jsonl", sketch("U1, U2 <A1 time=30, A1 <U1 time=20, A2 <U2", version="2.1.358") + pointer)
+    assert findings(path) == [] and resumed(path) == ["U1", "A1"]
 
 
 def test_a_safe_mend_declares_no_risk_and_a_guess_declares_its_own():
