@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from ...core.entry import ERROR, NOTICE, REPLY, RESULT, Entry
@@ -59,9 +60,12 @@ def strips_media(session: Session, row: Entry) -> bool:
 
 
 def message_parts(session: Session, sent: Sequence[Entry], number: int) -> list[Part]:
-    """The blocks of a request's message. A reply is one message, and so is all that lies between two replies."""
-    rows = next((rows for at, rows in enumerate(_messages(sent)) if at == number), [])
-    return [part for row in rows for part in read_parts(session, row)]
+    return [part for row in message_rows(sent, number) for part in read_parts(session, row)]
+
+
+def message_rows(sent: Sequence[Entry], number: int) -> list[Entry]:
+    """The rows of a request's message. A reply is one message, and so is all that lies between two replies."""
+    return next(islice(_messages(sent), number, None), [])
 
 
 def _messages(sent: Sequence[Entry]) -> Iterator[list[Entry]]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
 
 from ...analysis.loss import Analysis
 from ...core.entry import ERROR, PROMPT, REPLY, SUMMARY, Entry
@@ -13,6 +12,7 @@ from ...lint.rule import Fault, Layer, Rule
 from ...lint.shared import REFUSED_TURNS
 from ...storage.side_files import names_in
 from ...values import dig, string
+from .api_errors import message_rows
 from .session import ClaudeSession
 
 EMPTIED_SESSION = Rule("emptied-session", Layer.RECORDS)
@@ -52,11 +52,8 @@ def _refusal(session: ClaudeSession, error: Entry) -> str:
 
 
 def _named_row(sent: list[Entry], words: str) -> Entry | None:
-    """The server counts messages, and the client makes one of each run of rows from the same side."""
-    if not (found := _NAMED_MESSAGE.search(words)):
-        return None
-    messages = groupby(sent, key=lambda row: row.kind == REPLY or bool(row.reply))
-    return next((next(rows) for _, rows in islice(messages, int(found[1]), None)), None)
+    found = _NAMED_MESSAGE.search(words)
+    return next(iter(message_rows(sent, int(found[1]))), None) if found else None
 
 
 @EMPTIED_SESSION.check(ClaudeSession)

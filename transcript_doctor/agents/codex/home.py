@@ -18,9 +18,9 @@ class CodexHome(Home):
         return [os.path.join(state.default_home(), name) for name in FOLDERS]
 
     def is_listed(self, path: str) -> bool:
-        name, home = name_of(path), home_of(path)
         from . import state
 
+        name, home = name_of(path), home_of(path)
         is_superseded = name and home and state.is_superseded(home, name)
         return not (is_superseded or dig(links_of(path), "source", "subagent"))
 

@@ -85,7 +85,7 @@ def _numbered(ordinal: int, raw: bytes) -> bytes:
 
 
 @STALE_INDEX.check(CodexSession)
-def stale_database(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+def stale_index(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     around = session.surroundings
     if around.index_is_dead:
         message = "Codex's index has this thread under a path that does not exist, so it finds no rollout"

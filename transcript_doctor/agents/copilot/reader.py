@@ -29,16 +29,15 @@ class CopilotReader(Reading):
 
     def session(self) -> CopilotSession:
         for line, start, raw, event, flags in self.rows():
-            # Both kinds of field that a line may have and still parse are listed just before its event comes.
+            # A line that parses can have two faults, and they are listed just before its event comes.
             if any(bad.start == start and bad.kind == salvage.INVALID_UTF8 for bad in self.bad_lines[-2:]):
                 flags |= HIDDEN
             entry = Entry(line, start, len(raw), string(event.get("id")), self.tip, SYSTEM, flags=flags)
             entry.time = string(event.get("timestamp"))
             self._classify(entry, event)
-            for field in wrong_fields(event, line):
+            if field := next(wrong_fields(event, line), None):
                 problem = f"`{'.'.join(map(str, field.path))}` {field.problem}"
                 self.invalid.append(InvalidRecord(line, problem, entry))
-                break
             self._link(entry, raw)
         workspace = workspace_of(self.origin.path)
         return CopilotSession(

@@ -94,9 +94,9 @@ class Gemini(Agent["GeminiSession"]):
 
     def remnants(self, session: GeminiSession) -> list[Remnant]:
         """A resume writes each reply again as a patch, which outlives the reply's own row."""
-        known = {row.id for row in session.entries}
         from .reader import is_written_by_client, opening_text, updates_in
 
+        known = {row.id for row in session.entries}
         patches = [(row.line, updates_in(session.record(row).get("$patch", {}))) for row in session.patches]
         lost = [(line, each.get("content")) for line, updates in patches for each in updates if each["id"] not in known]
         spoken = [(line, content) for line, content in lost if not is_written_by_client(opening_text(content))]

@@ -123,11 +123,11 @@ class OpenClaw(Pi):
 
 
 def _notes(session: ClawSession) -> Iterator[Note]:
+    from .session import StoredSession
+
     key, _, successor = session.listed
     if successor:
         yield Note("superseded", f"its key {key} now leads to session {successor}, as after a rewind", ["rescue"])
-    from .session import StoredSession
-
     if isinstance(session, StoredSession) and session.origin.is_cold:
         if session.source.size:
             yield Note("archived", "it is in cold storage, from which OpenClaw restores it at its next turn")

@@ -108,14 +108,14 @@ class Pi(Agent["PiSession"]):
         return PiEditor(session)
 
     def rescue(self, draft: Draft[PiSession]) -> NewSession:
+        from .rescue import new_lines
+
         project = draft.project or draft.session.project or lost_project(draft.session)
         folder = os.path.dirname(os.path.abspath(draft.session.path))
         if draft.project and is_project_folder(folder):
             folder = os.path.join(os.path.dirname(folder), folder_name(project))
         now = timestamp(time.time())
         path = os.path.join(folder, f"{re.sub('[:.]', '-', now)}_{draft.id}.jsonl")
-        from .rescue import new_lines
-
         return NewSession(path, draft.id, new_lines(draft, project, now), self.home.resume_command(path, draft.id))
 
 

@@ -12,9 +12,7 @@ from ...values import Record
 
 REWIND = FIRST_FORMAT_FLAG
 FALSE_ROOT = FIRST_FORMAT_FLAG << 1  # its parent is null in the file; the entry holds the one that it should have
-SKIPPED = (
-    FIRST_FORMAT_FLAG << 2
-)  # no link in the client's chain: a record of artifacts, or a type that it does not know
+SKIPPED = FIRST_FORMAT_FLAG << 2  # no link in the client's chain: an artifact, or a type that it does not know
 
 _SAMPLE = 50  # replies
 

@@ -69,11 +69,11 @@ class TunaCode(Agent["TunaSession"]):
         return blocks_of(record)
 
     def remnants(self, session: TunaSession) -> list[Remnant]:
+        from .document import texts_in
+
         if not session.torn_line:
             return []
         rest = session.source.read(session.read_to, session.source.size)
-        from .document import texts_in
-
         return [Remnant(role, text, "torn document") for role, text in texts_in(rest)]
 
     def summarise(self, sample: Sample) -> Summary:
