@@ -206,7 +206,7 @@ TEARS = {
     ),
     "it is the only row": ("U1 zeroed", ["1 error torn-line no-fix"], ""),
     "zeros follow zeros": ("U1 zeroed, U2 zeroed, A2", [safe(1, TORN), safe(2, TORN)], "A2"),
-    "it is a second answer to one request": ("U1, A1, A2 <U1 torn, U2", [safe(3, TORN)], "U1 A1 U2"),
+    "it may be no answer, so the one beside it stays": ("U1, A1, A2 <U1 torn, U2", [safe(3, TORN)], "U1 A1 U2"),
 }
 
 SWAPS = {
@@ -302,6 +302,12 @@ SWAPS = {
         [safe(3, DANGLING)],
         "U1 A1 U2 U9 A2",
     ),
+    "none: the root below is a reply": ("U2 <gone time=20, A1 <null time=10, A2 <U2", [], "U2 A2"),
+    "at the top, with a root of its own": (
+        "C1 <null time=20, U1 <null time=10, R1 <C1, A1",
+        [safe(1, NULL)],
+        "[Bash] U1 R1 A1",
+    ),
 }
 
 FORKS = {
@@ -394,6 +400,11 @@ FORKS = {
         [safe(3, DANGLING), "4 warning dangling-parent safe-fix", safe(5, STRANDED)],
         "U1 A1 U2 A2 U3",
     ),
+    "the branch has a root of its own, behind progress": (
+        "U1, P, A1 <null, U2, A2 <P",
+        [safe(2, STRANDED)],
+        "U1 A1 U2 A2",
+    ),
     "an attempt is given up for thinking": ("U1, A1, K2 <U1, A2", [], "U1 A2"),
     "a prompt is left behind with the start of its reply": (
         "U1, U2, A1 reply=m, L <U1, A2 reply=m",
@@ -423,10 +434,30 @@ FORKS = {
     "the branch follows zeros": ("U1 zeroed, A1, U2 <U1", [safe(1, TORN), safe(3, STRANDED)], "A1 U2"),
     "a reply with no id is a second answer too": ("U1, A1, A2 <U1 reply=", [], "U1 A2"),
     "a reply with no time is no cycle": ("U1, A1, U2, A9 <U1 time=none, A2 <U2", [], "U1 A1 U2 A2"),
-    "a rewind is dated before its parent": (
+    "a rewound prompt is dated before its parent": (
         "U1, A1, U9 <A2 time=5, U2 <A1, A2, U3 <gone",
         [safe(6, DANGLING)],
         "U1 A1 U2 A2 U3",
+    ),
+    "late bookkeeping strands a turn inside one reply": (
+        "U1, A1 reply=m, U2, A2, L <A1, A3 reply=m, U3",
+        [safe(7, STRANDED)],
+        "U1 A1 U2 A2 A3 U3",
+    ),
+    "a reply with no time lies beside a break": (
+        "U1, A1 <gone, A9 <U1 time=none, U2 <A1",
+        [safe(2, DANGLING)],
+        "U1 A1 U2",
+    ),
+    "a prompt divides the parts of one reply": (
+        "U1, U2, A1 <U1 reply=m, A2 <U2 reply=m, U3 <gone",
+        [safe(2, STRANDED), safe(5, DANGLING)],
+        "U1 U2 A1 A2 U3",
+    ),
+    "an error forks before a broken reply": (
+        "U1, A1 <gone time=60, F <U1, U2",
+        [safe(2, DANGLING), safe(2, "wrong-tip"), safe(3, STRANDED)],
+        "U1 A1 U2",
     ),
 }
 
@@ -479,6 +510,11 @@ RETRIES = {
         [safe(7, STRANDED)],
         "U1 A1 U2 A3 U4",
     ),
+    "a failed send with a broken link stays out": (
+        "U1, A1, U2 <lost, F, U3 <U1 text=U2",
+        [safe(5, STRANDED)],
+        "U1 A1 U2",
+    ),
 }
 
 TIPS = {
@@ -520,6 +556,15 @@ CYCLES = {
     "the only row before a root descends from it": ("U1 <U2, U2 <null", [], "U1 U2"),
     "the only row before a break descends from it": ("A1 <U2, U2 <gone, A2", [], "U2 A2"),
     "the only row before a reply at a root does": ("U1 <A1, A1 <null, U2", [], "A1 U2"),
+    "a prompt begins it, so it stays out": ("U1, U9 <A9, A9, U2 <U1", [], "U1 U2"),
+    "it is not taken for a branch": (
+        "U1, C1 <A1, R1, A1, R9",
+        [safe(2, CYCLE), "5 warning unpaired-tool-call unsafe-fix"],
+        "U1 [Bash] R1 A1",
+    ),
+    "a result above its parent is none": ("U1, R9 <A1, A1 <U1", ["2 warning unpaired-tool-call unsafe-fix"], "U1 A1"),
+    "its newest row is not the last": ("U1, L <A1, A1 <U2 time=50, U2 <L", [safe(3, CYCLE)], "U1 A1 U2"),
+    "it runs through a boundary": ("B <S, S, A1 <B", [safe(3, SKIPPED)], "S A1"),
 }
 
 KEEPS = "U1, A1, U2, A2, B keeps=U2+A2, S"
