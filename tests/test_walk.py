@@ -631,6 +631,12 @@ def test_the_user_chooses_if_the_file_is_named_for_the_session_that_is_resumed()
     assert "2 error competing-tips no-fix" in findings(path)
 
 
+def test_the_user_chooses_if_the_pointer_names_a_branch_that_the_compaction_did_not_summarise():
+    rows = sketch("U1, A1, U9, A9, U2 <A1, A2, B, S, U3, A3", version="2.1.146")
+    path = write("s.jsonl", rows + b'{"type":"last-prompt","leafUuid":"A9","sessionId":"shop"}\n')
+    assert findings(path) == ["4 error competing-tips no-fix"]
+
+
 @pytest.mark.parametrize(
     ("rows", "loaded"),
     [

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ..analysis.loss import Analysis, Loss
-from ..core.entry import ASIDE, ATTACHMENT, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry
+from ..core.entry import ASIDE, ATTACHMENT, BOUNDARY, MESSAGES, PROGRESS, STAND_IN, SYSTEM, THINKING, Entry
 from ..core.fix import Edit, Fix, Waiver
 from ..core.session import Session
 from ..words import cut_off
@@ -76,7 +76,15 @@ def _wrong_start(analysis: Analysis, branch: list[Entry]) -> WrongStart:
     late = [row for row in bookkeeping if row.start > analysis.history.chain[-1].start]
     if stray := late if late or rival else bookkeeping:
         return WrongStart("progress" if branch[0].kind == PROGRESS else "bookkeeping", stray[-1])
-    return WrongStart("rival", rival) if rival else WrongStart("other")
+    return WrongStart("rival", rival) if rival and not _was_summarised(analysis, rival) else WrongStart("other")
+
+
+def _was_summarised(analysis: Analysis, message: Entry) -> bool:
+    """Whether it led up to the compaction that the conversation goes on from, and so is no branch of its own."""
+    graph, root = analysis.graph, analysis.history.chain[0]
+    earlier = reversed(graph.main[: graph.position(root)]) if root.kind == BOUNDARY else ()
+    last = next((row for row in earlier if row.kind in MESSAGES), None)
+    return last is not None and graph.index.chain(last).holds(message)
 
 
 def _fault(analysis: Analysis, start: WrongStart, losses: list[Loss], lost: int) -> Fault:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...core.chains import Chain
-from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry
+from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
 from ...core.gaps import is_torn
 from ...core.loader import Context, pair_up
 from ..graph import Graph, subtree
@@ -15,7 +15,7 @@ from .forks import Forks
 from .retries import Retries
 from .trail import Mend, Trail, is_cycle_end
 
-__all__ = ["RESULT", "History", "Mend", "intended"]
+__all__ = ["History", "Mend", "intended"]
 
 
 class History(NamedTuple):
