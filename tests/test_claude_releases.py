@@ -271,6 +271,12 @@ def test_either_trace_of_a_plugins_compaction_is_repaired(copies):
     assert loaded(path, "2.1.146") == [7, 8, 9, 10]
 
 
+def test_a_result_that_is_only_repeated_after_a_compaction_keeps_its_link():
+    answer = result(3, 2, sourceToolAssistantUUID=id_of(2))
+    rows = [user(1, None), reply(2, 1, tool_use(2)), answer, reply(4, 3), *compaction(5), *turns(7, 8)]
+    assert loaded(saved([*rows, answer, reply(4, 3), pointer(4)]), "2.1.358") == [1, 2, 3, 4]
+
+
 def test_history_is_not_dropped_for_a_compaction_that_never_finished():
     path = saved([*TWO_TURNS, system(5, None, "compact_boundary"), user(6, 4), reply(7, 6)], "2.1.146")
     run("repair", path)

@@ -57,7 +57,10 @@ class Views:
         """Results that were written again after the compaction with their old parents, each with the row before it."""
         boundary = self.session.compactions[-1].row
         after = [row for row in self.written.rows if row.start >= boundary.start and not row.flags & ASIDE]
-        return {row.id: before.id for before, row in pairwise(after) if self._is_copied_result(row, boundary)}
+        links = {row.id: before.id for before, row in pairwise(after) if self._is_copied_result(row, boundary)}
+        # A plugin's copy has a new id. A mere repeat keeps its link.
+        repeats = {row.id for row in self.written.rows if row.start < boundary.start} if links else set()
+        return {id: parent for id, parent in links.items() if id not in repeats}
 
     def _is_copied_result(self, row: Entry, boundary: Entry) -> bool:
         parent = self.written.by_id.get(row.parent or "") if row.kind == RESULT else None
