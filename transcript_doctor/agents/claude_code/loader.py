@@ -43,7 +43,7 @@ class ClaudeLoader(Loader[ClaudeSession]):
         release = None
         for client in clients:
             if release and release.answered_like(client.first):
-                results.append(Resumed(client, *results[-1][1:]))
+                results.append(Resumed._make((client, *results[-1][1:])))
                 continue
             release = Release(client.first)
             if as_written and (self.session.bad_lines or self.session.invalid):
