@@ -312,6 +312,19 @@ def test_a_slash_command_is_a_prompt_only_if_the_model_answered_it():
     assert kinds(user(4, 3, "<local-command-stdout>Done</local-command-stdout>"), reply(5, 4)) == ["command", "notice"]
 
 
+def test_an_expansion_is_the_task_even_without_its_command():
+    def kinds(*rows):
+        return [entry["kind"] for entry in report("show", saved(rows))["entries"] if entry["line"] in (3, 4)]
+
+    text = [{"type": "text", "text": "Review the open changes"}]
+    expansion, command = user(4, 3, text, isMeta=True), user(3, 2, "<command-name>/review</command-name>")
+    assert kinds(*turns(1, 2), expansion, reply(5, 4)) == ["prompt", "reply"]
+    assert kinds(*turns(1, 2), expansion, command, reply(5, 4)) == ["prompt", "prompt"]
+    assert kinds(*turns(1, 2), user(3, 2), expansion, reply(5, 4)) == ["prompt", "notice"]
+    assert kinds(*turns(1, 2), expansion | {"sourceToolUseID": "toolu_1"}, reply(5, 4)) == ["notice", "reply"]
+    assert kinds(*turns(1, 2), user(4, 2, "Stop hook feedback", isMeta=True), reply(5, 4)) == ["notice", "reply"]
+
+
 def test_the_manual_has_each_boundary():
     manual = (ROOT / "docs/agents.md").read_text()
     for name, behaviour in vars(behaviours).items():

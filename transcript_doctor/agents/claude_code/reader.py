@@ -8,18 +8,7 @@ from typing import Any
 
 from ...catalog import schema_problem
 from ...core.agent import Agent
-from ...core.entry import (
-    ASIDE,
-    BOUNDARY,
-    COMMAND,
-    FRESH,
-    HIDDEN,
-    PROMPT,
-    REPLY,
-    SENT,
-    UNREADABLE,
-    Entry,
-)
+from ...core.entry import ASIDE, BOUNDARY, HIDDEN, UNREADABLE, Entry
 from ...core.gaps import UNKNOWN_PARENT
 from ...core.reading import Reading
 from ...core.session import Compaction, InvalidRecord, Origin
@@ -27,17 +16,17 @@ from ...storage import salvage
 from ...values import Record, dig, string, total
 from .behaviours import NEWEST_RUN, number
 from .clients import LARGE
-from .flags import EXPANSION, REFORMATTED, SUSPECT, TURN, UNKNOWN
+from .flags import REFORMATTED, SLASH, SUSPECT, UNKNOWN
 from .kept import Kept
 from .session import ClaudeSession, Pointer
 from .shapes import shape_of_bookkeeping, shape_of_reply, shape_of_user
+from .slash_commands import promote_answered
 
 CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
 INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}  # by type of row, best first
 
 _AS_WRITTEN = (b'{"parentUuid":"', b'{"parentUuid":n')
-_ANSWER_WITHIN = 50  # rows
 _MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _RECORD_TOKENS = (*INPUT_TOKENS, "output_tokens", "prompt_tokens", "completion_tokens")
 _RECORD_TOTALS = ("total_tokens", "totalTokens", "token_count", "tokens")
@@ -50,7 +39,7 @@ class Reader(Reading):
         super().__init__(agent, origin)
         self.pointers: list[tuple[str, bool, int]] = []  # id, whether explicit, and how many entries precede it
         self.kept: Kept | None = None
-        self.has_suspects = False
+        self.flags_met = 0
         self.titles: dict[str, str] = {}
         self.tokens = self.cost = 0.0
         self.has_reformatted = False
@@ -60,7 +49,8 @@ class Reader(Reading):
         if number(writer) > number(NEWEST_RUN):  # a later release knows the types that it writes
             for row in [row for row in self.entries if row.flags & UNKNOWN]:
                 row.flags &= ~UNKNOWN
-        _promote_answered_commands(self.entries)
+        if self.flags_met & SLASH:
+            promote_answered(self.entries)
         id, project = self._last_fields("sessionId", "cwd")
         return ClaudeSession(
             pointer=self._last_pointer(),
@@ -70,7 +60,7 @@ class Reader(Reading):
             project=project,
             writer=writer,
             kept=self._with_forked_ids(self.kept) if self.kept else None,
-            has_suspects=self.has_suspects,
+            has_suspects=bool(self.flags_met & SUSPECT),
             has_reformatted=self.has_reformatted,
             tokens=self.tokens,
             cost=self.cost,
@@ -107,8 +97,7 @@ class Reader(Reading):
             is_regular = type(id) is type(time) is str and id and (is_linked or parent is None or type(parent) is str)
             if not is_regular or kind == UNREADABLE:
                 self._note_irregular(entry, record)
-            if more & SUSPECT:
-                self.has_suspects = True
+            self.flags_met |= more
             if kind == BOUNDARY and not flags & ASIDE:
                 self._note_compaction(entry, record)
             writer = record.get("version", writer)
@@ -183,24 +172,6 @@ class Reader(Reading):
 def best_title(titles: Mapping[str, str]) -> str:
     """`titles` holds the last one of each type of row."""
     return next(filter(None, map(titles.get, TITLES)), "")
-
-
-def _promote_answered_commands(entries: list[Entry]) -> None:
-    """A slash command that the model answered is a prompt, and so is the text that it stands for."""
-    starts = [at for at, row in enumerate(entries) if row.kind == COMMAND and row.flags & (TURN | FRESH) == TURN]
-    # An expansion that opens the file has lost its command, and is still the task.
-    opening = next((at for at, row in enumerate(entries) if row.kind in SENT), None)
-    if opening is not None and entries[opening].flags & EXPANSION:
-        starts.append(opening)
-    for at in starts:
-        request = [entries[at]]
-        for row in entries[at + 1 : at + _ANSWER_WITHIN]:
-            if row.flags & EXPANSION:
-                request.append(row)
-            elif row.kind in SENT and row.flags & ASIDE == entries[at].flags & ASIDE:
-                for part in request if row.kind == REPLY else ():
-                    part.kind = PROMPT
-                break
 
 
 def session_record_spending(record: Record) -> tuple[float, float]:

@@ -28,7 +28,7 @@ from ...core.entry import (
     UNREADABLE,
 )
 from ...values import Record, array, dig, string
-from .flags import EPHEMERAL, EXPANSION, STRIPS_THINKING, SUSPECT, TURN, UNKNOWN
+from .flags import EPHEMERAL, META, SLASH, STRIPS_THINKING, SUSPECT, TURN, UNKNOWN
 
 TEXT_KEYS = frozenset({"type", "text", "citations", "cache_control"})
 MAX_TOOL_NAME = 200
@@ -124,9 +124,11 @@ def shape_of_user(record: Record) -> Shape:
     if text.startswith(_NOTICES):
         return NOTICE, flags, None, ()
     if record.get("isMeta"):
-        return NOTICE, flags | EXPANSION, None, ()
+        # Reminders and hooks' feedback are plain strings, and what a tool puts in names its call.
+        is_expansion = text and type(content) is list and "sourceToolUseID" not in record
+        return NOTICE, flags | META | (SLASH if is_expansion else 0), None, ()
     if text.startswith(_COMMANDS):
-        return COMMAND, flags | (FRESH if "<command-name>/clear<" in text else 0), None, ()
+        return COMMAND, flags | (FRESH if "<command-name>/clear<" in text else SLASH), None, ()
     return PROMPT, flags, None, ()
 
 

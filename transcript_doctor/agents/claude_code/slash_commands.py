@@ -1,0 +1,33 @@
+"""A slash command that the model answered is a prompt, and so is its expansion: the text that it stands for."""
+
+from __future__ import annotations
+
+from ...core.entry import ASIDE, COMMAND, PROMPT, REPLY, SENT, Entry
+from .flags import META, SLASH
+
+_REACH = 50  # rows
+
+
+def promote_answered(entries: list[Entry]) -> None:
+    """An expansion that has lost its command is still the task. One that follows a prompt is only a note on that."""
+    for at, row in enumerate(entries):
+        if row.flags & SLASH and (row.kind == COMMAND or not _follows_a_prompt(entries, at)):
+            for part in _answered_request(row, entries[at + 1 : at + _REACH]):
+                part.kind = PROMPT
+
+
+def _follows_a_prompt(entries: list[Entry], at: int) -> bool:
+    earlier = reversed(entries[max(0, at - _REACH) : at])
+    return next((row.kind for row in earlier if row.kind in SENT), None) == PROMPT
+
+
+def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
+    """The rows of the request that begins here; none if no reply comes next."""
+    request = [opening]
+    for row in following:
+        is_swapped_command = row.flags & SLASH and row.id == opening.parent
+        if row.flags & META or is_swapped_command:
+            request.append(row)
+        elif row.kind in SENT and row.flags & ASIDE == opening.flags & ASIDE:
+            return request if row.kind == REPLY else []
+    return []
