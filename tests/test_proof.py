@@ -319,6 +319,12 @@ STEERED = {
     "mends a cycle": ("U1, A1, U2 <A2, A2, U3, A3", "U2 <A1", ""),
     "mends a root": ("U1, A1, U2 <null, A2", "U2 <A1", ""),
     "links a summary to what it replaced": ("U1, A1, B, S, U2, A2", "S <A1", UNCOMPACTS),
+    "adds to what a bridge reaches behind a summary": (
+        "U1 time=1, A1 <gone time=20, B time=30, S time=31, U2 <lost time=21 version=2.1.358",
+        "A1 <U1",
+        UNCOMPACTS,
+    ),
+    "mends what a rewind reaches behind one": ("U1, A1 <gone, U9, A9, B, S, U2 <A1", "A1 <U1", ""),
     "joins two sessions": ("U1 session=b, A1 session=b, U2 <null, A2", "U2 <A1", JOINS),
     "joins them through bookkeeping": ("U1 session=b, A1 session=b, T <gone, U2, A2", "T <A1", JOINS),
     "joins them through a torn row": ("U1 session=b, A1 session=b, U2 torn, A2", "A2 <A1", JOINS),

@@ -28,6 +28,10 @@ def doubt(line, rule):
     return f"{line} warning {rule} unsafe-fix"
 
 
+def loose(line):
+    return f"{line} warning {DANGLING} no-fix"
+
+
 OTHER = "U8 session=cafe, A8 session=cafe"
 
 SESSIONS = {
@@ -39,7 +43,7 @@ SESSIONS = {
     "a torn row between them": (f"{OTHER}, U1 torn, A1", [safe(3, TORN)], "A1"),
     "a cycle after it": (f"{OTHER}, U1 <A1, A1, U2", [], "U1 A1 U2"),
     "its reply on a side branch": ("U1, A1, U2, A2 session=cafe, L <U2, U3", [doubt(5, STRANDED)], "U1 A1 U2 U3"),
-    "its broken row in between": ("U1, A1, U2, A8 <gone session=cafe, U3 <U2, A3", [], "U1 A1 U2 U3 A3"),
+    "its broken row in between": ("U1, A1, U2, A8 <gone session=cafe, U3 <U2, A3", [loose(4)], "U1 A1 U2 U3 A3"),
     "a retry in another session": (
         "U1 session=cafe, A1 session=cafe, U2 session=cafe, F, P <null, U3 text=U2, A3",
         [doubt(5, NULL), doubt(6, "orphaned-retry")],
@@ -56,6 +60,11 @@ SESSIONS = {
         "U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1",
         [safe(2, "wrong-tip"), doubt(3, NULL)],
         "U1 A1",
+    ),
+    "it is resumed instead of a compacted one": (
+        "U8 session=cafe time=90, A8 session=cafe time=99, B, S, U1, A1",
+        [safe(2, "wrong-tip")],
+        "S U1 A1",
     ),
     "its newer row is loose, as is the last": (
         "U8 <lost session=cafe time=200, A1 <gone",
@@ -88,6 +97,48 @@ BREAKS = {
     ),
     "the client counts fewer messages": ("U1, A1, L held=9, U2 <gone, A2, L2 held=9", [unsafe(4, DANGLING)], "U2 A2"),
     "it counts more": ("U1, A1, L held=9, U2 <gone, A2, L2 held=12", [safe(4, DANGLING)], "U1 A1 U2 A2"),
+    "it counts fewer than the rows between": (
+        "U1, A1, L held=3, U2, A2, U3 <gone, A3, L2 held=6",
+        [unsafe(6, DANGLING)],
+        "U3 A3",
+    ),
+    "it does not count progress and errors": (
+        "U1, A1, L held=3, P, E, U2 <gone, A2, L2 held=6",
+        [safe(6, DANGLING)],
+        "U1 A1 U2 A2",
+    ),
+    "it does not count a rewound branch after the break": (
+        "U1, A1, L held=3, U2 <gone, A2, U9, A9, U3 <A2, A3, L2 held=8",
+        [safe(4, DANGLING)],
+        "U1 A1 U2 A2 U3 A3",
+    ),
+    "the last count is a rewound branch's": (
+        "U1, A1, U9, A9, L held=5, U2 <A1, A2 <gone, L2 held=5",
+        [safe(7, DANGLING)],
+        "U1 A1 U2 A2",
+    ),
+    "rising tokens outweigh the count": (
+        "U1, A1 tokens=2000, L held=9, U2 <gone, A2 tokens=2100, L2 held=9",
+        [safe(4, DANGLING)],
+        "U1 A1 U2 A2",
+    ),
+    "but not after an unanswered prompt": (
+        "U1, A1 tokens=2000, L held=9, U9, U2 <gone, A2 tokens=2100, L2 held=9",
+        [unsafe(5, DANGLING)],
+        "U2 A2",
+    ),
+    "the count shows that a prompt was taken back": (
+        "U1, A1, L held=3, U9, U2 <gone, A2, L2 held=6",
+        [safe(5, DANGLING)],
+        "U1 A1 U2 A2",
+    ),
+    "the count shows that it was sent": (
+        "U1, A1, L held=3, U9, U2 <gone, A2, L2 held=7",
+        [safe(5, DANGLING)],
+        "U1 A1 U9 U2 A2",
+    ),
+    "older rows lie loose in between": ("U1, A9 <gone time=1, U9 time=2, A1 <U1", [loose(2)], "U1 A1"),
+    "they lie in a rewound branch": ("U1, A1, U8, A8, U9 <gone, A9, U2 <A1, A2", [], "U1 A1 U2 A2"),
     "a result finds its own call among others": (
         "U1, C1, R1 <gone time=90, A1 time=30, U2 time=91",
         [safe(3, DANGLING)],
@@ -175,6 +226,11 @@ ROOTS = {
     "tokens fall": ("U1, A1 tokens=2000, U2 <null, A2 tokens=1900", [doubt(3, NULL)], "U2 A2"),
     "the first prompt is sent again": ("U1, A1 tokens=20, U2 <null text=U1, A2 tokens=21", [doubt(3, NULL)], "U1 A2"),
     "a prompt is missing further up": ("A1 <lost, U2 <null, A2", [safe(2, NULL)], "A1 U2 A2"),
+    "a prompt was taken back just before": (
+        "U1, A1, L held=3, U9, U2 <null, A2, L2 held=6",
+        [safe(5, NULL)],
+        "U1 A1 U2 A2",
+    ),
     "no reply follows": ("U1, A1, U2 <null", [doubt(3, NULL)], "U2"),
     "no reply comes before": ("U1, U2 <null, A2", [doubt(2, NULL)], "U2 A2"),
     "only bookkeeping comes before": ("T, U1 <null, A1", [], "U1 A1"),
@@ -196,6 +252,16 @@ TEARS = {
         "U1, A1 tokens=2000, U2, A2, U3 <A1 zeroed, A3 tokens=1500",
         [safe(5, TORN)],
         "U1 A1 A3",
+    ),
+    "zeros leave only bookkeeping of a rewind's first turn": (
+        "U1, A1, U2, A2, U3 <A1 zeroed, L, U4, A4",
+        [safe(5, TORN)],
+        "U1 A1 U4 A4",
+    ),
+    "zeros hide more rows than the count allows": (
+        "U1, A1, L held=3, U2, A2 zeroed, A3, L2 held=6",
+        [unsafe(5, TORN)],
+        "A3",
     ),
     "the tear's parent is a subagent's": ("U1, U9 <null side, A9 torn, A1", [safe(3, TORN)], "U1 A1"),
     "the tear seems to close a cycle": ("U2 <A2, U1 <U2 torn, A2", [unsafe(2, TORN)], "U2 A2"),
@@ -223,6 +289,11 @@ SWAPS = {
         [safe(3, NULL), safe(4, "wrong-tip")],
         "U1 A1 U2 A2",
     ),
+    "at the end, in the same instant": (
+        "U1, A1, A2 <gone time=40, U2 <A1 time=40",
+        [safe(3, DANGLING), safe(4, "wrong-tip")],
+        "U1 A1 U2 A2",
+    ),
     "at the end, with sound links": ("U1, A1, A2 <U2 time=40, U2 <A1 time=30", [safe(4, "wrong-tip")], "U1 A1 U2 A2"),
     "none: an old row lies far below": (
         "U1, A1, U2 <gone, A2, L, T, U9 <A1 time=22, U3 <T",
@@ -238,8 +309,8 @@ SWAPS = {
     ),
     "on a rewound branch": ("U1, A1, A2 <U2 time=40, U2 <A1 time=30, U3 <A1, A3", [], "U1 A1 U3 A3"),
     "none: the row after the break is later": ("U1, A1, U2 <gone, U9 <A1, A2 <U2", [safe(3, DANGLING)], "U1 A1 U2 A2"),
-    "none: the loose row is older": ("U1, A1, A9 <gone time=1, U2 <A1", [], "U1 A1 U2"),
-    "none: it is another session's": ("U1, A1, A9 <gone time=90 session=cafe, U2 <A1 time=91", [], "U1 A1 U2"),
+    "none: the loose row is older": ("U1, A1, A9 <gone time=1, U2 <A1", [loose(3)], "U1 A1 U2"),
+    "none: it is another session's": ("U1, A1, A9 <gone time=90 session=cafe, U2 <A1 time=91", [loose(3)], "U1 A1 U2"),
     "at the end, below bookkeeping": (
         "U1, L, A1 <gone time=50, U2 <L",
         [safe(3, DANGLING), safe(4, "wrong-tip")],
@@ -655,6 +726,14 @@ def test_a_noted_rewind_to_a_row_holds_against_its_swapped_child():
     pointer = dumps({"type": "last-prompt", "leafUuid": "A1", "explicit": True, "sessionId": "shop"})
     path = write("s.jsonl", sketch("U1, U2 <A1 time=30, A1 <U1 time=20, A2 <U2", version="2.1.358") + pointer)
     assert findings(path) == [] and resumed(path) == ["U1", "A1"]
+
+
+@pytest.mark.parametrize(("left", "loaded"), [(9, "U1 A1 A3"), (7, "U1 A1 U2 A2 A3")], ids=["enough", "too little"])
+def test_what_a_tear_leaves_of_the_parents_id_shows_a_rewind(left, loaded):
+    rows = sketch("U1, A1 id=first-answer, U2, A2, U3 <first-answer, A3").splitlines(keepends=True)
+    rows[4] = rows[4][: len(b'{"parentUuid":"') + left] + b"\n"
+    path = write("s.jsonl", b"".join(rows))
+    assert run("repair", path).exit_code == 0 and " ".join(resumed(path)) == loaded
 
 
 def test_a_safe_mend_declares_no_risk_and_a_guess_declares_its_own():

@@ -9,6 +9,7 @@ from .loss import Analysis
 
 
 class SideBranch(NamedTuple):
+    root: Entry
     fork: Entry | None  # the row of the chain that it hangs from; None if it starts by itself
     messages: list[Entry]  # in file order
 
@@ -53,4 +54,4 @@ def surroundings(analysis: Analysis) -> Surroundings:
                 summarised.append(row)
             elif row not in on_chain and row.reply not in replies:
                 branches.setdefault(roots[row], []).append(row)
-    return Surroundings(forks, summarised, [SideBranch(forks[root], rows) for root, rows in branches.items()])
+    return Surroundings(forks, summarised, [SideBranch(root, forks[root], rows) for root, rows in branches.items()])

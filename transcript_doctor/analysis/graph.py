@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..core.chains import Index
-from ..core.entry import ASIDE, FRESH, PROMPT, Entry, by_position
+from ..core.entry import ASIDE, FRESH, PROMPT, SUMMARY, Entry, by_position
 from ..core.loader import Loader
 from ..core.session import Session
 from ..values import new_id
@@ -86,7 +86,7 @@ class Graph:
         if not (stranger and owner) or stranger == owner or stranger in os.path.basename(self.session.path):
             return False
         root = self.threaded.chain(opening).root
-        return opening.kind == PROMPT and root.parent is None and earlier.start < root.start
+        return opening.kind in (PROMPT, SUMMARY) and root.parent is None and earlier.start < root.start
 
     @cached_property
     def _fresh_starts(self) -> list[int]:

@@ -138,7 +138,7 @@ class Listing:
             is_cleared = self.analysis.loader.cleared(self.analysis.history.chain)
             why = "cleared from the context" if is_cleared else f"summarised by {count(times, 'compaction')}"
             yield 0, -2, Branch(summarised, self._fate(summarised), why)
-        for fork, rows in branches:
+        for _, fork, rows in branches:
             fate, has_reply = self._fate(rows), any(row.kind != PROMPT for row in rows)
             reason = "separate start" if fork is None else "fork" if has_reply else "fork, never answered"
             yield after[fork], -1 if fate == "resumed" else 2 + 10 / len(rows), Branch(rows, fate, reason)

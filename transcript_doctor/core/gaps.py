@@ -25,9 +25,9 @@ def fill_gaps(
 ) -> tuple[list[Entry], dict[Entry, BadLine]]:
     """Name each such row after the parent that a later row is missing. Returns all entries, and the stand-ins."""
     swallowing = [bad for bad in bad_lines if bad.kind in _SWALLOWING] if agent.parent_key else []
-    stand_ins = {_stand_in(source, agent.parent_key, bad): bad for bad in swallowing}
-    if not stand_ins and not unnamed:
+    if not swallowing and not unnamed:
         return entries, {}
+    stand_ins = {_stand_in(source, agent.parent_key, bad): bad for bad in swallowing}
     rows = sorted([*entries, *stand_ins], key=by_position)
     nameless = {*stand_ins, *unnamed}
     known = {UNKNOWN_PARENT, *(row.id for row in rows if row not in nameless)}
@@ -57,6 +57,10 @@ def fill_gaps(
             row.flags |= ASIDE
         elif bad and row.id and row.parent in side_rows:  # the remains begin in one row and end in another
             row.parent = UNKNOWN_PARENT
+        if bad and row.parent == UNKNOWN_PARENT:
+            row.parent = _parent_cut_short(
+                agent.parent_key, _remains(source, row), rows[max(0, index - _REACH) : index]
+            )
         row.flags |= NAMELESS
         known.add(row.id)
     return [row for row in rows if row.id], {row: bad for row, bad in stand_ins.items() if row.id}
@@ -85,6 +89,13 @@ def _remains(source: Source, row: Entry) -> bytes:
 
 def _values(key: str, remains: bytes) -> list[str]:
     return [value.decode() for value in re.findall(rb'"%s"\s*:\s*(?:null|"([\w.:-]+)")' % key.encode(), remains)]
+
+
+def _parent_cut_short(key: str, remains: bytes, earlier: list[Entry]) -> str:
+    """The parent, if the tear runs through its id and leaves enough of that to tell."""
+    begun = re.match(rb'\{"%s":"([\w-]{8,})[\0\r\n{]' % key.encode(), remains + b"\n")
+    ids = {row.id for row in earlier if row.id.startswith(begun[1].decode())} if begun else set()
+    return ids.pop() if len(ids) == 1 else UNKNOWN_PARENT
 
 
 def _first_missing_parent(following: list[Entry], known: set[str], repeats: set[Entry]) -> str:

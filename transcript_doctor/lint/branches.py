@@ -18,11 +18,10 @@ TWO_WRITERS = Rule("two-writers", Layer.CONTENT)
 @TWO_WRITERS.check(Session)
 def two_writers(session: Session, analysis: Analysis) -> Iterator[Fault]:
     """A rewind leaves a branch for good. Two terminals go back and forth between theirs."""
-    ours = [row.start for row in analysis.history.chain if row.kind == PROMPT]
-    since = analysis.history.chain[0].start if ours else session.source.size
-    if len(ours) >= len([row for row in analysis.graph.main if row.kind == PROMPT and row.start >= since]):
+    history = analysis.history
+    if not any(row.kind == PROMPT and row.start > history.chain[0].start for row in history.side_rows if history.chain):
         return
-    ours.sort()
+    ours = sorted(row.start for row in history.chain if row.kind == PROMPT)
     for branch in analysis.once(surroundings).branches:
         if branch.fork and branch.is_answered:
             theirs = [row for row in branch.messages if row.kind == PROMPT]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from ..analysis.history import NEARBY
 from ..analysis.loss import Analysis
-from ..core.entry import Entry
+from ..core.entry import LATE, PROMPT, Entry
 from ..core.fix import Edit, Fix, Waiver
 from ..core.session import Session
 from ..storage import salvage
@@ -88,7 +89,18 @@ def _cleaning(analysis: Analysis, bad: BadLine, stand_in: Entry | None) -> Fix |
     is_foreign = any(foreign_lines(analysis.session.source.read(*gap)) for gap in bad.gaps())
     safe = bad.kind != salvage.MALFORMED and not is_foreign and (not mend or mend.sure)
     waivers = ([Waiver.DISCARDS] if is_foreign else []) + (mend.waivers if mend else [])
+    edits += _keeping_the_rewind(analysis, stand_in) if stand_in and not mend else []
     return Fix(safe, edits, removes=[stand_in] if stand_in else [], waivers=waivers)
+
+
+def _keeping_the_rewind(analysis: Analysis, stand_in: Entry) -> list[Edit]:
+    """Late bookkeeping must not take the place of a rewind's torn prompt, or the fork would pass for an accident."""
+    chain, at = analysis.history.chain, analysis.chain_index.get(stand_in)
+    if not at or not any(child.kind == PROMPT for child in analysis.graph.children(chain[at - 1].id)):
+        return []
+    following = chain[at + 1 : at + NEARBY]
+    heir = next((row for row in following if not row.flags & LATE), None)
+    return analysis.editor.relink(heir, chain[at - 1]) if heir and heir is not following[0] else []
 
 
 @UNCHECKED_LINE.check(Session)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import inf
 
 from ..analysis.loss import Analysis
 from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position
@@ -79,6 +80,8 @@ class Proof:
                 self._check_link(earlier, later, was_loaded)
         if Waiver.REVIVES not in self._waived and self._revives(messages, was_loaded):
             raise Objection("load a branch that was rewound")
+        if Waiver.REVIVES not in self._waived and self._adds_behind_a_bridge(messages, was_loaded):
+            raise Objection("load messages that a summary replaced")
 
     # What may stop loading
 
@@ -152,6 +155,18 @@ class Proof:
         uncompacts = later.flags & FRESH and earlier not in was_loaded
         if uncompacts and Waiver.REVIVES not in self._waived:
             raise Objection("load messages that a summary replaced")
+
+    def _adds_behind_a_bridge(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
+        """Whether a client that already jumps from a broken link to before a compaction now finds more there."""
+        gained = (row.start for row in messages if row not in was_loaded and row.id not in self.graph.kept_links)
+        first_gained = min(gained, default=inf)
+        return any(
+            (boundary := self.graph.boundary_before(later))
+            and max(first_gained, earlier.start) < boundary.start
+            and was_loaded.issuperset((earlier, later))
+            and self._is_new_link(earlier, later)
+            for earlier, later in pairwise(messages)
+        )
 
     def _revives(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
         """Whether two prompts now load that the file gives as answers to one message, which is what a rewind leaves."""

@@ -13,9 +13,9 @@ from ..graph import Graph, subtree
 from .breaks import Breaks
 from .forks import Forks
 from .retries import Retries
-from .trail import Mend, Trail, is_cycle_end
+from .trail import NEARBY, Mend, Trail, is_cycle_end
 
-__all__ = ["History", "Mend", "intended"]
+__all__ = ["NEARBY", "History", "Mend", "intended"]
 
 
 class History(NamedTuple):
@@ -23,6 +23,7 @@ class History(NamedTuple):
     context: Context  # what a flawless client would send
     mends: dict[Entry, Mend]
     doubts: list[Mend]  # not applied, because the file speaks against them
+    side_rows: list[Entry]  # those off the chain, and the bookkeeping after its last message
 
     @property
     def rows(self) -> list[Entry]:
@@ -33,7 +34,7 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     """The history that ends where the user left off, or at the end of the `chosen` row's branch."""
     tip, exact = (chosen, False) if chosen else graph.loader.last_tip(graph.main)
     if not tip:
-        return History([], pair_up([]), {}, [])
+        return History([], pair_up([]), {}, [], graph.rows)
     trail = Trail(graph)
     if not (exact or chosen):
         tip = _overtaken_by(trail, tip) or tip
@@ -46,7 +47,8 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
         chain = Chain.of(trail.path)
     mends = {row: mend for row, mend in trail.mends.items() if row in trail.seen}
     doubts = [doubt for doubt in trail.doubts if doubt.row in trail.seen]
-    return History(chain.rows()[::-1], graph.loader.context(chain, graph.threaded), mends, doubts)
+    context = graph.loader.context(chain, graph.threaded)
+    return History(chain.rows()[::-1], context, mends, doubts, graph.threaded.off(chain.trunk))
 
 
 def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
@@ -54,7 +56,9 @@ def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
     graph, at = trail.graph, trail.graph.position(last)
     row = graph.main[at - 1] if at else last
     is_loose = row.parent not in graph.by_id and (row.parent or row.kind == REPLY) and row.id != last.parent
-    if not (is_loose and row.kind in (PROMPT, REPLY) and last.time and row.time > last.time):
+    # Nobody rewinds and types a prompt within the instant of a reply.
+    is_newer = row.time > last.time or (row.time == last.time and (row.kind, last.kind) == (REPLY, PROMPT))
+    if not (is_loose and row.kind in (PROMPT, REPLY) and last.time and is_newer):
         return None
     return None if row.parent == last.parent or trail.is_seam(row, [last]) else row
 

@@ -10,7 +10,7 @@ from math import inf
 from ...core.entry import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...core.gaps import is_torn
-from .evidence import context_grew, ends_a_turn, history_shrank, is_same_reply, runs_backwards
+from .evidence import context_grew, ends_a_turn, is_same_reply, runs_backwards, uncounted_rows
 from .trail import Mend, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}
@@ -30,7 +30,8 @@ class Breaks:
         eldest = min([row, *(other for other in siblings if other not in trail.seen)], key=by_position)
         if self._starts_afresh(eldest) or not (parent := trail.preceding(eldest)):
             return None
-        return self._cross(Mend("missing", row, self._call_of(row, row) or parent), eldest)
+        parent = self._call_of(row, row) or self._past_withdrawn_prompt(eldest, parent)
+        return self._cross(Mend("missing", row, parent), eldest)
 
     def cross_null(self, row: Entry) -> Entry | None:
         trail = self.trail
@@ -39,7 +40,7 @@ class Breaks:
         opening = first(trail.ahead(), _OPENERS)
         if opening and opening.kind not in (PROMPT, COMMAND):
             return self._cross(Mend("null", row, parent), row)
-        mend = Mend("null", row, parent)
+        mend = Mend("null", row, parent := self._past_withdrawn_prompt(row, parent))
         if not self.graph.loader.rewinds_only_to_prompts or not self._follows_a_message(row) or not trail.admits(mend):
             return None
         # A rewind to the very first prompt leaves the same shape.
@@ -86,6 +87,15 @@ class Breaks:
         is_sure = self._is_sure(after_the_gap, mend.parent)
         return self.trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
 
+    def _past_withdrawn_prompt(self, row: Entry, parent: Entry) -> Entry:
+        """`parent`, or the row above its unanswered prompt if only that fits the client's count of messages."""
+        trail = self.trail
+        last = first(chain([parent], trail.above(parent)), MESSAGES)
+        above = self.graph.threaded.parent(last) if last and last.kind == PROMPT else None
+        if above and above not in trail.seen and uncounted_rows(trail, row, parent):
+            return parent if uncounted_rows(trail, row, above) else above
+        return parent
+
     def _follows_a_message(self, row: Entry) -> bool:
         return bool(self._replies_around(row)[0] or first(self.trail.behind(row), MESSAGES))
 
@@ -113,9 +123,10 @@ class Breaks:
         earlier, later = self._replies_around(row)
         earlier = first(chain([parent], trail.above(parent)), {REPLY, SUMMARY}) or earlier
         if (grew := context_grew(self.session, earlier, later)) is not None:
-            return grew
+            # Tokens cannot tell of a prompt that was taken back before its reply.
+            return grew and not (before.kind == PROMPT and uncounted_rows(trail, row, parent))
         # A client writes a summary for a branch that the user leaves.
-        if after.kind == SUMMARY or history_shrank(self.session, trail.behind(row), trail.written_from(row)):
+        if after.kind == SUMMARY or uncounted_rows(trail, row, parent):
             return False
         return after.kind in (REPLY, RESULT) or not self._may_be_in_an_earlier_gap(row)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from itertools import chain
 
-from ...core.entry import PROMPT, REPLY, SYSTEM, Entry
+from ...core.entry import FAILED, PROGRESS, PROMPT, REPLY, SYSTEM, Entry
 from ...core.session import Session
-from .trail import first
+from .trail import Trail, first
 
 # An agent's instructions and tools alone are larger. Less is a gateway's placeholder, which may never change.
 _SMALLEST_REQUEST = 1000  # tokens
@@ -22,14 +23,27 @@ def context_grew(session: Session, earlier: Entry | None, later: Entry | None) -
     return after > before
 
 
-def history_shrank(session: Session, before: Iterable[Entry], after: Iterable[Entry]) -> bool:
-    """Whether the client's own count of its messages failed to rise across a break. Both sides come nearest first."""
-    return 0 < _messages_held(session, after) <= _messages_held(session, before)
+def uncounted_rows(trail: Trail, row: Entry, parent: Entry) -> float:
+    """How many rows the client's own count of its messages lacks, if the rows from `row` on went on from `parent`.
+
+    The count rises by at least one for each row, so a shortfall shows that some of them had been taken back.
+    """
+    session = trail.graph.session
+    before, rows_since = _first_count(session, chain([parent], trail.above(parent)))
+    if not before:
+        return 0
+    after, rows_until = _first_count(session, trail.written_from(row), among=trail.seen)
+    return max(0, before + rows_since + rows_until + 1 - after) if after else 0
 
 
-def _messages_held(session: Session, rows: Iterable[Entry]) -> float:
-    counts = (session.agent.messages_held(session.record(row)) for row in rows if row.kind == SYSTEM)
-    return next(filter(None, counts), 0)
+def _first_count(session: Session, rows: Iterable[Entry], among: Container[Entry] | None = None) -> tuple[float, int]:
+    """The first count on these rows, or 0, and how many rows that it must cover were passed on the way."""
+    passed = 0
+    for row in rows:
+        if row.kind == SYSTEM and (held := session.agent.messages_held(session.record(row))):
+            return held, passed
+        passed += row.kind != PROGRESS and not row.flags & FAILED and (among is None or row in among)
+    return 0, 0
 
 
 def runs_backwards(before: Iterable[Entry], after: Iterable[Entry]) -> bool:
