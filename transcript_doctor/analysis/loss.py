@@ -53,10 +53,10 @@ class Analysis:
         return self._losses(self._legible, True)
 
     def resumed_by(self, clients: list[Client]) -> list[Resumed]:
-        """What these clients load today, whether or not they are the ones that apply."""
+        """What each of these clients loads today, whether or not they are the ones that apply."""
         if clients == self.clients:
-            return [loss.resumed for loss in self.as_written]
-        return self.loader.resume(self._legible, clients, True)
+            return [loss.resumed for loss in _by_client(self.as_written)]
+        return [each for each in self.loader.resume(self._legible, clients, True) for _ in range(each.stands_for)]
 
     @cached_property
     def _legible(self) -> Index:
@@ -122,12 +122,28 @@ class Analysis:
     def label(self, losses: Sequence[Loss]) -> str:
         """The clients of these losses in words, such as "Claude Code 2.1.81 and later"."""
         runs: list[list[Client]] = []
-        for client in (loss.resumed.client for loss in losses):
-            if runs and self.clients.index(client) == self.clients.index(runs[-1][-1]) + 1:
-                runs[-1].append(client)
-            else:
-                runs.append([client])
-        return f"{runs[0][0].agent} {', '.join(_releases(run[0].first, run[-1].last) for run in runs)}".strip()
+        for resumed, _ in losses:
+            at = self.clients.index(resumed.client)
+            if not runs or at != self.clients.index(runs[-1][-1]) + 1:
+                runs.append([])
+            runs[-1] += self.clients[at : at + resumed.stands_for]
+        return name_of(runs)
+
+
+def name_of(runs: list[list[Client]]) -> str:
+    """Runs of neighbouring clients, in words."""
+    return f"{runs[0][0].agent} {', '.join(_releases(run[0].first, run[-1].last) for run in runs)}".strip()
+
+
+def _by_client(losses: list[Loss]) -> list[Loss]:
+    """One for each client, though a loss may stand for several."""
+    return [loss for loss in losses for _ in range(loss.resumed.stands_for)]
+
+
+def side_by_side(ones: list[Loss], others: list[Loss]) -> list[tuple[Loss, Loss]]:
+    """Two views of the loss, with a pair for each client at which either of them changes."""
+    pairs = zip(_by_client(ones), _by_client(others), strict=True)
+    return list({(one.resumed.client, other.resumed.client): (one, other) for one, other in pairs}.values())
 
 
 def _releases(first: str, last: str) -> str:

@@ -30,6 +30,7 @@ class Resumed(NamedTuple):
     skipped: Sequence[Entry] = ()  # rows whose parent is in the file, but is a row that this client drops
     left_out: Sequence[Entry] = ()  # those of `rows` that its own limits leave out, with no damage to blame
     misread: bool = False  # its shortcut for large files met a line in a form that it does not expect
+    stands_for: int = 1  # how many clients in a row, from this one on, load just the same
 
 
 class Context(NamedTuple):
@@ -66,7 +67,7 @@ class Loader(Generic[S]):
         return [Client(self.session.agent.name)]
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        """What each client loads of the rows in `index`, in the order of `clients`.
+        """What each client loads of the rows in `index`, in the order of `clients`. One result may stand for several.
 
         If `as_written`, the index lacks the hidden rows. If not, faults in bytes and records count as mended.
         """

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..analysis.history import NEARBY
-from ..analysis.loss import Analysis
+from ..analysis.loss import Analysis, side_by_side
 from ..core.entry import LATE, PROMPT, Entry
 from ..core.fix import Edit, Fix, Waiver
 from ..core.session import Session
@@ -77,7 +77,7 @@ def _problem(session: Session, bad: BadLine) -> str:
 
 
 def _blamed(analysis: Analysis, stand_in: Entry | None) -> int:
-    pairs = zip(analysis.as_written, analysis.once_readable, strict=True)
+    pairs = side_by_side(analysis.as_written, analysis.once_readable)
     is_cause = stand_in in analysis.history.mends
     return max(len(now.lost if is_cause else now.lost - then.lost) for now, then in pairs)
 

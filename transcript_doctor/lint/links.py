@@ -31,7 +31,7 @@ BROKEN_LINKS = {
 
 def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[Fault]:
     # A nameless row has a finding of its own, which covers its link too.
-    for mend, lost, has_history in _costs(analysis, cause):
+    for mend, lost, has_history in _costs(analysis, cause) if analysis.history.mends else ():
         harmful = lost or (cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
         if not mend.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"

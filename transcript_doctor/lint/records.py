@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..analysis.loss import Analysis, Loss
+from ..analysis.loss import Analysis, Loss, side_by_side
 from ..core.entry import Entry
 from ..core.fix import Edit, Fix
 from ..core.session import Session
@@ -21,7 +21,7 @@ _NOT_TEXT = {"id", "role", "type", "model", "stop_reason", "stopReason", "api", 
 
 
 def _worsens(losses: list[Loss], than: list[Loss]) -> bool:
-    pairs = zip(losses, than, strict=True)
+    pairs = side_by_side(losses, than)
     return any(one.lost - other.lost or one.resumed.failure != other.resumed.failure for one, other in pairs)
 
 
@@ -63,12 +63,12 @@ def missing_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
 
 
 def _misled_by_shared_ids(analysis: Analysis) -> list[Loss]:
-    return [now for now, then in zip(analysis.once_readable, analysis.by_links, strict=True) if now.lost - then.lost]
+    return [now for now, then in side_by_side(analysis.once_readable, analysis.by_links) if now.lost - then.lost]
 
 
 def _cost_of_shared_ids(analysis: Analysis) -> tuple[bool, str]:
     """Whether they do harm, and the harm in words."""
-    lost = max(len(now.lost - then.lost) for now, then in zip(analysis.once_readable, analysis.by_links, strict=True))
+    lost = max(len(now.lost - then.lost) for now, then in side_by_side(analysis.once_readable, analysis.by_links))
     return _worsens(analysis.once_readable, analysis.by_links), f"; {cut_off(lost)}" if lost else ""
 
 

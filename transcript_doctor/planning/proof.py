@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from math import inf
 
-from ..analysis.loss import Analysis
+from ..analysis.loss import Analysis, name_of
 from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position
 from ..core.fix import Fix, Waiver
 from ..core.session import Session
@@ -49,17 +49,18 @@ class Proof:
         originals = {row: counted(original) for original, row in self._now.items()}
         checked: tuple[Sequence[Entry], Sequence[Entry]] | None = None
         # An edit can change which release wrote the last row, and so which clients seem to apply.
-        for old, new in zip(self.before.as_written, after.resumed_by(self.before.clients), strict=True):
-            if checked == (old.resumed.rows, new.rows):
+        clients = self.before.clients
+        for client, old, new in zip(clients, self.before.resumed_by(clients), after.resumed_by(clients), strict=True):
+            if checked == (old.rows, new.rows):
                 continue
-            checked = old.resumed.rows, new.rows
-            had = [self._standing_for(row, originals) for row in old.resumed.rows if row.kind in MESSAGES]
+            checked = old.rows, new.rows
+            had = [self._standing_for(row, originals) for row in old.rows if row.kind in MESSAGES]
             has = [originals[row] for row in new.rows if row in originals]
             tip = originals.get(new.tip) if new.tip else None
             try:
                 self._compare(had, has, tip)
             except Objection as objection:
-                raise Objection(f"make {self.before.label([old])} {objection}") from None
+                raise Objection(f"make {name_of([[client]])} {objection}") from None
 
     def _standing_for(self, row: Entry, originals: dict[Entry, Entry]) -> Entry:
         """Of two copies of a row, the one that the repair kept."""

@@ -7,8 +7,12 @@ were run against a mock API. `docs/agents.md` has the same table in words.
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+from ...core.loader import Client
 
 OLDEST_RUN = "2.1.81"  # it also stands for all releases before it
 NEWEST_RUN = "2.1.358"
@@ -88,6 +92,7 @@ MOVES_ATTACHMENT_OUT_OF_REPLY = Behaviour("2.1.280", "2.1.281")
 WRAPS_TOOL_INPUT = Behaviour("2.1.332", "2.1.337")
 
 Number = tuple[int, ...]
+T = TypeVar("T")
 
 
 @lru_cache(maxsize=256)
@@ -112,5 +117,16 @@ class Release:
             self._lacked = first
         return False
 
-    def answered_like(self, later_version: str) -> bool:
-        return self._lacked is None or number(later_version) < self._lacked
+    def either(self, behaviour: Behaviour, before: Callable[[], T], since: Callable[[], T]) -> T:
+        """The result of the way that it takes. It counts as asked only if the two ways end differently."""
+        if self._number >= number(behaviour.first):
+            return since()
+        if (result := before()) != since():
+            self.has(behaviour)
+        return result
+
+    def count_alike(self, oldest_first: Sequence[Client]) -> int:
+        """How many of these, of which it is the first, would have answered as it has."""
+        if self._lacked is None:
+            return len(oldest_first)
+        return bisect_left(oldest_first, self._lacked, key=lambda client: number(client.first))

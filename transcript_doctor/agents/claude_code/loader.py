@@ -40,19 +40,18 @@ class ClaudeLoader(Loader[ClaudeSession]):
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         resumer = Resumer(self.session, index)
         results: list[Resumed] = []
-        release = None
-        for client in clients:
-            if release and release.answered_like(client.first):
-                results.append(Resumed._make((client, *results[-1][1:])))
-                continue
-            release = Release(client.first)
-            if as_written and (self.session.bad_lines or self.session.invalid):
-                if (readable := self._readable(index.rows, release)) is None:
-                    results.append(Resumed(client, failure="fails to load the file"))
-                    continue
-                if readable != resumer.written.rows:
+        while clients:
+            client, release = clients[0], Release(clients[0].first)
+            is_damaged = as_written and (self.session.bad_lines or self.session.invalid)
+            if (readable := self._readable(index.rows, release) if is_damaged else index.rows) is None:
+                resumed = Resumed(client, failure="fails to load the file")
+            else:
+                if is_damaged and readable != resumer.written.rows:
                     resumer = Resumer(self.session, Index(readable))
-            results.append(resumer.resume(client, release))
+                resumed = resumer.resume(client, release)
+            alike = release.count_alike(clients)
+            results.append(resumed._replace(stands_for=alike))
+            clients = clients[alike:]
         return results
 
     def _readable(self, rows: list[Entry], release: Release) -> list[Entry] | None:

@@ -79,23 +79,29 @@ def _loses(release: Release, child: Entry, parent: Entry) -> bool:
 
 def _skipped(chain: Chain, index: Index, release: Release) -> list[Entry]:
     """Rows of the chain whose parent this client neither loads nor steps over."""
-    if release.has(DROPS_PROGRESS) and not release.has(STEPS_OVER_PROGRESS):
-        links = list(pairwise(chain.rows()))
-    else:
-        links = chain.trunk.derive(_odd_links_of, index) + _odd_links(chain.head)
+    links = chain.trunk.derive(_links_to_bookkeeping_of, index) + _links_to_bookkeeping(chain.head)
+    if links and (not release.has(DROPS_PROGRESS) or release.has(STEPS_OVER_PROGRESS)):
+        links = chain.trunk.derive(_odd_links_of, index) + _odd_links(_links_to_bookkeeping(chain.head))
     return [child for child, parent in links if _loses(release, child, parent)]
 
 
+def _links_to_bookkeeping_of(trunk: Trunk, index: Index) -> list[Link]:
+    return _links_to_bookkeeping(trunk.rows)
+
+
+def _links_to_bookkeeping(rows: Iterable[Entry]) -> list[Link]:
+    """Those along a chain that some release fails to follow."""
+    return [(child, parent) for child, parent in pairwise(rows) if parent.kind == PROGRESS or parent.flags & UNKNOWN]
+
+
 def _odd_links_of(trunk: Trunk, index: Index) -> list[Link]:
-    return _odd_links(trunk.rows)
+    return _odd_links(trunk.derive(_links_to_bookkeeping_of, index))
 
 
-def _odd_links(rows: Iterable[Entry]) -> list[Link]:
-    """Those along a chain that many releases fail to follow."""
+def _odd_links(links: list[Link]) -> list[Link]:
+    """Those of them that many releases fail to follow."""
     return [
-        (child, parent)
-        for child, parent in pairwise(rows)
-        if parent.flags & (EPHEMERAL | UNKNOWN) or (parent.kind == PROGRESS and parent.start > child.start)
+        (child, parent) for child, parent in links if parent.flags & (EPHEMERAL | UNKNOWN) or parent.start > child.start
     ]
 
 

@@ -65,10 +65,14 @@ class TipChooser:
         last = next(self._eligible(reversed(self.index.rows)), None)
         if not last:
             return None
-        if not self.release.has(STARTS_AT_LAST_LINE):
-            is_typed_by_hand = not self.session.writer and not self.times.are_distinct
-            dated = (row for row in self._eligible(self.times.newest_first) if moment(row.time) is not None)
-            return last if is_typed_by_hand else next(dated, None)
+        return self.release.either(STARTS_AT_LAST_LINE, lambda: self._by_time(last), lambda: self._by_line(last))
+
+    def _by_time(self, last: Entry) -> Entry | None:
+        if not self.session.writer and not self.times.are_distinct:  # typed by hand
+            return last
+        return next((row for row in self._eligible(self.times.newest_first) if moment(row.time) is not None), None)
+
+    def _by_line(self, last: Entry) -> Entry | None:
         return self._with_messages(self._by_pointer(last) or self._end_below(last))
 
     def _parsed(self, rows: Iterable[Entry]) -> Iterable[Entry]:
