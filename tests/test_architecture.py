@@ -15,8 +15,8 @@ from transcript_doctor.lint.rule import Layer, Rule
 
 PACKAGE = ROOT / "transcript_doctor"
 MODULES = sorted(PACKAGE.rglob("*.py"))
-LAYERS = ["errors", "values", "words", "catalog", "storage", "core", "analysis", "lint", "planning", "redaction"]
-LAYERS += ["agents", "registry", "commands", "report", "cli", "__init__", "__main__"]
+LAYERS = ["collector", "errors", "values", "words", "catalog", "storage", "core", "analysis", "lint", "planning"]
+LAYERS += ["redaction", "agents", "registry", "commands", "report", "cli", "__init__", "__main__"]
 
 
 def parts(path):

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-import click
+import gc
 
-from . import checking, guarding, sessions, sharing
-from .program import Program
+from ..collector import collector_paused
+
+with collector_paused():
+    import click
+
+    from . import checking, guarding, sessions, sharing
+    from .program import Program
+
+    gc.freeze()  # modules stay, and a worker shares their pages as long as no collection touches them
 
 _EXAMPLES = """\b
 Examples:

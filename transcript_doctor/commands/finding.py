@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import registry
+from ..collector import collector_paused
 from ..core.agent import Agent
 from ..core.home import Note, Summary
 from ..core.session import Origin, Session
@@ -23,7 +24,6 @@ from . import discover
 from .identify import sample_of
 from .opening import origins_in, sessions_in
 from .results import Failure
-from .scanning import collector_paused
 from .search import folded, holds_phrase
 
 _SHORTEST_PREFIX = 4

@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from ..collector import collector_paused
 from ..core.agent import Agent
 from ..core.entry import MESSAGES
 from ..core.rescue import Draft, NewSession
@@ -19,7 +20,6 @@ from ..storage.source import FileSource, Source
 from ..words import shortened
 from .finding import Target, open_session, summary_for
 from .repairing import resolve_tip
-from .scanning import collector_paused
 
 _TITLE_LENGTH = 60
 

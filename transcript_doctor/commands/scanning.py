@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from operator import attrgetter
 
 from ..analysis.loss import Analysis, Loss
+from ..collector import collector_paused
 from ..core.entry import PROMPT, Entry
 from ..core.session import Session
 from ..errors import reason
@@ -55,18 +54,6 @@ def _nearest_name(path: str) -> str:
     folder, name = os.path.split(path.rstrip(os.sep))
     others = [other for other in names_in(folder or ".")[:_MAX_NAMES] if other != name]
     return "".join(f"; did you mean {os.path.join(folder, near)}?" for near in get_close_matches(name, others, 1, 0.8))
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Entries form no cycles, and the collector would walk them all again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> FileReport:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Work = Callable[[str], Outcome]
 
-_BATCH = 32
+_BATCH = 64
 _BYTES_PER_JOB = 16 << 20  # about the work that starting a process costs
 _FILE_OVERHEAD = 64 << 10  # opening a file costs about as much as reading this
 
@@ -44,8 +44,7 @@ def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
     from multiprocessing import Pipe, Process
     from multiprocessing.connection import wait
 
-    size = max(1, min(_BATCH, len(paths) // (4 * jobs)))
-    batches = [paths[start : start + size] for start in range(0, len(paths), size)][::-1]
+    batches = list(_batches(paths, jobs))[::-1]
     busy: dict[Connection, list[str]] = {}
     processes: list[BaseProcess] = []
 
@@ -80,6 +79,15 @@ def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
         for process in processes:
             process.kill()
             process.join()
+
+
+def _batches(paths: list[str], jobs: int) -> Iterator[list[str]]:
+    """Smaller towards the end, so that the workers finish together."""
+    start = 0
+    while start < len(paths):
+        size = max(1, min(_BATCH, (len(paths) - start) // (4 * jobs)))
+        yield paths[start : start + size]
+        start += size
 
 
 def _serve(work: Work, connection: Connection, parents_end: Connection) -> None:

@@ -42,16 +42,15 @@ class Reader(Reading):
         self.flags_met = 0
         self.titles: dict[str, str] = {}
         self.tokens = self.cost = 0.0
-        self.has_reformatted = False
 
     def session(self) -> ClaudeSession:
-        writer = self._read()
+        writer, last = self._read()
         if number(writer) > number(NEWEST_RUN):  # a later release knows the types that it writes
             for row in [row for row in self.entries if row.flags & UNKNOWN]:
                 row.flags &= ~UNKNOWN
         if self.flags_met & SLASH:
             promote_answered(self.entries)
-        id, project = self._last_fields("sessionId", "cwd")
+        id, project = self._last_field("sessionId", last), self._last_field("cwd", last)
         return ClaudeSession(
             pointer=self._last_pointer(),
             **self.finish(),
@@ -61,23 +60,24 @@ class Reader(Reading):
             writer=writer,
             kept=self._with_forked_ids(self.kept) if self.kept else None,
             has_suspects=bool(self.flags_met & SUSPECT),
-            has_reformatted=self.has_reformatted,
+            has_reformatted=bool(self.flags_met & REFORMATTED),
             tokens=self.tokens,
             cost=self.cost,
         )
 
-    def _read(self) -> str:
-        """Returns the version that wrote the last row."""
+    def _read(self) -> tuple[str, Record]:
+        """Returns the version that wrote last, and the record of the last row."""
         add = self.entries.append
         large = self.origin.source.size > LARGE
         previous_id: str | None = None
-        writer = None
+        writer, flags_met = None, 0
+        last: Record = {}
         id: Any
         for line, start, raw, record, flags in self.rows():
             type_, id = record.get("type"), record.get("uuid")
             if type_ == "assistant" or type_ == "user":
                 try:
-                    kind, more, reply, tools = (shape_of_reply if type_ == "assistant" else shape_of_user)(record)
+                    kind, more, reply, tools = shape_of_reply(record) if type_ == "assistant" else shape_of_user(record)
                 except _WRONG_SHAPE:
                     kind, more, reply, tools = UNREADABLE, 0, None, ()
             elif id is not None and ("parentUuid" in record or string(type_) in CHAINED):
@@ -89,21 +89,19 @@ class Reader(Reading):
                 flags |= ASIDE
             if large and not raw.startswith(_AS_WRITTEN):
                 flags |= REFORMATTED
-                self.has_reformatted = True
             parent, time = record.get("parentUuid"), record.get("timestamp", "")
             if is_linked := parent == previous_id:
                 parent = previous_id  # one string for both saves a sixth of the memory
-            entry = Entry(line, start, len(raw), id, parent, kind, time, flags | more, reply, tools)
+            flags_met |= (flags := flags | more)
+            add(entry := Entry(line, start, len(raw), id, parent, kind, time, flags, reply, tools))
             is_regular = type(id) is type(time) is str and id and (is_linked or parent is None or type(parent) is str)
             if not is_regular or kind == UNREADABLE:
                 self._note_irregular(entry, record)
-            self.flags_met |= more
             if kind == BOUNDARY and not flags & ASIDE:
                 self._note_compaction(entry, record)
-            writer = record.get("version", writer)
-            add(entry)
-            previous_id = entry.id
-        return string(writer)
+            writer, last, previous_id = record.get("version", writer), record, entry.id
+        self.flags_met = flags_met
+        return string(writer), last
 
     def _note_irregular(self, entry: Entry, record: Record) -> None:
         if problem := schema_problem("claude-code", record):
@@ -160,13 +158,10 @@ class Reader(Reading):
         set_at = next((rows for _, explicit, rows in unmoved if explicit), None)
         return Pointer(id, set_at is not None and all(row.flags & ASIDE for row in self.entries[set_at:]))
 
-    def _last_fields(self, *keys: str) -> list[str]:
-        found = [""] * len(keys)
-        for row in self.entries[:-20:-1]:
-            record = self._record(row)
-            if all(found := [value or string(record.get(key)) for value, key in zip(found, keys, strict=True)]):
-                break
-        return found
+    def _last_field(self, key: str, last: Record) -> str:
+        if value := string(last.get(key)):
+            return value
+        return next(filter(None, (string(self._record(row).get(key)) for row in self.entries[:-20:-1])), "")
 
 
 def best_title(titles: Mapping[str, str]) -> str:

@@ -61,7 +61,9 @@ def shape_of_reply(record: Record) -> Shape:
     if type(content) is str:
         text = content
     else:
-        for block in _checked(content, list):
+        if type(content) is not list:
+            raise TypeError
+        for block in content:
             block_type = block["type"]
             if block_type == "tool_use":
                 acts, flags = True, flags | _flags_of_call(block)
