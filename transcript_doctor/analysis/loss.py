@@ -31,7 +31,6 @@ class Analysis:
         self.session = session
         self.client = client  # the one release to judge by, if the user named it
         self.loader: Loader[Any] = session.agent.loader(session)
-        self.editor: Editor[Any] = session.agent.editor(session)
         self.clients = self.loader.clients(client)
         self.graph = Graph(session, self.loader)
         self.chosen = self.graph.by_id.get(tip or "")
@@ -46,6 +45,10 @@ class Analysis:
             # A result that held on to us would make a cycle, and keep a whole reading of the file in memory.
             self._shared[work] = work(weakref.proxy(self))
         return cast(T, self._shared[work])
+
+    @cached_property
+    def editor(self) -> Editor[Any]:
+        return self.session.agent.editor(self.session)
 
     @cached_property
     def as_written(self) -> list[Loss]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from click.shell_completion import CompletionItem
 
 from .. import catalog
 from ..report.escape import plain
 from ..storage.side_files import names_in
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
@@ -29,6 +31,8 @@ def complete_rule(_ctx: click.Context, _param: click.Parameter, prefix: str) -> 
 
 def complete_session(_ctx: click.Context, _param: click.Parameter, prefix: str) -> list[CompletionItem]:
     """Ids, each with its title. Shells cannot mix them with files, so files come only if no id fits."""
+    from click.shell_completion import CompletionItem
+
     from ..commands.finding import Resolver
 
     is_path = os.sep in prefix or (prefix and any(name.startswith(prefix) for name in names_in(".")))

@@ -80,11 +80,11 @@ class Index:
             wanted: str | None = row.id
             for earlier in reversed(self.rows):
                 if earlier.id == wanted:
-                    walked[row := earlier] = None
+                    walked[earlier] = None
                     wanted = earlier.parent
                     if wanted is None or earlier.kind == BOUNDARY:
                         break
-            row = self.parent(row) if walked else row
+            row = self.parent(next(reversed(walked))) if walked else row
         while row and row not in walked:
             walked[row] = None
             row = self.parent(row)

@@ -6,6 +6,7 @@ import re
 
 from ...core.agent import Agent, Match
 from ...core.blocks import Block, Role, content_blocks
+from ...core.editor import Editor
 from ...core.entry import NOTICE
 from ...core.home import Remnant, Summary
 from ...core.rescue import Draft, NewSession
@@ -14,9 +15,8 @@ from ...storage.lines import read_rows
 from ...storage.sample import Sample
 from ...values import Record, dig, string, total
 from ...words import spending
-from . import content_rules, reader, rules, summary, symptom_rules  # noqa: F401  (importing a rule declares it)
+from . import content_rules, reader, rules, symptom_rules  # noqa: F401  (importing a rule declares it)
 from .clients import AGENT, CONTENT
-from .editor import ClaudeEditor
 from .home import ClaudeHome
 from .hook import ClaudeHook
 from .loader import ClaudeLoader
@@ -103,7 +103,9 @@ class ClaudeCode(Agent[ClaudeSession]):
         ]
 
     def summarise(self, sample: Sample) -> Summary:
-        return summary.summarise(self, sample)
+        from .summary import summarise
+
+        return summarise(self, sample)
 
     def rescue(self, draft: Draft[ClaudeSession]) -> NewSession:
         from .rescue import new_session
@@ -113,5 +115,7 @@ class ClaudeCode(Agent[ClaudeSession]):
     def loader(self, session: ClaudeSession) -> ClaudeLoader:
         return ClaudeLoader(session)
 
-    def editor(self, session: ClaudeSession) -> ClaudeEditor:
+    def editor(self, session: ClaudeSession) -> Editor[ClaudeSession]:
+        from .editor import ClaudeEditor
+
         return ClaudeEditor(session)

@@ -12,7 +12,7 @@ from ...analysis.loss import Analysis
 from ...core.entry import ATTACHMENT, Entry
 from ...core.loader import Client
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
-from . import reasons, tool_ids
+from . import reasons
 from .api_errors import strips_media
 from .behaviours import (
     DROPS_REPEATED_CALL,
@@ -124,6 +124,8 @@ def _span(client: Client) -> str:
 def repeated_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     if not analysis.history.context.repeats_an_id:
         return
+    from . import tool_ids
+
     outgoing = analysis.once(Outgoing)
     sent = set(outgoing.rows)
     uses = Counter((tool, row.kind) for row in analysis.history.rows for tool in row.tools)

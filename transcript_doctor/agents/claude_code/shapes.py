@@ -54,8 +54,8 @@ def shape_of_reply(record: Record) -> Shape:
     content, reply = message["content"], message.get("id")
     if type(reply) is not str and reply is not None:
         raise TypeError
-    if type(content) is list and len(content) == 1 and content[0]["type"] == "tool_use":  # the commonest row by far
-        return REPLY, _flags_of_call(content[0]), reply, (content[0].get("id", ""),)
+    if type(content) is list and len(content) == 1 and (only := content[0])["type"] == "tool_use":  # by far the most
+        return REPLY, _flags_of_call(only), reply, (only.get("id", ""),)
     flags, text, thinks, acts = TURN, "", False, False
     tools: tuple[str, ...] = ()
     if type(content) is str:
@@ -69,10 +69,12 @@ def shape_of_reply(record: Record) -> Shape:
                 acts, flags = True, flags | _flags_of_call(block)
                 tools += (block.get("id", ""),)
             elif block_type == "text":
-                if not _checked(block["text"], str) or (len(block) > 2 and not TEXT_KEYS.issuperset(block)):
+                if type(own := block["text"]) is not str:
+                    raise TypeError
+                if not own or (len(block) > 2 and not TEXT_KEYS.issuperset(block)):
                     flags |= SUSPECT
                 if not text or text.isspace():
-                    text = block["text"]
+                    text = own
             elif block_type == "thinking" or block_type == "redacted_thinking":
                 thinks = True
                 if not block.get("signature") or "claude" not in string(message.get("model")):
