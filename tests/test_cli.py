@@ -8,8 +8,10 @@ import pytest
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, findings, names, report, resumed, run, spawn, write
 
 import transcript_doctor
-from transcript_doctor.commands import workers
+from transcript_doctor.commands import batches, workers
+from transcript_doctor.commands.config import Settings
 from transcript_doctor.commands.results import Outcome
+from transcript_doctor.commands.scanning import scan_file
 from transcript_doctor.storage.compressed import zstd
 
 NOT_TRANSCRIPTS = {
@@ -183,8 +185,26 @@ def test_output_is_the_same_for_any_number_of_jobs():
         assert len(outputs) == 1 and b"progress-tip" in outputs.pop()
 
 
-def die_on_7(path):
-    return os._exit(9) if path == "7" else Outcome(path)
+def test_files_scanned_together_fare_as_they_do_alone(monkeypatch):
+    paths = sorted(str(path) for path in FIXTURES.rglob("*.json*"))
+    paths.insert(20, "missing.jsonl")
+    alone = [scan_file(Settings(), path) for path in paths]
+    left = []
+    monkeypatch.setattr(batches, "scan_file", lambda settings, path: left.append(path) or scan_file(settings, path))
+    assert list(batches.scan_files(Settings(), paths)) == alone
+    assert "missing.jsonl" in left and len(left) < len(paths) / 5
+
+
+def test_a_batch_takes_no_more_files_once_it_holds_many_rows(monkeypatch):
+    left = []
+    monkeypatch.setattr(batches, "_MOST_ROWS", 1)
+    monkeypatch.setattr(batches, "scan_file", lambda _, path: left.append(path))
+    list(batches.scan_files(Settings(), [str(write(name, PLAIN)) for name in ("a.jsonl", "b.jsonl")]))
+    assert left == ["b.jsonl"]
+
+
+def die_on_7(paths):
+    return (os._exit(9) if path == "7" else Outcome(path) for path in paths)
 
 
 def test_a_worker_that_dies_fails_only_its_own_file():

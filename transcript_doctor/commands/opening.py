@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
@@ -30,7 +30,11 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 
 def sessions_in(path: str, source: FileSource) -> Iterator[Session]:
     """One session, or many for a database, or none. Each can be read until the next is asked for."""
-    for agent, origin in origins_in(path, source):
+    return read_sessions(origins_in(path, source))
+
+
+def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Session]:
+    for agent, origin in origins:
         session = agent.read(origin)
         is_other_text, is_other_bytes = foreign_share(session) if session.bad_lines else (False, False)
         if is_other_bytes and not origin.read_only:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from ..errors import DoctorError
 from ..storage import backups
 from . import discover, workers
+from .batches import scan_files
 from .config import Settings
 from .results import Failure, Outcome, Report
-from .scanning import scan_file
 
 if TYPE_CHECKING:
     from .baseline import Baseline
@@ -29,7 +29,7 @@ def _unwatched(outcomes: Iterator[Outcome], _: list[str]) -> Iterable[Outcome]:
 def scan(paths: Sequence[str], settings: Settings, jobs: int | None = 1, watch: Watcher = _unwatched) -> Report:
     baseline = _baseline(settings)
     files, failures = discover.find(paths, settings.excludes)
-    outcomes = workers.run(partial(scan_file, settings), files, jobs or workers.worthwhile_jobs(files))
+    outcomes = workers.run(partial(scan_files, settings), files, jobs or workers.worthwhile_jobs(files))
     report = _report(paths, files, failures, watch(outcomes, files), settings)
     return baseline.applied(report, paths, settings) if baseline else report
 
@@ -51,7 +51,7 @@ def repair(
     if jobs == 1 or is_targeted:
         outcomes: Iterator[Outcome] = map(mend, files)
     else:  # workers only find the damaged files; all writing is done here, where Ctrl-C is handled
-        scanned = workers.run(partial(scan_file, settings), files, jobs)
+        scanned = workers.run(partial(scan_files, settings), files, jobs)
         outcomes = (mend(each.path) if any(file.findings for file in each.files) else each for each in scanned)
     with backups.listing_each_folder_once():
         report = _report(paths, files, failures, watch(outcomes, files), settings)

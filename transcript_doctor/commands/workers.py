@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
     from multiprocessing.process import BaseProcess
 
-Work = Callable[[str], Outcome]
+Work = Callable[[list[str]], Iterator[Outcome]]
 
 _BATCH = 64
 _BYTES_PER_JOB = 16 << 20  # about the work that starting a process costs
@@ -35,7 +35,7 @@ def worthwhile_jobs(paths: list[str]) -> int:
 def run(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
     """Outcomes as they finish."""
     if jobs <= 1 or len(paths) <= 1:
-        return map(work, paths)
+        return work(paths)
     return _in_processes(work, paths, min(jobs, len(paths)))
 
 
@@ -96,4 +96,4 @@ def _serve(work: Work, connection: Connection, parents_end: Connection) -> None:
     parents_end.close()  # or we would never see the parent go
     with suppress(EOFError, OSError):
         while True:
-            connection.send([work(path) for path in connection.recv()])
+            connection.send(list(work(connection.recv())))
