@@ -200,8 +200,9 @@ class Proof:
 
 
 def _belong_together(earlier: Entry, later: Entry) -> bool:
-    """Whether the old file links the two, or gives them as parts of one reply."""
-    return later.parent == earlier.id or (later.reply is not None and later.reply == earlier.reply)
+    """Whether the old file links the two, or gives them as parts of one reply, or as a call's result and next part."""
+    is_parallel = earlier.kind == RESULT and earlier.parent is not None and earlier.parent == later.parent
+    return later.parent == earlier.id or (later.reply is not None and (later.reply == earlier.reply or is_parallel))
 
 
 def _reorders(had: list[Entry], has: list[Entry], among: set[Entry]) -> bool:
