@@ -1,7 +1,7 @@
 """Scan small files a batch at a time, stage by stage.
 
 Most of the code runs only once for a file, and reading the next one pushes it out of the processor's caches. Running
-each stage over the whole batch saves up to a fifth of the time on a folder of small files.
+each stage over the whole batch is cheaper on a folder of small files.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from .opening import origins_in, read_sessions
 from .results import Outcome
 from .scanning import describe, scan_file
 
-_BATCH = 16
+_BATCH = 8  # a larger one does not fit those caches itself
 _MOST_ROWS = 20_000  # in memory at once; a small fork can inherit a large history
 
 

@@ -99,10 +99,10 @@ def _take_over(session: Session, row: Entry, later: Entry) -> Edit:
 
 @REUSED_ID.check(Session)
 def reused_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
-    graph, editor = analysis.graph, analysis.editor
+    graph = analysis.graph
     if not graph.reused:
         return
-    edits = []
+    editor, edits = analysis.editor, []
     for row, mended in graph.mended.items():
         if row.id != mended.id:
             edits += editor.set_field(row, (session.agent.id_key,), mended.id, "give it a new id")
