@@ -35,7 +35,8 @@ def identify(sample: Sample) -> Identity | None:
     if (best := max(matches.values())) == Match.NONE:
         return None
     rivals = [agent for agent, match in matches.items() if match == best]
-    rivals = [agent for agent in rivals if not any(other.fork_of == agent.format for other in rivals)]
+    forked = {agent.fork_of for agent in rivals}
+    rivals = [agent for agent in rivals if agent.format not in forked]
     if len(rivals) > 1:
         likeliest = max(rivals, key=lambda agent: sum(map(agent.match, records)))
         names = " and ".join(agent.name for agent in rivals)

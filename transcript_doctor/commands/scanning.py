@@ -23,6 +23,7 @@ from .results import About, FileReport, Finding, Load, Outcome, Related
 
 MAX_FINDINGS = 20  # of one rule in one file; the last one stands for the rest
 _MAX_NAMES = 1000
+_UNDESCRIBED = About()  # one for all healthy files, so that a worker sends it once
 _VERSION = re.compile(r"\d[\w.+-]{0,40}")
 
 
@@ -58,7 +59,7 @@ def _nearest_name(path: str) -> str:
 
 def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> FileReport:
     session, found = analysis.session, findings(analysis, faults, settings)
-    about = describe_session(analysis) if found else About()
+    about = describe_session(analysis) if found else _UNDESCRIBED
     return FileReport(
         path=session.path,
         format=session.agent.format,
