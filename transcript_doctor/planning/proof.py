@@ -18,6 +18,8 @@ from ..storage.source import Splice
 from ..words import count
 from .contents import Objection, Round, words
 
+Link = tuple[Entry, Entry]  # two messages that load one after the other
+
 _NEARBY = 200  # rows of bookkeeping between two messages
 
 
@@ -76,12 +78,14 @@ class Proof:
             raise Objection(f"lose {count(len(lost), 'message')} that it loads now")
         if _reorders(had, has, {row for row in was_loaded & is_loaded if not row.tools} - self._declared):
             raise Objection("load messages in an order that is neither the present one nor the file's")
-        for earlier, later in pairwise(messages):
-            if not (earlier in was_loaded and later in was_loaded) and self._is_new_link(earlier, later):
+        jumps = [(earlier, later) for earlier, later in pairwise(messages) if later.parent != earlier.id]
+        new_links = [link for link in jumps if self._is_new_link(*link)]
+        for earlier, later in new_links:
+            if not (earlier in was_loaded and later in was_loaded):
                 self._check_link(earlier, later, was_loaded)
         if Waiver.REVIVES not in self._waived and self._revives(messages, was_loaded):
             raise Objection("load a branch that was rewound")
-        if Waiver.REVIVES not in self._waived and self._adds_behind_a_bridge(messages, was_loaded):
+        if Waiver.REVIVES not in self._waived and self._adds_behind_a_bridge(messages, new_links, was_loaded):
             raise Objection("load messages that a summary replaced")
 
     # What may stop loading
@@ -157,16 +161,14 @@ class Proof:
         if uncompacts and Waiver.REVIVES not in self._waived:
             raise Objection("load messages that a summary replaced")
 
-    def _adds_behind_a_bridge(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
+    def _adds_behind_a_bridge(self, messages: list[Entry], new_links: list[Link], was_loaded: set[Entry]) -> bool:
         """Whether a client that already jumps from a broken link to before a compaction now finds more there."""
+        bridges = [link for link in new_links if was_loaded.issuperset(link)]
         gained = (row.start for row in messages if row not in was_loaded and row.id not in self.graph.kept_links)
-        first_gained = min(gained, default=inf)
+        first_gained = min(gained, default=inf) if bridges else inf
         return any(
-            (boundary := self.graph.boundary_before(later))
-            and max(first_gained, earlier.start) < boundary.start
-            and was_loaded.issuperset((earlier, later))
-            and self._is_new_link(earlier, later)
-            for earlier, later in pairwise(messages)
+            (boundary := self.graph.boundary_before(later)) and max(first_gained, earlier.start) < boundary.start
+            for earlier, later in bridges
         )
 
     def _revives(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:

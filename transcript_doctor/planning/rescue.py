@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
@@ -19,7 +20,7 @@ from ..words import count
 from .contents import words
 from .plan import Plan, plan_repair
 
-Fingerprints = tuple[list[int], list[int]]
+Fingerprints = tuple[Sequence[int], Sequence[int]]
 
 _TRAILING_LINES = 50  # of metadata, after the last row
 
@@ -117,8 +118,11 @@ def _opener(rows: list[Entry]) -> Entry | None:
 
 def fingerprints(session: Session, rows: Sequence[Entry]) -> Fingerprints:
     """What the rows say: the turns in order, and the calls and results, whose order among parallel ones is free."""
-    said = [(row, hash(text)) for row in rows if row.kind in SENT and (text := words(session, row))]
-    return [text for row, text in said if not row.tools], sorted(text for row, text in said if row.tools)
+    turns, tools = array("q"), array("q")  # a fifth of the memory of lists
+    for row in rows:
+        if row.kind in SENT and (text := words(session, row)):
+            (tools if row.tools else turns).append(hash(text))
+    return turns, array("q", sorted(tools))
 
 
 def require_proof(wanted: Fingerprints, new: Session, client: str | None, preface: int) -> None:
