@@ -31,7 +31,7 @@ def sample_of(path: str, source: Source) -> Sample:
 
 def identify(sample: Sample) -> Identity | None:
     records = _telling_records(sample)
-    matches = {agent: agent.recognise(sample, records) for agent in registry.AGENTS}
+    matches = {agent: agent.recognise(sample, records) for agent in _sure_of_all(records) or registry.AGENTS}
     if (best := max(matches.values())) == Match.NONE:
         return None
     rivals = [agent for agent, match in matches.items() if match == best]
@@ -43,6 +43,14 @@ def identify(sample: Sample) -> Identity | None:
         return Identity(likeliest, f"it could be a file of {names} alike, so repair never edits it")
     doubt = f"it only resembles a file of {rivals[0].name}, so repair never edits it"
     return Identity(rivals[0], doubt if best == Match.WEAK else "")
+
+
+def _sure_of_all(records: list[Record]) -> list[Agent[Any]]:
+    """Only these need a closer look at the file, if there are any."""
+    agents = registry.AGENTS if records else []
+    for record in records:
+        agents = [agent for agent in agents if agent.match(record) == Match.SURE]
+    return agents
 
 
 def _telling_records(sample: Sample) -> list[Record]:
