@@ -70,7 +70,8 @@ class Analysis:
     @cached_property
     def once_readable(self) -> list[Loss]:
         """What they would lose if they could read every row."""
-        if self._readable and not any(loss.resumed.failure or loss.lost for loss in self.as_written):
+        is_whole = not any(loss.resumed.failure or loss.lost for loss in self.as_written)
+        if self._readable and (is_whole or self.loader.reads_all_sound_rows):
             return self.as_written
         return self._losses(self.graph.written, False)
 

@@ -58,6 +58,8 @@ class Loader(Generic[S]):
     rewinds_only_to_prompts: ClassVar[bool] = False
     # If so, an unreadable line is an error only where it costs a message.
     survives_bad_lines: ClassVar[bool] = False
+    # If so, `as_written` makes no difference to `resume` where every line and record is sound.
+    reads_all_sound_rows: ClassVar[bool] = False
 
     def __init__(self, session: S) -> None:
         self.session = session

@@ -49,13 +49,13 @@ class Proof:
             return
         counted = self.graph.counted
         originals = {row: counted(original) for original, row in self._now.items()}
-        checked: tuple[Sequence[Entry], Sequence[Entry]] | None = None
+        checked: list[tuple[Sequence[Entry], Sequence[Entry]]] = []
         # An edit can change which release wrote the last row, and so which clients seem to apply.
         clients = self.before.clients
         for client, old, new in zip(clients, self.before.resumed_by(clients), after.resumed_by(clients), strict=True):
-            if checked == (old.rows, new.rows):
+            if (old.rows, new.rows) in checked:
                 continue
-            checked = old.rows, new.rows
+            checked.append((old.rows, new.rows))
             had = [self._standing_for(row, originals) for row in old.rows if row.kind in MESSAGES]
             has = [originals[row] for row in new.rows if row in originals]
             tip = originals.get(new.tip) if new.tip else None

@@ -33,6 +33,7 @@ _MAY_END = SENT | {ERROR, UNREADABLE}
 
 class ClaudeLoader(Loader[ClaudeSession]):
     rewinds_only_to_prompts = True
+    reads_all_sound_rows = True
 
     def clients(self, version: str | None) -> list[Client]:
         return [Client(AGENT, version, version)] if version else list(loaders_from(self.session.writer))
