@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, takewhile
 from math import inf
 
-from ...core.entry import COMMAND, FRESH, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...core.gaps import is_torn
 from .evidence import context_grew, ends_a_turn, is_same_reply, runs_backwards, uncounted_rows
@@ -90,7 +90,9 @@ class Breaks:
     def _past_withdrawn_prompt(self, row: Entry, parent: Entry) -> Entry:
         """`parent`, or the row above its unanswered prompt if only that fits the client's count of messages."""
         trail = self.trail
-        last = first(chain([parent], trail.above(parent)), MESSAGES)
+        # A torn row may be the reply, and the bookkeeping that ends a turn shows that there was one.
+        rows = chain([parent], trail.above(parent))
+        last = next((near for near in rows if near.kind in MESSAGES or is_torn(near) or near.flags & LATE), None)
         above = self.graph.threaded.parent(last) if last and last.kind == PROMPT else None
         if above and above not in trail.seen and uncounted_rows(trail, row, parent):
             return parent if uncounted_rows(trail, row, above) else above
