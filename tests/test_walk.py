@@ -127,6 +127,16 @@ BREAKS = {
         [unsafe(5, DANGLING)],
         "U2 A2",
     ),
+    "the count falls short, but a torn row may be the prompt's reply": (
+        "U1, A1, L held=3, U9, A9 zeroed, T <A9, U2 <gone, A2, L2 held=6",
+        [unsafe(5, TORN), unsafe(7, DANGLING)],
+        "U2 A2",
+    ),
+    "the count falls short, but the prompt's turn has ended": (
+        "U1, A1, L held=3, U9, L9, U2 <gone, A2, L2 held=6",
+        [unsafe(6, DANGLING)],
+        "U2 A2",
+    ),
     "the count shows that a prompt was taken back": (
         "U1, A1, L held=3, U9, U2 <gone, A2, L2 held=6",
         [safe(5, DANGLING)],
@@ -442,6 +452,8 @@ FORKS = {
     "a rewind goes behind one": ("U1, A1, U2, A2, B, S, U3 <A1, A3", [], "U1 A1 U3 A3"),
     "a call and its result are left behind": ("U1, C1, R1, A1 <U1", [safe(4, STRANDED)], "U1 [Bash] R1 A1"),
     "two replies are left behind": ("U1, A1, A2, A3 <U1", [safe(4, STRANDED)], "U1 A1 A2 A3"),
+    "the rest is an old copy": ("U1, A1 time=90, U2 <U1 time=15, A2 time=99", [unsafe(3, STRANDED)], "U1 U2 A2"),
+    "the rest is newer": ("U1, A1 time=90, U2 <U1 time=95, A2 time=99", [safe(3, STRANDED)], "U1 A1 U2 A2"),
     "a fork lies on the stranded branch": (
         "U1, A1, U2, A2, U3 <U2, A3, L <A1, U4",
         [safe(5, STRANDED), safe(7, STRANDED)],
@@ -526,8 +538,8 @@ FORKS = {
         "U1 U2 A1 A2 U3",
     ),
     "an error forks before a broken reply": (
-        "U1, A1 <gone time=60, F <U1, U2",
-        [safe(2, DANGLING), safe(2, "wrong-tip"), safe(3, STRANDED)],
+        "U1, A1 <gone time=60, F <U1, U2 time=70",
+        [f"2 warning {DANGLING} safe-fix", safe(3, STRANDED)],
         "U1 A1 U2",
     ),
 }

@@ -101,7 +101,10 @@ class Forks:
             trail.doubt(mend, Waiver.REVIVES)
             return False
         trail.back_up_to(mend.row)
-        is_sure = self._fits_before_the_rest(stranded) or not first(stranded, {PROMPT})
+        if self._fits_before_the_rest(stranded):
+            is_sure = not runs_backwards(reversed(stranded), onwards)  # or the rest is a copy of older rows
+        else:
+            is_sure = not first(stranded, {PROMPT})
         trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
         return True
 
