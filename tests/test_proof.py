@@ -270,6 +270,7 @@ STEERED = {
     "leaves it for a rewind with no turn yet": ("U1, A1, U2, A2, T <A1 time=35", "T", ""),
     "leaves it for an old copy": ("U1, A1, U2, A2, U3 <A1 time=25, A3 time=26, L <A2", "L <A3", LOSES),
     "leaves a subagent's rows": ("U1, U9 <null side, A9 side, A1 <U1, L <A9", "L <A1", ""),
+    "leaves what is newer than /clear": ("U1 time=80, A1 time=90, X <null, U2, A2, L <A1", "L <A2", LOSES),
     "leaves what /clear ended": ("U1, A1, X <null, U2, A2, L <A1", "L <A2", ""),
     "leaves what lies behind a break": ("U1, A1, U2 <null, A2, L <A1", "L <A2", LOSES),
     "leaves a session that strayed in": ("U1 session=b, A1 session=b, U2 <null, A2, L <A1", "L <A2", ""),

@@ -61,6 +61,11 @@ SESSIONS = {
         [safe(2, "wrong-tip"), doubt(3, NULL)],
         "U1 A1",
     ),
+    "none: a reply is newer than the copy of a compaction below it": (
+        "A1 <gone time=90, B, S",
+        [unsafe(1, "wrong-tip")],
+        "S",
+    ),
     "it is resumed instead of a compacted one": (
         "U8 session=cafe time=90, A8 session=cafe time=99, B, S, U1, A1",
         [safe(2, "wrong-tip")],

@@ -77,8 +77,11 @@ class Graph:
 
     def began_again(self, earlier: Entry, later: Entry) -> bool:
         """Whether the file itself says that history starts afresh between the two rows, as after /clear."""
-        fresh = self._fresh_starts
-        return bisect_right(fresh, earlier.start) < bisect_right(fresh, later.start) or self.is_stray(earlier, later)
+        at = bisect_right(self._fresh_starts, later.start, key=by_position)
+        fresh = self._fresh_starts[at - 1] if at else None
+        # One that is older than the earlier row is a copy, and that row may have followed the original.
+        is_between = fresh is not None and earlier.start < fresh.start and not "" < fresh.time < earlier.time
+        return is_between or self.is_stray(earlier, later)
 
     def is_stray(self, earlier: Entry, opening: Entry) -> bool:
         """Whether `opening` begins a session from a root of its own, and `earlier` is another's that strayed in."""
@@ -89,8 +92,8 @@ class Graph:
         return opening.kind in (PROMPT, SUMMARY) and root.parent is None and earlier.start < root.start
 
     @cached_property
-    def _fresh_starts(self) -> list[int]:
-        return [row.start for row in self.main if row.flags & FRESH]
+    def _fresh_starts(self) -> list[Entry]:
+        return [row for row in self.main if row.flags & FRESH]
 
     @cached_property
     def kept_tail(self) -> dict[Entry | None, Entry]:
