@@ -542,6 +542,11 @@ FORKS = {
         [safe(2, STRANDED), safe(5, DANGLING)],
         "U1 U2 A1 A2 U3",
     ),
+    "an error forks before a broken reply that is newer than the rest": (
+        "U1, A1 <gone time=60, F <U1, U2",
+        [unsafe(2, DANGLING), unsafe(2, "wrong-tip"), unsafe(3, STRANDED)],
+        "U1 U2",
+    ),
     "an error forks before a broken reply": (
         "U1, A1 <gone time=60, F <U1, U2 time=70",
         [f"2 warning {DANGLING} safe-fix", safe(3, STRANDED)],
