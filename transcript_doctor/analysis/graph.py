@@ -78,10 +78,11 @@ class Graph:
     def began_again(self, earlier: Entry, later: Entry) -> bool:
         """Whether the file itself says that history starts afresh between the two rows, as after /clear."""
         at = bisect_right(self._fresh_starts, later.start, key=by_position)
-        fresh = self._fresh_starts[at - 1] if at else None
-        # One that is older than the earlier row is a copy, and that row may have followed the original.
-        is_between = fresh is not None and earlier.start < fresh.start and not "" < fresh.time < earlier.time
-        return is_between or self.is_stray(earlier, later)
+        if at and (fresh := self._fresh_starts[at - 1]).start > earlier.start:
+            is_old_copy = fresh.time and fresh.time < earlier.time  # the earlier row may have followed the original
+            if not is_old_copy:
+                return True
+        return self.is_stray(earlier, later)
 
     def is_stray(self, earlier: Entry, opening: Entry) -> bool:
         """Whether `opening` begins a session from a root of its own, and `earlier` is another's that strayed in."""

@@ -58,8 +58,10 @@ class Analysis:
     def resumed_by(self, clients: list[Client]) -> list[Resumed]:
         """What each of these clients loads today, whether or not they are the ones that apply."""
         if clients == self.clients:
-            return [loss.resumed for loss in _by_client(self.as_written)]
-        return [each for each in self.loader.resume(self._legible, clients, True) for _ in range(each.stands_for)]
+            results = [loss.resumed for loss in self.as_written]
+        else:
+            results = self.loader.resume(self._legible, clients, True)
+        return [each for each in results for _ in range(each.stands_for)]
 
     @cached_property
     def _legible(self) -> Index:

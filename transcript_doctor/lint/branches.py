@@ -19,7 +19,8 @@ TWO_WRITERS = Rule("two-writers", Layer.CONTENT)
 def two_writers(session: Session, analysis: Analysis) -> Iterator[Fault]:
     """A rewind leaves a branch for good. Two terminals go back and forth between theirs."""
     history = analysis.history
-    if not any(row.kind == PROMPT and row.start > history.chain[0].start for row in history.side_rows if history.chain):
+    since = history.chain[0].start if history.chain else session.source.size
+    if not any(row.kind == PROMPT and row.start > since for row in history.side_rows):
         return
     ours = sorted(row.start for row in history.chain if row.kind == PROMPT)
     for branch in analysis.once(surroundings).branches:

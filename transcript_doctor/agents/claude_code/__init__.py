@@ -49,10 +49,9 @@ class ClaudeCode(Agent[ClaudeSession]):
         type_ = string(record.get("type"))
         if type_ in reader.CHAINED:
             # Other agents have the same links, but not this message.
-            message = record["message"] if isinstance(record.get("message"), dict) else {}
-            if "uuid" not in record or "parentUuid" not in record or message.get("parts") is not None:
+            if "uuid" not in record or "parentUuid" not in record or dig(record, "message", "parts") is not None:
                 return Match.NONE
-            is_own = message.get("content") is not None or type_ in ("progress", "attachment")
+            is_own = dig(record, "message", "content") is not None or type_ in ("progress", "attachment")
             return Match.SURE if is_own or "userType" in record else Match.WEAK
         if isinstance(record.get("messages"), list) and "session_total_usage" not in record:
             is_session = not record["messages"] or "session_id" in record

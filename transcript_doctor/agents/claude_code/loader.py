@@ -41,10 +41,11 @@ class ClaudeLoader(Loader[ClaudeSession]):
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         resumer = Resumer(self.session, index)
         results: list[Resumed] = []
+        is_damaged = as_written and (self.session.bad_lines or self.session.invalid)
         while clients:
             client, release = clients[0], Release(clients[0].first)
-            is_damaged = as_written and (self.session.bad_lines or self.session.invalid)
-            if (readable := self._readable(index.rows, release) if is_damaged else index.rows) is None:
+            readable = self._readable(index.rows, release) if is_damaged else index.rows
+            if readable is None:
                 resumed = Resumed(client, failure="fails to load the file")
             else:
                 if is_damaged and readable != resumer.written.rows:

@@ -79,9 +79,10 @@ def _loses(release: Release, child: Entry, parent: Entry) -> bool:
 
 def _skipped(chain: Chain, index: Index, release: Release) -> list[Entry]:
     """Rows of the chain whose parent this client neither loads nor steps over."""
-    links = chain.trunk.derive(_links_to_bookkeeping_of, index) + _links_to_bookkeeping(chain.head)
+    in_head = _links_to_bookkeeping(chain.head)
+    links = chain.trunk.derive(_links_to_bookkeeping_of, index) + in_head
     if links and (not release.has(DROPS_PROGRESS) or release.has(STEPS_OVER_PROGRESS)):
-        links = chain.trunk.derive(_odd_links_of, index) + _odd_links(_links_to_bookkeeping(chain.head))
+        links = chain.trunk.derive(_odd_links_of, index) + _odd_links(in_head)
     return [child for child, parent in links if _loses(release, child, parent)]
 
 
