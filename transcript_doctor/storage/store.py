@@ -22,6 +22,7 @@ from .source import FileSource, OpenFile, Source, open_source
 
 _GRACE = 0.03  # seconds for a writer that had just looked the old file up
 _PATIENCE = 2.0  # seconds to wait for a writer to close the old file
+_BLOCKS_IN_FLIGHT = 16
 
 
 class Written(NamedTuple):
@@ -99,14 +100,23 @@ def _write_new(path: str, blocks: Iterable[bytes], size: int, leftovers: ExitSta
 def _fill(descriptor: int, blocks: Iterable[bytes], size: int) -> str:
     digest = xxh3_128()
     with open(descriptor, "wb") as file:
-        for block in blocks:
+        for number, block in enumerate(blocks, 1):
             digest.update(block)
             file.write(block)
+            if number % _BLOCKS_IN_FLIGHT == 0:
+                _write_behind(descriptor)
         if file.tell() != size:
             raise DoctorError("the file shrank while it was being read")
         file.flush()
         os.fsync(descriptor)
     return digest.hexdigest()
+
+
+def _write_behind(descriptor: int) -> None:
+    """Have Linux send what is written to the disk now and reuse its pages, or a large file takes its size in cache."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # only advice; the sync at the end reports a failed write
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _copy_attributes(path: str, to: str, status: os.stat_result) -> None:
