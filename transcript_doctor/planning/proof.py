@@ -47,18 +47,19 @@ class Proof:
     def conclude(self, after: Analysis) -> None:
         if self._now is None:
             return
-        counted = self.graph.counted
-        originals = {row: counted(original) for original, row in self._now.items()}
-        checked: list[tuple[Sequence[Entry], Sequence[Entry]]] = []
+        originals = dict(zip(self._now.values(), self.before.counted(list(self._now)), strict=True))
+        checked: list[tuple[Sequence[Entry], Sequence[Entry], Entry | None]] = []
         # An edit can change which release wrote the last row, and so which clients seem to apply.
         clients = self.before.clients
         for client, old, new in zip(clients, self.before.resumed_by(clients), after.resumed_by(clients), strict=True):
-            if (old.rows, new.rows) in checked:
+            tip = originals.get(new.tip) if new.tip and not new.tip.flags & LATE else None
+            if (old.rows, new.rows, tip) in checked:
                 continue
-            checked.append((old.rows, new.rows))
+            checked.append((old.rows, new.rows, tip))
+            if list(map(self._now.get, old.rows)) == new.rows:
+                continue
             had = [self._standing_for(row, originals) for row in old.rows if row.kind in MESSAGES]
             has = [originals[row] for row in new.rows if row in originals]
-            tip = originals.get(new.tip) if new.tip else None
             try:
                 self._compare(had, has, tip)
             except Objection as objection:
@@ -71,8 +72,6 @@ class Proof:
 
     def _compare(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> None:
         messages = [row for row in has if row.kind in MESSAGES]
-        if messages == had:
-            return
         was_loaded, is_loaded = set(had), set(has)
         if Waiver.UNLOADS not in self._waived and (lost := self._lost(had, has, tip)):
             raise Objection(f"lose {count(len(lost), 'message')} that it loads now")
@@ -98,7 +97,7 @@ class Proof:
         declared = {self.graph.counted(row) for row in self._declared} | self._declared
         calls = {tool for row in declared for tool in row.tools}
         summary = next((row for row in reversed(has) if row.kind == SUMMARY and row not in was_loaded), None)
-        line = self._ancestry([*has, tip] if tip and not tip.flags & LATE else has)
+        line = self._ancestry([*has, tip] if tip else has)
         opening = next((row for row in has if row.kind in MESSAGES), None)
         latest_child = {self._parent(row): row for row in sorted(line, key=by_position) if not row.flags & LATE}
         forks: dict[Entry, tuple[Entry | None, Entry]] = {}
