@@ -52,7 +52,9 @@ class Proof:
         # An edit can change which release wrote the last row, and so which clients seem to apply.
         clients = self.before.clients
         for client, old, new in zip(clients, self.before.resumed_by(clients), after.resumed_by(clients), strict=True):
-            tip = originals.get(new.tip) if new.tip and not new.tip.flags & LATE else None
+            tip = originals.get(new.tip) if new.tip else None
+            if tip and tip.flags & LATE:
+                tip = None  # it shows no choice of a branch
             if (old.rows, new.rows, tip) in checked:
                 continue
             checked.append((old.rows, new.rows, tip))
