@@ -56,6 +56,7 @@ SESSIONS = {
     ),
     "an id that changes along the chain": (f"{OTHER}, U1, A1, U2 <gone", [safe(5, DANGLING)], "U8 A8 U1 A1 U2"),
     "rows that name no session": ("U1 session=, A1 session=, U2 <gone", [safe(3, DANGLING)], "U1 A1 U2"),
+    "a root that names none": ("U8, A8, U1 <null session=, A1 session=", [doubt(3, NULL)], "U1 A1"),
     "another session that is resumed instead": (
         "U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1",
         [safe(2, "wrong-tip"), doubt(3, NULL)],
@@ -372,6 +373,18 @@ SWAPS = {
         [safe(1, DANGLING)],
         "U1 A1",
     ),
+    "at the top, in the instant of its attachment": (
+        "T <null time=10, U1 <null time=10, A1 <T",
+        [safe(1, NULL)],
+        "U1 A1",
+    ),
+    "at the top, with no times": ("A1 <null time=none, U1 <null time=none, U2 <A1", [safe(1, NULL)], "A1 U1 U2"),
+    "none: the root below has its own reply": (
+        "T <null time=10, U9 <null time=10, A9, A1 <T",
+        [],
+        "A1",
+    ),
+    "none: the rows ahead have their prompt": ("T <null time=10, U9 <null time=10, U1 <T, A1", [], "U1 A1"),
     "none: the root below is bookkeeping": ("A1 <gone time=20, T <null time=10, U2 <A1", [], "A1 U2"),
     "none: the root below is on the chain": (
         "A1 <gone time=20, U1 <null time=10",
@@ -781,6 +794,13 @@ def pi_file(*rows):
 def test_the_summary_of_a_branch_is_not_linked_safely_to_the_row_before_it():
     assert findings(pi_file(("s", "gone", "branch_summary"))) == [unsafe(6, DANGLING)]
     assert findings(pi_file(("s", "gone", "label"))) == [safe(6, DANGLING)]
+
+
+@pytest.mark.parametrize(("type", "expected"), [("branch_summary", unsafe), ("label", safe)])
+def test_nor_are_the_remains_of_one(type, expected):
+    path = pi_file(("s", "gone", type), ("next", "s", "label"))
+    path.write_bytes(path.read_bytes().replace(b'"parentId":"gone"', b'"pare\0\0'))
+    assert findings(path) == [expected(6, TORN)]
 
 
 def test_in_pi_any_two_children_of_a_missing_row_show_a_branch():

@@ -36,6 +36,7 @@ class Agent(ABC, Generic[A]):
     parent_key: ClassVar[str] = ""  # empty if its rows have no links, and history is their order
     fork_of: ClassVar[str] = ""  # a format that its files also match, and over which it wins
     opening: ClassVar[re.Pattern[bytes] | None] = None  # how a file begins, for one in which no record is whole
+    branch_mark: ClassVar[re.Pattern[bytes] | None] = None  # in a row, even a torn one, that starts another branch
     database_name: ClassVar[str] = ""
     home: ClassVar[Home] = Home()
     hook: ClassVar[Hook | None] = None

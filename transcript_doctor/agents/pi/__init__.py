@@ -45,6 +45,7 @@ class Pi(Agent["PiSession"]):
     id_key = "id"
     parent_key = "parentId"
     opening = re.compile(rb'\{\s*"type"\s*:\s*"session"\s*,\s*"version"\s*:')
+    branch_mark = re.compile(rb'"type"\s*:\s*"branch_summary|"fromId"\s*:')
     home: ClassVar[Home] = PiHome()
 
     def match(self, record: Record) -> Match:

@@ -10,7 +10,7 @@ from math import inf
 from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...core.gaps import is_torn
-from .evidence import context_grew, ends_a_turn, is_same_reply, runs_backwards, uncounted_rows
+from .evidence import context_grew, ends_a_turn, is_same_reply, runs_backwards, starts_a_branch, uncounted_rows
 from .trail import Mend, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}
@@ -43,9 +43,10 @@ class Breaks:
         mend = Mend("null", row, parent := self._past_withdrawn_prompt(row, parent))
         if not self.graph.loader.rewinds_only_to_prompts or not self._follows_a_message(row) or not trail.admits(mend):
             return None
-        # A rewind to the very first prompt leaves the same shape.
-        can_tell = all(self._replies_around(row)) and not (opening and self._repeats_first_prompt(opening))
-        if can_tell and self._is_sure(row, parent):
+        # A rewind to the very first prompt leaves the same shape, and so does another program's conversation.
+        earlier, later = self._replies_around(row)
+        can_tell = earlier and later and self.session.owner(earlier) == self.session.owner(later)
+        if can_tell and not (opening and self._repeats_first_prompt(opening)) and self._is_sure(row, parent):
             return trail.follow(mend)
         trail.doubt(mend, Waiver.REVIVES)
         return None
@@ -117,6 +118,8 @@ class Breaks:
     def _is_sure(self, row: Entry, parent: Entry) -> bool:
         """Whether the file bears out that the conversation went on from `parent`, and was not rewound at the break."""
         trail = self.trail
+        if starts_a_branch(self.session, row):
+            return False
         before, after = first([parent, *trail.behind(row)], MESSAGES), first(trail.ahead(), _OPENERS)
         if not (before and after) or is_same_reply(before, after) or self._call_of(after, row):
             return True
@@ -127,7 +130,7 @@ class Breaks:
         if (grew := context_grew(self.session, earlier, later)) is not None:
             # Tokens cannot tell of a prompt that was taken back before its reply.
             return grew and not (before.kind == PROMPT and uncounted_rows(trail, row, parent))
-        # A client writes a summary for a branch that the user leaves.
+        # The gap may hide the start of a branch, for which a client writes a summary.
         if after.kind == SUMMARY or uncounted_rows(trail, row, parent):
             return False
         return after.kind in (REPLY, RESULT) or not self._may_be_in_an_earlier_gap(row)

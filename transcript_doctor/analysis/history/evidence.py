@@ -52,6 +52,12 @@ def runs_backwards(before: Iterable[Entry], after: Iterable[Entry]) -> bool:
     return bool(earlier and later and later.time and later.time < earlier.time)
 
 
+def starts_a_branch(session: Session, row: Entry) -> bool:
+    """Whether the row, or what is left of it, says that the user did not go on from the rows before it."""
+    mark = session.agent.branch_mark
+    return mark is not None and mark.search(session.raw(row)) is not None
+
+
 def is_same_reply(one: Entry, other: Entry) -> bool:
     return one.reply is not None and one.reply == other.reply
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, filterfalse, islice
 from typing import Literal, NamedTuple
 
-from ...core.entry import LATE, MESSAGES, PROGRESS, PROMPT, RESULT, Entry, by_position
+from ...core.entry import LATE, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SENT, Entry, by_position
 from ...core.fix import Waiver
 from ..graph import Graph
 
@@ -124,8 +124,17 @@ class Trail:
         return above is not None and above is not first(self.written_before(row), MESSAGES)
 
     def _misplaced_root(self, row: Entry, time: str) -> Entry | None:
-        roots = (near for near in self.written_from(row)[1:_SLIP] if near.kind == PROMPT and near.parent is None)
-        return next((root for root in roots if root not in self.seen and root.time and root.time < time), None)
+        """A first prompt that stands just below the row, and that came before it."""
+        below = (near for near in self.written_from(row)[1:_SLIP] if near not in self.seen)
+        roots = (near for near in below if near.kind == PROMPT and near.parent is None)
+        return next((root for root in roots if "" < root.time < time or self._lacks_the_next_reply(root)), None)
+
+    def _lacks_the_next_reply(self, prompt: Entry) -> bool:
+        """Whether nothing follows it, while the rows ahead open with an answer to nothing that is no older."""
+        reply = first(self.ahead(), SENT)
+        if not reply or reply.kind != REPLY or self.graph.children(prompt.id):
+            return False
+        return prompt.time == reply.time or "" < prompt.time < reply.time
 
     def _misplaced_child(self, parent: Entry, row: Entry, time: str, passed: set[Entry]) -> Entry | None:
         """A child that came before `row` in time, wherever near it the file has it."""
