@@ -107,7 +107,7 @@ def healthy(path: Path, size: int, seed: int = 0, broken: bool = False) -> None:
         file.writelines(lines([first := writer.prompt("Fix the checkout flow"), writer.answer("Which step fails?")]))
         while file.tell() < size:
             tip, turn = writer.tip, b"".join(lines(writer.turn()))
-            if file.tell() + len(turn) <= size * 1.05:
+            if file.tell() + len(turn) <= size + max(size // 20, 3000):  # the shortest turns always fit
                 file.write(turn)
             else:  # too long for a small file
                 writer.tip = tip
