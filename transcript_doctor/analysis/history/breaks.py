@@ -120,7 +120,7 @@ class Breaks:
         trail = self.trail
         if starts_a_branch(self.session, row):
             return False
-        before, after = first([parent, *trail.behind(row)], MESSAGES), first(trail.ahead(), _OPENERS)
+        before, after = first(chain([parent], trail.behind(row)), MESSAGES), first(trail.ahead(), _OPENERS)
         if not (before and after) or is_same_reply(before, after) or self._call_of(after, row):
             return True
         if runs_backwards(chain([parent], trail.behind(row)), trail.ahead()):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import chain
 
 from ...core.entry import (
     COMMAND,
@@ -114,7 +115,7 @@ class Forks:
         if grew is not None:
             return not grew
         # Failing that: whether it begins with an answer to nothing, at a place to which a user can rewind.
-        before = first([parent, *self.trail.above(parent)], MESSAGES) if parent else None
+        before = first(chain([parent], self.trail.above(parent)), MESSAGES) if parent else None
         after = first(onwards, MESSAGES)
         return ends_a_turn(before) and after is not None and after.kind == PROMPT and stranded[0].kind != PROMPT
 
@@ -133,7 +134,8 @@ class Forks:
         turns = [row for row in branch if row not in self.failed_sends and _has_content(row, answered)]
         if not turns or turns[0].kind != REPLY:
             return turns
-        on_the_chain = _reply_id([parent, *self.trail.above(parent)] if parent else []), _reply_id(self.trail.ahead())
+        behind = chain([parent], self.trail.above(parent)) if parent else ()
+        on_the_chain = _reply_id(behind), _reply_id(self.trail.ahead())
         return [row for row in turns if not row.reply or row.reply not in on_the_chain]
 
     def _is_accident(self, row: Entry, branch: list[Entry], opening: Entry, stranded: list[Entry]) -> bool:
