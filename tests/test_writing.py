@@ -163,6 +163,21 @@ def test_a_full_disk_gives_a_plain_message(path):
     assert result.stderr == b"transcript-doctor: session.jsonl: not repaired, and left as it was: File too large\n"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is advised")
+def test_a_large_file_is_written_whole_if_the_advice_to_write_behind_is_refused(monkeypatch):
+    refusals = []
+
+    def refuse(*args):
+        refusals.append(args)
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+
+    monkeypatch.setattr(os, "posix_fadvise", refuse)
+    blank_lines = b"\n" * (5 << 20)
+    path = write("session.jsonl", OLD + blank_lines)
+    assert run("repair", path).exit_code == 0
+    assert refusals and path.read_bytes() == NEW + blank_lines
+
+
 APPENDER = """
 import os, random, sys, time
 random.seed(1)
