@@ -31,6 +31,7 @@ SURROGATE: Final = "surrogate"
 _SEARCH_BUDGET = 256 << 20
 _OPENING = re.compile(r'\{\s*+"[^"\\,][^"\\]{0,200}+"\s*+:')
 _FOLLOWER = re.compile(r"[ \t]*(?:[\r\n\0{,\]\xef]|\Z)")
+_ENCLOSED = re.compile(r'[ \t]*(?:[\]}]|,[ \t]*["{])')
 _FILLER = re.compile(rb"[\s\0]++|\xef\xbb\xbf")
 _STRING = re.compile(STRING, re.DOTALL)
 _CONTROL = re.compile(rb"[\x01-\x1f]")
@@ -156,9 +157,10 @@ def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tup
             continue
         position = end
         record = parse(raw[begin:position])
-        # After a fragment, an object may be only a part of the record that was torn.
+        # Beside a fragment, an object may be only a part of the record that was torn.
         follows_a_record = settled >= 0 and not _FILLER.sub(b"", raw[settled:begin])
-        if follows_a_record or (is_row(record) and _FOLLOWER.match(text, position)):
+        stands_alone = follows_a_record and not _ENCLOSED.match(text, position)
+        if stands_alone or (is_row(record) and _FOLLOWER.match(text, position)):
             settled = position
             yield begin, position, record
         else:
