@@ -84,6 +84,22 @@ def test_a_torn_header_keeps_a_project_with_backslashes():
     assert restored_project("s.jsonl", '{"type":"session","version":3,"cwd":"C:\\\\shop","id":"\n') == "C:\\shop"
 
 
+@pytest.mark.parametrize("cut_at", [b'{"type":"text"', b'{"role":"user"'], ids=["a block", "a message"])
+def test_a_part_of_a_torn_first_row_is_not_taken_for_another_agents_header(cut_at):
+    data = (FIXTURES / "healthy/pi.jsonl").read_bytes()
+    path = write("s.jsonl", data[data.index(cut_at) :])
+    assert findings(path) == ["1 error malformed-line unsafe-fix", "1 error missing-header safe-fix"]
+
+
+def test_a_compaction_keeps_its_rows_if_the_first_is_torn_and_its_own_link_is_broken():
+    data = Case("torn-line/pi-first-kept-row").original
+    path = write("s.jsonl", data.replace(b'"parentId":"00000006"', b'"parentId":"0000dead"'))
+    assert run("repair", path).exit_code == 1
+    assert findings(path) == ["7 error dangling-parent unsafe-fix"]
+    assert run("repair", "--unsafe", path).exit_code == 0
+    assert exported(path) == ["The coupon is fixed.", "Done."]
+
+
 def test_a_torn_first_row_is_not_taken_for_the_header():
     path = write("s.jsonl", '{"type":"message","id":"r1","par\n' + lines(talk()[2:]))
     assert (run("repair", path).exit_code, records(path)[0]["id"] == "r1") == (0, False)

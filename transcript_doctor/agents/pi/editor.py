@@ -28,6 +28,7 @@ class PiEditor(Editor[PiSession]):
         """A compaction names the first row that it keeps."""
         by_id = {row.id: row for row in self.session.entries}
         compactions = [(by_id[id], kept) for id, kept in self.session.first_kept.items() if id in by_id]
+        first_children = {row.parent: row for row in reversed(self.session.entries)}
         edits: list[Edit] = []
         gone = sorted(row.start for row in removed.values())
         for compaction, kept in compactions:
@@ -35,7 +36,8 @@ class PiEditor(Editor[PiSession]):
                 index = int(kept.removeprefix("#")) - earlier
                 edits += self.set_field(compaction, ("firstKeptEntryIndex",), index, "keep from the same row as before")
             elif not self.session.linear and kept in removed:
-                heir = _first_that_stays(compaction, kept, by_id, removed)
+                heir = _heir_on_the_chain(compaction, kept, by_id, removed)
+                heir = heir or _heir_by_descent(by_id[kept], compaction, first_children, removed)
                 edits += self.set_field(compaction, ("firstKeptEntryId",), heir.id, f"keep from line {heir.line}")
         return edits
 
@@ -64,11 +66,24 @@ def _legible_fields(torn_header: bytes) -> dict[str, str]:
     return {key: value for field in fields for key, value in salvage.record_in(b"{%s}" % field).items() if value}
 
 
-def _first_that_stays(compaction: Entry, kept: str, by_id: Mapping[str, Entry], removed: Mapping[str, Entry]) -> Entry:
-    """The row after the kept one on the compaction's chain; the compaction itself if the kept one is not on it."""
+def _heir_on_the_chain(
+    compaction: Entry, kept: str, by_id: Mapping[str, Entry], removed: Mapping[str, Entry]
+) -> Entry | None:
+    """The first row that stays after the kept one, if the compaction's chain leads there."""
     heir = row = compaction
     while (parent := by_id.get(row.parent or "")) and parent.start < row.start and parent.start >= by_id[kept].start:
         if parent.id == kept:
             return heir
         row, heir = parent, heir if parent.id in removed else parent
+    return None
+
+
+def _heir_by_descent(
+    row: Entry, compaction: Entry, first_children: Mapping[str | None, Entry], removed: Mapping[str, Entry]
+) -> Entry:
+    """The first row that stays below the kept one. The chain may be broken now, and lead there once it is mended."""
+    while (child := first_children.get(row.id)) and row.start < child.start < compaction.start:
+        if child.id not in removed:
+            return child
+        row = child
     return compaction
