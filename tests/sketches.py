@@ -3,6 +3,7 @@
 Rows are separated by commas. A row's name is its id and its text, and its first letter is its kind:
 
     U prompt   A reply   K thinking   C call   R result (R1 answers C1)   F failed request   X /clear
+    V the caveat before a local command
     B compaction boundary   S its summary   P progress   L late system row   E api_error   T attachment   M /model
 
 `<NAME` gives the parent, which is otherwise the row before; `<null` gives none. `torn` and `zeroed` spoil the line.
@@ -72,6 +73,7 @@ def _body(name, options):
         "U": user(text),
         "S": user(text, isCompactSummary=True),
         "X": user("<command-name>/clear</command-name>"),
+        "V": user("<local-command-caveat>Do not respond</local-command-caveat>", isMeta=True),
         "M": user("<command-name>/model</command-name>"),
         "R": user([{"type": "tool_result", "tool_use_id": call, "content": text}]),
         "A": reply({"type": "text", "text": text}),

@@ -12,3 +12,4 @@ META = TURN << 4  # in the user's voice, but put in by the client
 SUSPECT = TURN << 5  # the content rules must read it again
 STRIPS_THINKING = TURN << 6  # the client's note to itself that the thinking before it was refused
 SLASH = TURN << 7  # a slash command, or the text that one stands for
+CAVEAT = TURN << 8  # tells the model not to answer the command that follows

@@ -28,7 +28,7 @@ from ...core.entry import (
     UNREADABLE,
 )
 from ...values import Record, array, dig, string
-from .flags import EPHEMERAL, META, SLASH, STRIPS_THINKING, SUSPECT, TURN, UNKNOWN
+from .flags import CAVEAT, EPHEMERAL, META, SLASH, STRIPS_THINKING, SUSPECT, TURN, UNKNOWN
 
 TEXT_KEYS = frozenset({"type", "text", "citations", "cache_control"})
 MAX_TOOL_NAME = 200
@@ -126,7 +126,7 @@ def shape_of_user(record: Record) -> Shape:
     if record.get("isCompactSummary"):
         return SUMMARY, flags | FRESH, None, ()
     if text.startswith(_NOTICES):
-        return NOTICE, flags, None, ()
+        return NOTICE, flags | (CAVEAT if text.startswith("<local-command-caveat>") else 0), None, ()
     if record.get("isMeta"):
         # Reminders and hooks' feedback are plain strings, and what a tool puts in names its call.
         is_expansion = text and type(content) is list and "sourceToolUseID" not in record

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from ...core.entry import ASIDE, COMMAND, PROMPT, REPLY, SENT, Entry
-from .flags import META, SLASH
+from .flags import CAVEAT, META, SLASH
 
 _REACH = 50  # rows
 
 
 def promote_answered(entries: list[Entry]) -> None:
-    """An expansion that has lost its command is still the task. One that follows a prompt is only a note on that."""
     for at, row in enumerate(entries):
-        if row.flags & SLASH and (row.kind == COMMAND or not _follows_a_prompt(entries, at)):
+        if row.flags & SLASH and _may_open_a_request(row, entries[max(0, at - _REACH) : at]):
             for part in _answered_request(row, entries[at + 1 : at + _REACH]):
                 part.kind = PROMPT
 
 
-def _follows_a_prompt(entries: list[Entry], at: int) -> bool:
-    earlier = reversed(entries[max(0, at - _REACH) : at])
-    return next((row.kind for row in earlier if row.kind in SENT), None) == PROMPT
+def _may_open_a_request(row: Entry, earlier: list[Entry]) -> bool:
+    """An expansion that has lost its command is still the task. One that follows a prompt is only a note on that."""
+    if not (before := next((other for other in reversed(earlier) if other.kind in SENT), None)):
+        return True
+    return not before.flags & CAVEAT if row.kind == COMMAND else before.kind != PROMPT
 
 
 def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
