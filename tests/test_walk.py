@@ -7,7 +7,7 @@ import pytest
 from conversations import dumps
 from pi_rows import lines, message, talk
 from sketches import sketch
-from support import FIXTURES, findings, resumed, run, write
+from support import FIXTURES, findings, report, resumed, run, write
 
 from transcript_doctor.core.fix import Waiver
 
@@ -385,6 +385,21 @@ SWAPS = {
         "A1",
     ),
     "none: the rows ahead have their prompt": ("T <null time=10, U9 <null time=10, U1 <T, A1", [], "U1 A1"),
+    "at the end, where the reply's tokens do not rise": (
+        "U1, A1 tokens=2000, A2 <U2 time=40 tokens=2000, U2 <gone time=30",
+        [unsafe(4, DANGLING), safe(4, "wrong-tip")],
+        "U2 A2",
+    ),
+    "at the end, where they do": (
+        "U1, A1 tokens=2000, A2 <U2 time=40 tokens=2100, U2 <gone time=30",
+        [safe(4, DANGLING), safe(4, "wrong-tip")],
+        "U1 A1 U2 A2",
+    ),
+    "a summary and the older command after it": (
+        "U1, A1, B time=90, M <gone time=25, S <B time=90, U2 <M time=99, A2 time=100",
+        [safe(4, DANGLING)],
+        f"{MODEL} S U2 A2",
+    ),
     "none: the root below is bookkeeping": ("A1 <gone time=20, T <null time=10, U2 <A1", [], "A1 U2"),
     "none: the root below is on the chain": (
         "A1 <gone time=20, U1 <null time=10",
@@ -838,6 +853,12 @@ def test_a_row_without_an_id_is_linked_safely_only_if_the_tokens_allow():
         data = sketch(f"U1, A1 tokens=2000, U2, A2 tokens={tokens}")
         path = write("s.jsonl", data.replace(b'"uuid":"U2",', b"").replace(b'"parentUuid":"A1",', b""))
         assert expected(3, "missing-id") in findings(path)
+
+
+@pytest.mark.parametrize(("before", "kind"), [("V", "command"), ("T", "prompt")])
+def test_a_command_after_a_caveat_is_no_prompt_even_if_a_reply_comes_next(before, kind):
+    entries = report("show", write("s.jsonl", sketch(f"U1, A1, {before}, M, A2")))["entries"]
+    assert [entry["kind"] for entry in entries if entry["id"] == "M"] == [kind]
 
 
 def test_a_step_says_how_many_lines_and_bytes_it_removes():

@@ -127,6 +127,8 @@ class Breaks:
             return False
         earlier, later = self._replies_around(row)
         earlier = first(chain([parent], trail.above(parent)), {REPLY, SUMMARY}) or earlier
+        if (answer := first(trail.ahead(), {REPLY})) and answer.start < row.start:  # the lines changed places
+            later = answer
         if (grew := context_grew(self.session, earlier, later)) is not None:
             # Tokens cannot tell of a prompt that was taken back before its reply.
             return grew and not (before.kind == PROMPT and uncounted_rows(trail, row, parent))

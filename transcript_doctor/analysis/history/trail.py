@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, filterfalse, islice
 from typing import Literal, NamedTuple
 
-from ...core.entry import LATE, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SENT, Entry, by_position
+from ...core.entry import BOUNDARY, LATE, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SENT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ..graph import Graph
 
@@ -141,7 +141,9 @@ class Trail:
         for child in islice(self.graph.children(parent.id), NEARBY):
             if child in passed or child in self.seen or child.flags & LATE or is_cycle_end(child, parent):
                 continue
-            if child.start < row.start or (child.time and child.time <= time and self._is_near(child, row)):
+            # A summary follows its boundary, though it is dated after the command that asked for it.
+            is_earlier = "" < child.time <= time or (parent.kind, child.kind) == (BOUNDARY, SUMMARY)
+            if child.start < row.start or (is_earlier and self._is_near(child, row)):
                 return child
         return None
 
