@@ -706,6 +706,13 @@ COMPACTIONS = {
     ),
     "a root follows the only summary": ("B, S, U1 <null, A1", [safe(3, NULL)], "S U1 A1"),
     "a prompt is written between the boundary and the fork": ("B, U1, A1, L <B, U2", [safe(4, SKIPPED)], "U1 A1 U2"),
+    "an old copy of a reply lies after it": ("B, S, A9 <gone time=5, U1 <S, A1", [loose(3)], "S U1 A1"),
+    "an old copy seems to skip it": (
+        "U1, B, S, U2, A2, A1 <U1 time=15",
+        [unsafe(5, "wrong-tip"), unsafe(6, SKIPPED)],
+        "U1 A1",
+    ),
+    "the prompt that caused it is older": ("B, S, U1 <gone time=5, A1", [safe(3, DANGLING)], "S U1 A1"),
     "two rows skip the summary": ("B, S, L <B, A1 <B", [safe(3, SKIPPED), safe(4, SKIPPED)], "S A1"),
 }
 
@@ -784,6 +791,13 @@ def test_what_a_tear_leaves_of_the_parents_id_shows_a_rewind(left, loaded):
     rows[4] = rows[4][: len(b'{"parentUuid":"') + left] + b"\n"
     path = write("s.jsonl", b"".join(rows))
     assert run("repair", path).exit_code == 0 and " ".join(resumed(path)) == loaded
+
+
+def test_two_links_that_cannot_be_read_show_no_rewind():
+    path = write("s.jsonl", sketch("U1, A1, U2 <bad, A2, U3 <bad, A3").replace(b'"bad"', b"7"))
+    assert [entry["parent"] for entry in report("show", path)["entries"]][2::2] == ["(unknown)"] * 2
+    run("repair", path)
+    assert " ".join(resumed(path)) == "U1 A1 U2 A2 U3 A3"
 
 
 def test_a_safe_mend_declares_no_risk_and_a_guess_declares_its_own():

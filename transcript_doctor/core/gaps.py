@@ -66,6 +66,17 @@ def fill_gaps(
     return [row for row in rows if row.id], {row: bad for row, bad in stand_ins.items() if row.id}
 
 
+def tell_unknown_parents_apart(entries: list[Entry]) -> None:
+    """Or the rows whose links cannot be read would pass for children of one row, which is what a rewind leaves."""
+    for row in entries:
+        if row.parent == UNKNOWN_PARENT:
+            row.parent = f"{UNKNOWN_PARENT}{row.start}"
+
+
+def shown_parent(row: Entry) -> str | None:
+    return UNKNOWN_PARENT if row.parent and row.parent.startswith(UNKNOWN_PARENT) else row.parent
+
+
 def is_torn(row: Entry) -> bool:
     """Whether it stands in for bytes that no client can read."""
     return row.flags & (STAND_IN | HIDDEN) == STAND_IN | HIDDEN

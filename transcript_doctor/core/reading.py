@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from ..storage.lines import read_rows
 from ..storage.salvage import BadLine, Row
 from .entry import Entry
-from .gaps import fill_gaps
+from .gaps import fill_gaps, tell_unknown_parents_apart
 from .session import Compaction, InvalidRecord, Origin
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Reading:
 
     def finish(self) -> Read:
         entries, stand_ins = fill_gaps(self.agent, self.origin.source, self.entries, self.unnamed, self.bad_lines)
+        tell_unknown_parents_apart(entries)
         return Read(
             agent=self.agent,
             origin=self.origin,

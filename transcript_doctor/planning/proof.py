@@ -11,7 +11,7 @@ from itertools import pairwise
 from math import inf
 
 from ..analysis.loss import Analysis, name_of
-from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position, is_too_old
 from ..core.fix import Fix, Waiver
 from ..core.session import Session
 from ..storage.source import Splice
@@ -162,7 +162,7 @@ class Proof:
         if uncompacts and Waiver.REVIVES not in self._waived:
             raise Objection("load messages that a summary replaced")
         if _is_old_copy(earlier, later) and self._waived.isdisjoint((Waiver.REVIVES, Waiver.JOINS)):
-            raise Objection("load a prompt after a reply that is newer than it")
+            raise Objection("load a message after one that is newer than it")
 
     def _adds_behind_a_bridge(self, messages: list[Entry], new_links: list[Link], was_loaded: set[Entry]) -> bool:
         """Whether a client that already jumps from a broken link to before a compaction now finds more there."""
@@ -210,10 +210,10 @@ def _belong_together(earlier: Entry, later: Entry) -> bool:
     return later.parent == earlier.id or (later.reply is not None and (later.reply == earlier.reply or is_parallel))
 
 
-def _is_old_copy(reply: Entry, prompt: Entry) -> bool:
-    """Whether the prompt stands below the reply and is older, as the only copy left of an earlier row is."""
-    is_below = (reply.kind, prompt.kind) == (REPLY, PROMPT) and reply.start < prompt.start
-    return is_below and bool(prompt.time) and prompt.time < reply.time
+def _is_old_copy(earlier: Entry, later: Entry) -> bool:
+    """Whether the later message stands below the other and is older, as the only copy left of an earlier row is."""
+    is_below = earlier.kind != RESULT and later.kind != SUMMARY and earlier.start < later.start
+    return is_below and is_too_old(later, after=earlier)
 
 
 def _reorders(had: list[Entry], has: list[Entry], among: set[Entry]) -> bool:

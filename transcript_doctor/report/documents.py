@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ..commands.results import FileReport, Finding, Report
+from ..core.gaps import shown_parent
 from ..core.home import Note, Summary
 from ..values import Record, timestamp
 from .escape import readable
@@ -97,7 +98,7 @@ def listing_document(listing: Listing, notes: Sequence[Note] = ()) -> Record:
         {
             "line": row.line,
             "id": row.id,
-            "parent": row.parent,
+            "parent": shown_parent(row),
             "kind": row.kind,
             "preview": session.preview(row),
             "status": listing.status(row),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from itertools import chain
 
-from ...core.entry import FAILED, PROGRESS, PROMPT, REPLY, SYSTEM, Entry
+from ...core.entry import FAILED, MESSAGES, PROGRESS, REPLY, RESULT, SUMMARY, SYSTEM, Entry, is_too_old
 from ...core.session import Session
 from .trail import Trail, first
 
@@ -47,9 +47,9 @@ def _first_count(session: Session, rows: Iterable[Entry], among: Container[Entry
 
 
 def runs_backwards(before: Iterable[Entry], after: Iterable[Entry]) -> bool:
-    """Whether the first words after a break are older than the last ones before it. Both come nearest first."""
-    earlier, later = first(before, {PROMPT, REPLY}), first(after, {PROMPT, REPLY})
-    return bool(earlier and later and later.time and later.time < earlier.time)
+    """Whether the first message after a break is older than the last words before it. Both come nearest first."""
+    earlier, later = first(before, MESSAGES - {RESULT}), first(after, MESSAGES - {SUMMARY})
+    return bool(earlier and later and is_too_old(later, after=earlier))
 
 
 def starts_a_branch(session: Session, row: Entry) -> bool:

@@ -64,7 +64,8 @@ class Forks:
             return None  # a rewind to before the compaction
         crossing = (child for child in graph.children(parent.id) if child.start > boundary.start)
         eldest = min(crossing, key=by_position, default=row) if row.kind == PROMPT else row
-        return Mend("compaction", row, self.trail.preceding(eldest), evidence=boundary)
+        is_old_copy = runs_backwards(self.trail.written_before(eldest), self.trail.written_from(eldest))
+        return Mend("compaction", row, self.trail.preceding(eldest), Waiver.REVIVES if is_old_copy else None, boundary)
 
     def enter_stranded_branch(self, row: Entry, parent_id: str, parent: Entry | None) -> Entry | None:
         """Splice in a branch that forks off beside `row` by accident, and return its end."""
