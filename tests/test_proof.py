@@ -326,6 +326,16 @@ STEERED = {
     "mends a cycle": ("U1, A1, U2 <A2, A2, U3, A3", "U2 <A1", ""),
     "mends a root": ("U1, A1, U2 <null, A2", "U2 <A1", ""),
     "links a summary to what it replaced": ("U1, A1, B, S, U2, A2", "S <A1", UNCOMPACTS),
+    "adds to what it reaches from a summary that has lost its boundary": (
+        "U1 time=1, U2 <gone time=20, S <lost time=24, U3 <away time=23 version=2.1.358",
+        "U3 <S, U2 <U1",
+        UNCOMPACTS,
+    ),
+    "takes up only that summary": (
+        "U1 time=1, U2 <gone time=20, S <lost time=24, U3 <away time=23 version=2.1.358",
+        "U3 <S",
+        "",
+    ),
     "adds to what a bridge reaches behind a summary": (
         "U1 time=1, A1 <gone time=20, B time=30, S time=31, U2 <lost time=21 version=2.1.358",
         "A1 <U1",

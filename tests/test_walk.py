@@ -56,6 +56,11 @@ SESSIONS = {
     ),
     "an id that changes along the chain": (f"{OTHER}, U1, A1, U2 <gone", [safe(5, DANGLING)], "U8 A8 U1 A1 U2"),
     "rows that name no session": ("U1 session=, A1 session=, U2 <gone", [safe(3, DANGLING)], "U1 A1 U2"),
+    "its newer rows have a broken link, so they may be this one's": (
+        "A9 <gone session=cafe time=90, U1 <null",
+        ["1 error competing-tips no-fix", doubt(2, NULL)],
+        "U1",
+    ),
     "a root that names none": ("U8, A8, U1 <null session=, A1 session=", [doubt(3, NULL)], "U1 A1"),
     "another session that is resumed instead": (
         "U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1",
@@ -285,6 +290,11 @@ TEARS = {
         "U1 <gone, A1, U2 torn, U1 <gone time=10, A1 time=20",
         [safe(3, TORN), "4 warning repeated-id safe-fix"],
         "U1 A1",
+    ),
+    "a rewind follows, to a row that is missing": (
+        "U1, A1, U2 <gone, A2, L torn, U3 <gone, A3",
+        [safe(5, TORN), safe(6, DANGLING)],
+        "U1 A1 U3 A3",
     ),
     "it is the only row": ("U1 zeroed", ["1 error torn-line no-fix"], ""),
     "zeros follow zeros": ("U1 zeroed, U2 zeroed, A2", [safe(1, TORN), safe(2, TORN)], "A2"),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 from ..core.chains import Index
@@ -90,7 +91,14 @@ class Graph:
         if not (stranger and owner) or stranger == owner or stranger in os.path.basename(self.session.path):
             return False
         root = self.threaded.chain(opening).root
-        return opening.kind in (PROMPT, SUMMARY) and root.parent is None and earlier.start < root.start
+        # A session's id can change on resume, so newer rows with a broken link may be this one's own.
+        may_descend = earlier.time >= root.time and self._first_broken_link < root.start
+        is_above_the_root = root.parent is None and earlier.start < root.start
+        return opening.kind in (PROMPT, SUMMARY) and is_above_the_root and not may_descend
+
+    @cached_property
+    def _first_broken_link(self) -> float:
+        return next((row.start for row in self.main if row.parent and row.parent not in self.by_id), inf)
 
     @cached_property
     def _fresh_starts(self) -> list[Entry]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..storage import salvage
@@ -36,13 +37,14 @@ def fill_gaps(
     firsts = {row.id: row for row in reversed(entries)}
     repeats = {row for row in entries if row.id and firsts[row.id] is not row}
     side_rows = {row.id for row in entries if row.flags & ASIDE}
-    missed = {row.parent for row in rows} - known
+    first_children = {row.parent: row for row in reversed(rows)}
     # Backwards, because one stand-in may be the child of another.
     for index in reversed([index for index, row in enumerate(rows) if row in nameless]):
         row, bad = rows[index], stand_ins.get(rows[index])
         legible = _values(agent.id_key, _remains(source, row)) if bad else []
-        ids = [id for id in legible if id in missed and id not in known]
-        row.id = ids[-1] if ids else _first_missing_parent(rows[index + 1 : index + _REACH], known, repeats)
+        ids = [id for id in legible if id in first_children and id not in known]
+        following = (later for later in rows[index + 1 : index + _REACH] if later not in repeats)
+        row.id = ids[-1] if ids else _first_missing_parent(following, known, first_children)
         if bad and bad.kind == salvage.UNCHECKED:
             # The client reads this line, so it stays in the chain and must never be linked around.
             if row.parent == UNKNOWN_PARENT:
@@ -109,11 +111,10 @@ def _parent_cut_short(key: str, remains: bytes, earlier: list[Entry]) -> str:
     return ids.pop() if len(ids) == 1 else UNKNOWN_PARENT
 
 
-def _first_missing_parent(following: list[Entry], known: set[str], repeats: set[Entry]) -> str:
+def _first_missing_parent(following: Iterable[Entry], known: set[str], first_children: dict[str | None, Entry]) -> str:
+    """A missing row stood before the first row that names it, so a copy or a later child tells nothing."""
     for row in following:
-        if row in repeats:  # its parent stood before its first copy
-            continue
-        if row.id and row.parent and row.parent not in known:
+        if row.id and row.parent and row.parent not in known and first_children.get(row.parent, row) is row:
             return row.parent
         if row.kind in (PROMPT, REPLY, SUMMARY):
             break

@@ -165,12 +165,13 @@ class Proof:
             raise Objection("load a message after one that is newer than it")
 
     def _adds_behind_a_bridge(self, messages: list[Entry], new_links: list[Link], was_loaded: set[Entry]) -> bool:
-        """Whether a client that already jumps from a broken link to before a compaction now finds more there."""
-        bridges = [link for link in new_links if was_loaded.issuperset(link)]
+        """Whether a client that jumps from a broken link to before a compaction now finds more there."""
+        bridges = [link for link in new_links if was_loaded.issuperset(link) or link[1].flags & FRESH]
         gained = (row.start for row in messages if row not in was_loaded and row.id not in self.graph.kept_links)
         first_gained = min(gained, default=inf) if bridges else inf
         return any(
-            (boundary := self.graph.boundary_before(later)) and max(first_gained, earlier.start) < boundary.start
+            (boundary := later if later.flags & FRESH else self.graph.boundary_before(later))
+            and max(first_gained, earlier.start) < boundary.start
             for earlier, later in bridges
         )
 
