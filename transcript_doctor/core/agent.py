@@ -54,8 +54,7 @@ class Agent(ABC, Generic[A]):
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         """How sure it is that the file is its own, given a few records from its ends. They may be none."""
         if records:
-            matches = set(map(self.match, records))
-            return Match.SURE if Match.SURE in matches else min(matches)
+            return Match.SURE if Match.SURE in map(self.match, records) else min(map(self.match, records))
         beginnings = (sample.source.read(bad.start, bad.start + 200) for bad in sample.bad_lines[:1])
         return Match.WEAK if self.opening and any(map(self.opening.match, beginnings)) else Match.NONE
 
