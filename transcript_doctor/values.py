@@ -34,6 +34,10 @@ def array(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def mapping(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
 def total(counts: object, *keys: str) -> float:
     """The sum of those fields that hold a positive number."""
     return sum(n for key in keys if type(n := dig(counts, key)) in (int, float) and 0 < n < 1e18)

@@ -73,5 +73,5 @@ by_position = attrgetter("start")
 
 
 def is_too_old(message: Entry, after: Entry) -> bool:
-    """Whether its time says that it cannot have followed the other. A prompt may be older than the summary it caused."""
+    """Whether its time rules out that it followed the other. A prompt may be older than the summary it caused."""
     return "" < message.time < after.time and (after.kind, message.kind) != (SUMMARY, PROMPT)

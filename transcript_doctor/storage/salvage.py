@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple, NoReturn
 
 import orjson
 
-from ..values import Record
+from ..values import Record, mapping
 from .splice import STRING, without_spaces
 
 # Line, offset, bytes, record, and SALVAGED or 0. A plain tuple, since there is one for each line.
@@ -106,7 +106,7 @@ def record_in(raw: bytes) -> Record:
             record = parse(raw, ANY_JSON)
         except (ValueError, RecursionError):
             return {}
-    return record if isinstance(record, dict) else {}
+    return mapping(record)
 
 
 def parse_leniently(line: int, start: int, raw: bytes, bad_lines: list[BadLine]) -> Record | None:

@@ -13,7 +13,7 @@ from ...core.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...storage.lines import read_rows
 from ...storage.sample import Sample
-from ...values import Record, dig, string, total
+from ...values import Record, dig, mapping, string, total
 from ...words import spending
 from . import content_rules, reader, rules, symptom_rules  # noqa: F401  (importing a rule declares it)
 from .clients import AGENT, CONTENT
@@ -48,10 +48,11 @@ class ClaudeCode(Agent[ClaudeSession]):
     def match(self, record: Record) -> Match:
         type_ = string(record.get("type"))
         if type_ in reader.CHAINED:
+            message = mapping(record.get("message"))
             # Other agents have the same links, but not this message.
-            if "uuid" not in record or "parentUuid" not in record or dig(record, "message", "parts") is not None:
+            if "uuid" not in record or "parentUuid" not in record or message.get("parts") is not None:
                 return Match.NONE
-            is_own = dig(record, "message", "content") is not None or type_ in ("progress", "attachment")
+            is_own = message.get("content") is not None or type_ in ("progress", "attachment")
             return Match.SURE if is_own or "userType" in record else Match.WEAK
         if isinstance(record.get("messages"), list) and "session_total_usage" not in record:
             is_session = not record["messages"] or "session_id" in record

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from ...storage.splice import STRING
-from ...values import Record, dig
+from ...values import Record, dig, mapping
 from .layout import Name
 
 REQUIRED = ("id", "timestamp", "cwd", "originator", "cli_version")
@@ -29,8 +29,7 @@ class Header(NamedTuple):
 
     @property
     def payload(self) -> Record:
-        payload = self.record.get("payload")
-        return payload if isinstance(payload, dict) else {}
+        return mapping(self.record.get("payload"))
 
 
 def problem_in(record: Record, name: Name | None) -> str:

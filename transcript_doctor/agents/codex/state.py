@@ -11,7 +11,7 @@ from ...core.home import folder_from
 from ...errors import DoctorError
 from ...storage.side_files import MAX_SIDE_FILE, names_in, side_records
 from ...storage.source import open_source
-from ...values import Record, string
+from ...values import Record, mapping, string
 from .layout import Name, last_segments, name_of
 from .numbering import Anchor
 from .remembering import while_unchanged
@@ -121,7 +121,6 @@ def _settings(path: str) -> Record:
         import tomllib
 
         settings = tomllib.loads(source.read(0, MAX_SIDE_FILE).decode("utf-8-sig"))
-        providers = settings.get("model_providers")
-        names = dict.fromkeys(providers) if isinstance(providers, dict) else {}
+        names = dict.fromkeys(mapping(settings.get("model_providers")))
         return {"providers": names, **{key: settings.get(key) for key in ("model_provider", "sqlite_home")}}
     return {}

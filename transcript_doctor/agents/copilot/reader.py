@@ -9,7 +9,7 @@ from ...core.entry import ASIDE, BOUNDARY, HIDDEN, PROMPT, REPLY, RESULT, SUMMAR
 from ...core.reading import Reading
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
-from ...values import Record, array, dig, string
+from ...values import Record, array, dig, mapping, string
 from .fields import wrong_fields
 from .home import id_in_path, is_recovery_backup, workspace_of
 from .session import COMPACTING, CopilotSession
@@ -67,8 +67,7 @@ class CopilotReader(Reading):
             self.tip = entry.id
 
     def _classify(self, entry: Entry, event: Record) -> None:
-        type_, data = event.get("type"), event.get("data")
-        data = data if isinstance(data, dict) else {}
+        type_, data = event.get("type"), mapping(event.get("data"))
         if type_ == "user.message":
             entry.kind = PROMPT
         elif type_ == "assistant.message":

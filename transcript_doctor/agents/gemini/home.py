@@ -15,7 +15,7 @@ from ...errors import DoctorError
 from ...storage import backups
 from ...storage.side_files import names_in, side_document
 from ...storage.source import open_source
-from ...values import dig, string
+from ...values import dig, mapping, string
 
 # The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
 SESSION_NAME = re.compile(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
@@ -78,7 +78,7 @@ def _retention(path: str) -> dict[str, object]:
     settings: dict[str, object] = {}
     for folder in folders:
         found = dig(side_document(os.path.join(folder, "settings.json")), "general", "sessionRetention")
-        settings.update(found if isinstance(found, dict) else {})
+        settings.update(mapping(found))
     return settings
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.blocks import content_blocks, gist
 from ...storage.side_files import side_document, side_records
-from ...values import Record, dig, string
+from ...values import Record, dig, mapping, string
 from .runs import Run, runs_in
 
 INDEX = "sessions.json"
@@ -46,8 +46,7 @@ def index_entry(path: str, session: str) -> tuple[str, Record]:
 
 @lru_cache(maxsize=8)
 def _entries_by_id(path: str, _modified: int, _size: int) -> dict[str, tuple[str, Record]]:
-    index = side_document(path)
-    entries = index.items() if isinstance(index, dict) else {}.items()
+    entries = mapping(side_document(path)).items()
     return {id: (key, entry) for key, entry in reversed(entries) if (id := string(dig(entry, "sessionId")))}
 
 

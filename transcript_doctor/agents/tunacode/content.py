@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...core.blocks import Block, Role, as_json
 from ...storage import salvage
-from ...values import JsonPath, Record, string
+from ...values import JsonPath, Record, mapping, string
 
 ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "tool_result": "tool"}
 
@@ -34,7 +34,7 @@ def blocks_of(record: Record) -> list[Block]:
 
 def _block(item: object, role: Role, path: JsonPath) -> Block:
     """A block that TunaCode does not know counts as text, which is how a rescue can keep it."""
-    fields = item if isinstance(item, dict) else {}
+    fields = mapping(item)
     type_ = fields.get("type")
     if type_ == "tool_call" and role == "assistant":
         arguments = _arguments(fields.get("arguments"))

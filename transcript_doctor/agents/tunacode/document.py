@@ -13,7 +13,7 @@ from ...core.blocks import Role
 from ...errors import DoctorError
 from ...storage import salvage
 from ...storage.source import Source
-from ...values import Record
+from ...values import Record, mapping
 from .content import ROLES
 
 MAX_DOCUMENT = 256 << 20
@@ -41,7 +41,7 @@ def parse_document(source: Source) -> tuple[bytes, Record, int]:
         return raw, {}, error.lineno if isinstance(error, json.JSONDecodeError) else 1
     except RecursionError:
         raise DoctorError("not checked: the document is nested too deeply") from None
-    return raw, document if isinstance(document, dict) else {}, 0
+    return raw, mapping(document), 0
 
 
 def layout_of(raw: bytes, list_key: str = "messages") -> Layout:
