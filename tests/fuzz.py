@@ -7,13 +7,13 @@ from io import BytesIO
 def check(data):
     """Scan, draw and repair the bytes in memory. Nothing may raise, and a repair must be its own fixed point."""
     from transcript_doctor.analysis.loss import Analysis
-    from transcript_doctor.commands import config, scanning
-    from transcript_doctor.commands.listing import Listing
-    from transcript_doctor.commands.opening import sessions_in
+    from transcript_doctor.checking import config, scanning
+    from transcript_doctor.checking.listing import Listing
     from transcript_doctor.errors import DoctorError
     from transcript_doctor.lint.engine import diagnose
     from transcript_doctor.planning.plan import plan_repair
     from transcript_doctor.report import documents
+    from transcript_doctor.sessions.open import sessions_in
     from transcript_doctor.storage.source import FileSource
 
     try:

@@ -7,7 +7,7 @@ import signal
 import sys
 
 from transcript_doctor.cli import main
-from transcript_doctor.commands import repairing  # noqa: F401  (so that imports are not counted)
+from transcript_doctor.commands import repair  # noqa: F401  (so that imports are not counted)
 from transcript_doctor.storage import source, store
 
 action, steps_left = sys.argv[1], int(sys.argv[2])

@@ -5,11 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from click.testing import CliRunner
 
+from transcript_doctor.analysis.loss import Analysis
+from transcript_doctor.checking.listing import Listing
 from transcript_doctor.cli import main
+from transcript_doctor.sessions.resolve import Target, open_session
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -78,6 +82,12 @@ def findings(path, *flags):
 def resumed(path, client=None):
     entries = report("show", path, *(["--client", client] if client else []))["entries"]
     return [entry["preview"] for entry in entries if entry["status"] == "resumed"]
+
+
+@contextmanager
+def open_listing(path, client, key):
+    with open_session(Target(path, key)) as session:
+        yield Listing(Analysis(session, client))
 
 
 def names(folder="."):

@@ -15,7 +15,7 @@ from support import write
 
 from transcript_doctor import repair, scan
 from transcript_doctor.analysis.loss import Analysis
-from transcript_doctor.commands.opening import sessions_in
+from transcript_doctor.sessions.open import sessions_in
 from transcript_doctor.storage.source import open_source
 
 TRIALS = int(os.environ.get("ACCIDENTS", "400"))

@@ -4,19 +4,25 @@ import ast
 import gc
 import json
 import re
+import sys
 
 import pytest
 from support import BROKEN, CASES, FIXTURES, PLAIN, ROOT, findings, report, resumed, run, spawn, write
-from toy_agent import Toy
 
 from transcript_doctor import catalog, registry, repair
+from transcript_doctor.cli.program import VERBS
 from transcript_doctor.core.entry import Entry
-from transcript_doctor.lint.rule import Layer, Rule
+from transcript_doctor.lint.checks import CHECKS
+from transcript_doctor.lint.rule import Check, Layer, Rule
 
 PACKAGE = ROOT / "transcript_doctor"
 MODULES = sorted(PACKAGE.rglob("*.py"))
-LAYERS = ["collector", "errors", "values", "words", "catalog", "storage", "core", "analysis", "lint", "planning"]
-LAYERS += ["redaction", "agents", "registry", "commands", "report", "cli", "__init__", "__main__"]
+LAYERS = ["collector", "errors", "values", "words", "catalog", "system", "storage", "core", "adapter", "analysis"]
+LAYERS += ["lint", "planning", "redaction", "conversation", "agents", "registry", "sessions", "checking", "commands"]
+LAYERS += ["report", "cli", "__init__", "__main__"]
+AGENTS = [registry.agent_for(format) for format in registry.PACKAGES]
+# A session names its agent, and an agent its checks, in type annotations only.
+TYPES_FROM_ABOVE = [("adapter", "agent", "Agent"), ("lint", "rule", "Check")]
 
 
 def parts(path):
@@ -37,12 +43,12 @@ def test_imports_point_down():
         for target in imports(path)
         if LAYERS.index(target[0]) > LAYERS.index(parts(path)[0])
     ]
-    assert wrong == []
+    assert wrong == [(("adapter", "agent"), TYPES_FROM_ABOVE[1]), (("core", "session"), TYPES_FROM_ABOVE[0])]
     assert not [path for path in MODULES if re.search(r"^\s*(from|import) transcript_doctor", path.read_text(), re.M)]
 
 
 def test_only_the_registry_and_an_agents_forks_import_it():
-    allowed = {(agent.format, agent.fork_of) for agent in registry.AGENTS}
+    allowed = {(agent.format, agent.fork_of) for agent in AGENTS}
     for path in MODULES:
         for target in (target for target in imports(path) if target[0] == "agents"):
             own = parts(path)
@@ -52,8 +58,8 @@ def test_only_the_registry_and_an_agents_forks_import_it():
 
 
 def test_generic_code_names_no_format_and_only_its_declaration_names_a_rule():
-    formats = {agent.format for agent in registry.AGENTS}
-    for path in (path for path in MODULES if parts(path)[0] != "agents"):
+    formats = {agent.format for agent in AGENTS}
+    for path in (path for path in MODULES if parts(path)[0] not in ("agents", "registry")):
         strings = [node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)]
         declared = re.findall(r'Rule\(\s*"([\w-]+)"', path.read_text())
         assert not formats.intersection(strings), path
@@ -65,14 +71,25 @@ def test_identity_carries_no_meaning():
         assert not re.search(r"(?<![\w.])id\(|kind is (?!None)", path.read_text()), path
 
 
-@pytest.mark.parametrize("id", ["no-such-page", "torn-line"])
-def test_a_rule_without_a_page_or_declared_twice_fails_at_once(id):
-    with pytest.raises(ValueError, match=id):
-        Rule(id, Layer.BYTES)
+def test_a_rule_without_a_page_fails_at_once():
+    with pytest.raises(ValueError, match="no-such-page"):
+        Rule("no-such-page", Layer.BYTES)
+
+
+def test_each_rule_is_declared_once_and_each_check_is_listed():
+    sources = "".join(path.read_text() for path in MODULES)
+    assert sorted(re.findall(r'Rule\(\s*"([\w-]+)"', sources)) == catalog.rule_ids()
+    listed = {*CHECKS, *(check for agent in AGENTS for check in agent.checks)}
+    modules = [module for name, module in sys.modules.items() if name.startswith("transcript_doctor.")]
+    assert {value for module in modules for value in vars(module).values() if isinstance(value, Check)} <= listed
+
+
+def test_commands_holds_only_a_module_for_each_verb():
+    assert {path.stem for path in (PACKAGE / "commands").glob("[!_]*.py")} <= set(VERBS)
 
 
 def test_the_pages_name_only_known_formats():
-    known = {"any", *(agent.format for agent in registry.AGENTS)}
+    known = {"any", *(agent.format for agent in AGENTS)}
     for id in catalog.rule_ids():
         assert set(re.split(", | but ", catalog.page(id).formats)) <= known, id
 
@@ -83,6 +100,14 @@ def test_an_internal_error_shows_its_traceback_only_when_asked(monkeypatch):
     assert quiet.exit_code == 2 and "Traceback" not in quiet.stderr and "TRANSCRIPT_DOCTOR_DEBUG=1" in quiet.stderr
     monkeypatch.setenv("TRANSCRIPT_DOCTOR_DEBUG", "1")
     assert "KeyError: 'oops'" in run("scan", path).stderr
+
+
+@pytest.fixture
+def toy_agent(monkeypatch):
+    monkeypatch.setitem(registry.PACKAGES, "toy", "toy_agent")
+    registry.detectors.cache_clear()
+    yield
+    registry.detectors.cache_clear()
 
 
 def toy_rows():
@@ -108,8 +133,7 @@ def toy_rows():
     ],
     ids=["dangling", "torn", "glued"],
 )
-def test_a_new_agent_is_served_with_no_edit_elsewhere(damage, finding, history, monkeypatch):
-    monkeypatch.setattr(registry, "AGENTS", [*registry.AGENTS, Toy()])
+def test_a_new_agent_is_served_with_no_edit_elsewhere(damage, finding, history, toy_agent):
     rows = toy_rows()
     assert findings(write("fine.jsonl", "".join(rows))) == []
     rows[2] = damage(rows[2])
@@ -120,7 +144,7 @@ def test_a_new_agent_is_served_with_no_edit_elsewhere(damage, finding, history, 
     assert "## User (lost)" in run("export", path).stdout and "s" in run("list", "--in", path).stdout
 
 
-@pytest.mark.parametrize("format", [agent.format for agent in registry.AGENTS])
+@pytest.mark.parametrize("format", [agent.format for agent in AGENTS])
 def test_an_agent_needs_no_other_agents_reader(format):
     """Each is imported at its first file, so a rule that only another agent declares would silently not run."""
     paths = [case.copy(str(at)) for at, case in enumerate(CASES) if case.expected["format"] == format]

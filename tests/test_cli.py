@@ -8,10 +8,10 @@ import pytest
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, findings, names, report, resumed, run, spawn, write
 
 import transcript_doctor
-from transcript_doctor.commands import batches, workers
-from transcript_doctor.commands.config import Settings
-from transcript_doctor.commands.results import Outcome
-from transcript_doctor.commands.scanning import scan_file
+from transcript_doctor.checking import batches, workers
+from transcript_doctor.checking.config import Settings
+from transcript_doctor.checking.results import Outcome
+from transcript_doctor.checking.scanning import scan_file
 from transcript_doctor.storage.compressed import zstd
 
 NOT_TRANSCRIPTS = {

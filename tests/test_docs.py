@@ -12,6 +12,7 @@ from homes import broken, save
 from support import PLAIN, ROOT, run, spawn, write
 
 from transcript_doctor.cli import main
+from transcript_doctor.cli.program import VERBS
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", ROOT / "fixtures/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,6 +58,8 @@ def test_the_recipe_for_a_rule_works():
     (recipe,) = blocks((ROOT / "docs/architecture.md").read_text(), "python")
     with open(copy / "lint/tools.py", "a") as module:
         module.write(textwrap.dedent(recipe))
+    with open(copy / "lint/checks.py", "a") as module:
+        module.write("CHECKS.append(tools.shouted_prompts)\n")
     assert (
         b"warning shouted-prompt"
         in spawn("scan", write("s.jsonl", PLAIN.replace(b"Fix the checkout flow", b"FIX IT"))).stdout
@@ -65,7 +68,7 @@ def test_the_recipe_for_a_rule_works():
 
 def test_the_reference_names_every_option():
     reference = (ROOT / "docs/reference.md").read_text()
-    options = {name for command in main.commands.values() for option in command.params for name in option.opts}
+    options = {name for verb in VERBS for option in main.get_command(None, verb).params for name in option.opts}
     assert [name for name in sorted(options) if name.startswith("--") and name not in reference] == []
 
 

@@ -10,7 +10,6 @@ import pytest
 from support import CASES, FIXTURES, REPAIRABLE, findings, names, report, resumed, run, write
 
 from transcript_doctor import agents, catalog
-from transcript_doctor.lint.rule import DECLARED
 
 HEALTHY = sorted((FIXTURES / "healthy").iterdir())
 REPORT_SCHEMA = jsonschema.Draft202012Validator(catalog.schema("report"))
@@ -126,7 +125,7 @@ def test_a_file_as_people_save_it_gives_the_same_result(case, saved_as):
 def test_checks_pages_and_fixtures_are_in_step():
     for module in pkgutil.walk_packages(agents.__path__, f"{agents.__name__}."):
         importlib.import_module(module.name)
-    assert {case.name.split("/")[0] for case in CASES} == set(catalog.rule_ids()) == DECLARED.keys()
+    assert {case.name.split("/")[0] for case in CASES} == set(catalog.rule_ids())
     for case in CASES:
         for finding in case.expected["findings"]:
             _, severity, id, fix = finding.split()

@@ -11,8 +11,8 @@ import pytest
 from chats import PROJECT, SESSION, Gemini, encode, exported
 from support import FIXTURES, Case, findings, names, report, run, write
 
-from transcript_doctor.core import processes
 from transcript_doctor.storage import store
+from transcript_doctor.system import processes
 from transcript_doctor.values import timestamp
 
 TWIN = "session-2026-03-02T10-30-7c1e44aa.jsonl"

@@ -9,7 +9,6 @@ from sketches import sketch
 from support import FIXTURES
 
 from transcript_doctor.analysis.loss import Analysis
-from transcript_doctor.commands.opening import sessions_in
 from transcript_doctor.core.fix import Edit, Fix, Waiver
 from transcript_doctor.lint.engine import diagnose
 from transcript_doctor.lint.rule import Fault
@@ -17,6 +16,7 @@ from transcript_doctor.planning import plan
 from transcript_doctor.planning.contents import Objection, _parts
 from transcript_doctor.planning.edits import splices_for
 from transcript_doctor.planning.proof import Proof
+from transcript_doctor.sessions.open import sessions_in
 from transcript_doctor.storage.source import FileSource, SplicedSource
 
 PLAIN = "U1, A1, U2, C2, R2, A2"

@@ -11,10 +11,9 @@ import jsonschema
 from fuzz import check
 from hypothesis import example, given
 from hypothesis import strategies as st
-from support import CASES, PLAIN, run, write
+from support import CASES, PLAIN, open_listing, run, write
 
 from transcript_doctor import catalog, repair, scan
-from transcript_doctor.commands.listing import open_listing
 from transcript_doctor.storage import splice
 
 seeds = st.integers(0, 2**32).map(Random)

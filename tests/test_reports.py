@@ -15,7 +15,7 @@ from homes import broken, save
 from rich.cells import cell_len
 from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, report, run, write
 
-from transcript_doctor.commands.results import Outcome
+from transcript_doctor.checking.results import Outcome
 from transcript_doctor.report import terminal
 
 HOSTILE = "::error::x [/bold] [red]y \x1b[2J\x9b\n::warning::z\r ##[error] \u202e %0A,"

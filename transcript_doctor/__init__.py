@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from .commands.results import Failure, FileReport, Finding, Repair, Report
-from .errors import DoctorError
+from .checking.results import FileReport, Finding, Repair, Report
+from .errors import DoctorError, Failure
 
 if TYPE_CHECKING:
-    from .commands.config import Settings
+    from .checking.config import Settings
 
 __all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "repair", "scan"]
 
@@ -25,10 +25,10 @@ def scan(
     config: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Check files and folders. No configuration file is read but `config`."""
-    from .commands import runs
+    from .commands.scan import scan as scan_paths
 
     settings = _settings(config, select, ignore, strict, client)
-    return runs.scan([os.fspath(each) for each in (path, *more)], settings)
+    return scan_paths([os.fspath(each) for each in (path, *more)], settings)
 
 
 def repair(
@@ -46,11 +46,12 @@ def repair(
     config: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Repair files and folders, as `transcript-doctor repair` does."""
-    from .commands import repairing, runs
+    from .commands.repair import Options
+    from .commands.repair import repair as repair_paths
 
     settings = _settings(config, select, ignore, strict, client)
-    options = repairing.Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
-    return runs.repair([os.fspath(each) for each in (path, *more)], settings, options)
+    options = Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
+    return repair_paths([os.fspath(each) for each in (path, *more)], settings, options)
 
 
 def _settings(
@@ -60,7 +61,7 @@ def _settings(
     strict: bool,
     client: str | None,
 ) -> Settings:
-    from .commands import config
+    from .checking import config
 
     settings = config.Settings() if file is None else config.load(os.fspath(file))
     selected, ignored = ([rules] if isinstance(rules, str) else list(rules) for rules in (select, ignore))

@@ -1,6 +1,7 @@
 """What stops a job, and how that is put to the user."""
 
 import os
+from typing import NamedTuple
 
 DEBUG = "TRANSCRIPT_DOCTOR_DEBUG"
 
@@ -26,3 +27,10 @@ def reason(error: Exception) -> str:
 
         traceback.print_exception(error)
     return f"internal error ({type(error).__name__}); please report it, with the output under {DEBUG}=1"
+
+
+class Failure(NamedTuple):
+    """A path on which a job could not be done, and the reason."""
+
+    path: str
+    message: str

@@ -1,25 +1,60 @@
-"""The only list of agents. Importing an agent also declares its rules."""
+"""The only list of agents. A part of an agent is imported when it is first needed, so that start-up stays quick."""
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from . import catalog
-from .agents.claude_code import ClaudeCode
-from .agents.codex import Codex
-from .agents.copilot import Copilot
-from .agents.gemini import Gemini
-from .agents.openclaw import OpenClaw
-from .agents.pi import Pi
-from .agents.qwen import Qwen
-from .agents.tunacode import TunaCode
-from .core.agent import Agent
+from .adapter.agent import Agent
+from .adapter.detector import Detector
+from .adapter.home import Home
+from .adapter.hook import Hook
 from .errors import DoctorError
 
-AGENTS: list[Agent[Any]] = [ClaudeCode(), Pi(), OpenClaw(), Codex(), TunaCode(), Qwen(), Gemini(), Copilot()]
+# Each format, and the package that holds its agent.
+PACKAGES = {
+    "claude-code": ".agents.claude_code",
+    "pi": ".agents.pi",
+    "openclaw": ".agents.openclaw",
+    "codex": ".agents.codex",
+    "tunacode": ".agents.tunacode",
+    "qwen": ".agents.qwen",
+    "gemini": ".agents.gemini",
+    "copilot": ".agents.copilot",
+}
 
 
+@cache
+def detectors() -> list[Detector]:
+    return list(_parts("detect", "DETECTOR").values())
+
+
+@cache
+def homes() -> list[Home]:
+    return list(_parts("home", "HOME").values())
+
+
+def hooks() -> dict[str, Hook]:
+    """The hook of each agent that has one, by format."""
+    return _parts("hook", "HOOK")
+
+
+@cache
 def agent_for(format: str) -> Agent[Any]:
-    if agent := next((agent for agent in AGENTS if agent.format == format), None):
-        return agent
-    raise DoctorError(catalog.unknown("agent", format, (agent.format for agent in AGENTS)))
+    if format not in PACKAGES:
+        raise DoctorError(catalog.unknown("agent", format, PACKAGES))
+    agent: Agent[Any] = import_module(f"{PACKAGES[format]}.agent", __package__).AGENT
+    return agent
+
+
+def _parts(module: str, name: str) -> dict[str, Any]:
+    """The object of that name in that module of each agent that has the module, by format."""
+    modules = {format: f"{package}.{module}" for format, package in PACKAGES.items()}
+    return {
+        format: getattr(import_module(module, __package__), name)
+        for format, module in modules.items()
+        if find_spec(module, __package__)
+    }

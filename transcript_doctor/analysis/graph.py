@@ -11,9 +11,10 @@ from itertools import pairwise
 from math import inf
 from typing import Any
 
+from ..adapter.abilities import RelinksKeptRows, owner_of
+from ..adapter.loader import Loader
 from ..core.chains import Index
 from ..core.entry import ASIDE, FRESH, PROMPT, SUMMARY, Entry, by_position
-from ..core.loader import Loader
 from ..core.session import Session
 from ..values import new_id
 
@@ -31,7 +32,7 @@ class Graph:
         if self.written.has_repeats:
             self._settle_repeated_ids()
         self.main = [row for row in self.rows if not row.flags & ASIDE]
-        self.kept_links = loader.kept_links(self.by_id)
+        self.kept_links = loader.kept_links(self.by_id) if isinstance(loader, RelinksKeptRows) else {}
         self.threaded = Index(self.rows, self.kept_links) if self.kept_links else self.index
 
     def _settle_repeated_ids(self) -> None:
@@ -87,7 +88,7 @@ class Graph:
 
     def is_stray(self, earlier: Entry, opening: Entry) -> bool:
         """Whether `opening` begins a session from a root of its own, and `earlier` is another's that strayed in."""
-        stranger, owner = self.session.owner(earlier), self.session.owner(opening)
+        stranger, owner = owner_of(self.session, earlier), owner_of(self.session, opening)
         if not (stranger and owner) or stranger == owner or stranger in os.path.basename(self.session.path):
             return False
         root = self.threaded.chain(opening).root

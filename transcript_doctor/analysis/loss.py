@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
 
+from ..adapter.editor import Editor
+from ..adapter.loader import Client, Loader, Resumed
 from ..core.chains import Index
-from ..core.editor import Editor
 from ..core.entry import HIDDEN, MESSAGES, Entry
-from ..core.loader import Client, Loader, Resumed
 from ..core.session import Session
 from .graph import Graph
 from .history import intended

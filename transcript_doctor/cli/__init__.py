@@ -1,18 +1,13 @@
-"""The command line: a module for each group of commands."""
+"""The command line: a module for each verb, imported only when that verb runs."""
 
 from __future__ import annotations
-
-import gc
 
 from ..collector import collector_paused
 
 with collector_paused():
     import click
 
-    from . import checking, guarding, sessions, sharing
     from .program import Program
-
-    gc.freeze()  # modules stay, and a worker shares their pages as long as no collection touches them
 
 _EXAMPLES = """\b
 Examples:
@@ -31,7 +26,3 @@ def main() -> None:
 
     Exit codes: 0 no errors, 1 errors remain, 2 the job could not be done.
     """
-
-
-for _command in (*sessions.COMMANDS, *checking.COMMANDS, *guarding.COMMANDS, *sharing.COMMANDS):
-    main.add_command(_command)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from .. import catalog
+from ..checking import config
 from ..report.escape import plain
 from ..storage.side_files import names_in
 
@@ -33,7 +34,7 @@ def complete_session(_ctx: click.Context, _param: click.Parameter, prefix: str) 
     """Ids, each with its title. Shells cannot mix them with files, so files come only if no id fits."""
     from click.shell_completion import CompletionItem
 
-    from ..commands.finding import Resolver
+    from ..sessions.resolve import Resolver
 
     is_path = os.sep in prefix or (prefix and any(name.startswith(prefix) for name in names_in(".")))
     found = [] if is_path else [each for each in Resolver().sessions if each.id.startswith(prefix)]
@@ -59,3 +60,8 @@ def examples(*lines: str) -> str:
 client_option = click.option("--client", metavar="VERSION", help="Judge by this release of the client alone.")
 session_argument = click.argument("name", metavar="[SESSION]", required=False, shell_complete=complete_session)
 key_option = click.option("--session", "key", metavar="ID", help="Which session, if SESSION is a database.")
+
+
+def project_settings(client: str | None) -> config.Settings:
+    """The settings of the nearest `pyproject.toml`, with the release that `--client` names."""
+    return config.load(None).with_flags([], [], None, client)

@@ -10,18 +10,41 @@ import signal
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
-from ..commands.results import Failure
-from ..errors import DoctorError, reason
+from ..collector import collector_paused
+from ..errors import DoctorError, Failure, reason
 from ..report.escape import argument, path_text, plain, readable
 
 HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 
 
+# Each verb has a module of its name in this package, which holds it as `command`.
+VERBS = ("list", "show", "repair", "rescue", "export", "scan", "undo", "hook", "redact", "explain")
+
+
 class Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        with collector_paused():
+            command: click.Command = import_module(f".{cmd_name}", __package__).command
+            gc.freeze()  # Modules stay, and a worker shares their pages as long as no collection touches them.
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in VERBS:  # click suggests the nearest name among the commands that are loaded.
+            self.commands = {verb: command for verb in VERBS if (command := self.get_command(ctx, verb))}
+        return super().resolve_command(ctx, args)
+
     def main(self, *args: Any, **kwargs: Any) -> Any:
         if sys.stderr is None:
             sys.stderr = open(os.devnull, "w")  # noqa: SIM115

@@ -1,1 +1,1 @@
-"""What each command does, apart from its arguments and its output."""
+"""A module for each verb: what it does, apart from its arguments and its output."""

@@ -15,7 +15,7 @@ from .blocks import Block, gist
 from .entry import MESSAGES, PROMPT, STAND_IN, Entry
 
 if TYPE_CHECKING:
-    from .agent import Agent
+    from ..adapter.agent import Agent
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +102,6 @@ class Session:
     def _content(self, row: Entry) -> list[Any]:
         record = self.record(row)
         return [value_at(record, block.path) for block in self.agent.blocks(record)]
-
-    def owner(self, row: Entry) -> str:
-        """The id of the session that the row was written for; empty if the file does not tell."""
-        return self.agent.session_id(self.record(row))
-
-    def input_tokens(self, row: Entry) -> float:
-        return self.agent.input_tokens(self.record(row))
 
     def name(self) -> str:
         """How its user would know it: the title, or else the first prompt."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
+from ..adapter.abilities import spending_of
 from ..analysis.loss import Analysis
 from ..core.entry import COMMAND, MESSAGES, NOTICE, REPLY
 from ..core.fix import Edit, Fix
@@ -39,7 +40,7 @@ def empty_with_tokens(session: Session, analysis: Analysis) -> Iterator[Fault]:
         return
     kinds = {row.kind for row in session.entries}
     blank = next((row for row in session.entries if row.kind == NOTICE and row.reply), None)
-    if (kinds & MESSAGES and not blank) or not (spent := session.agent.spent(session)):
+    if (kinds & MESSAGES and not blank) or not (spent := spending_of(session)):
         return
     gone = "no reply has any content" if kinds & MESSAGES else "no message is left"
     message = f"the session spent {spent}, but {gone}; this file cannot give the messages back"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from ..adapter.abilities import SendsLoneSurrogates
 from ..analysis.history import NEARBY
 from ..analysis.loss import Analysis, side_by_side
 from ..core.entry import LATE, PROMPT, Entry
@@ -62,8 +63,9 @@ def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterato
             yield Fault(severity, bad.line, message, _cleaning(analysis, bad, row))
 
 
-for _kind, (_rule, _) in UNREADABLE_LINES.items():
-    _rule.check(Session)(partial(unreadable_lines, _kind))
+UNREADABLE_LINE_CHECKS = [
+    rule.check(Session)(partial(unreadable_lines, kind)) for kind, (rule, _) in UNREADABLE_LINES.items()
+]
 
 
 def _problem(session: Session, bad: BadLine) -> str:
@@ -127,7 +129,9 @@ def lone_surrogates(session: Session, analysis: Analysis) -> Iterator[Fault]:
         row.start
         for resumed, _ in analysis.once_readable
         for row in resumed.rows
-        if row.start in by_start and analysis.loader.sends_lone_surrogate(resumed.client, row)
+        if row.start in by_start
+        and isinstance(analysis.loader, SendsLoneSurrogates)
+        and analysis.loader.sends_lone_surrogate(resumed.client, row)
     }
     for bad in by_start.values():
         effect = "the API refuses" if bad.start in refused else "does no harm on resume"

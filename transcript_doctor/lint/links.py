@@ -71,8 +71,7 @@ def _loose_branches(analysis: Analysis) -> Iterator[Fault]:
             yield Fault("warning", root.line, message, way_out=["export", "--only", "discarded"])
 
 
-for _cause, _rule in BROKEN_LINKS.items():
-    _rule.check(Session)(partial(broken_links, _cause))
+BROKEN_LINK_CHECKS = [rule.check(Session)(partial(broken_links, cause)) for cause, rule in BROKEN_LINKS.items()]
 
 
 def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Mend, int, bool]]:

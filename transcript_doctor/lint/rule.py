@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from .. import catalog
 from ..analysis.loss import Analysis
@@ -46,35 +46,35 @@ class Fault(NamedTuple):
     quote: str = ""  # words from the file that explain it; only the text report shows them
     way_out: Sequence[str] = ()  # where no fix helps: our verb that does, with its flags
     cure: Sequence[str] = ()  # another program's command for the user to run, where we must not write
-    rule: str = ""  # the engine fills it in
+    rule: str = ""  # the engine fills in the rule and its layer
+    layer: Layer = Layer.CONTENT
 
 
-Check = Callable[[Checked, Analysis], Iterable[Fault]]
-
-DECLARED: dict[str, Rule] = {}
+CheckFunction = Callable[[Checked, Analysis], Iterable[Fault]]
 
 
 class Rule:
     def __init__(self, id: str, layer: Layer) -> None:
-        if id in DECLARED or id not in catalog.rule_ids():
-            raise ValueError(f"the rule {id} must be declared once, and have a page rules/{id}.md")
+        if id not in catalog.rule_ids():
+            raise ValueError(f"the rule {id} has no page rules/{id}.md")
         self.id = id
         self.layer = layer
-        self._checks: dict[type[Session], Check[Any]] = {}
-        DECLARED[id] = self
 
-    def check(self, takes: type[Checked]) -> Callable[[Check[Checked]], Check[Checked]]:
-        """Make a function the check for that kind of session. An agent's own check replaces the general one."""
+    def check(self, takes: type[Checked]) -> Callable[[CheckFunction[Checked]], Check[Checked]]:
+        """Turn a function into this rule's check for one kind of session. It runs once it is in a `CHECKS` list."""
+        return lambda function: Check(self, takes, function)
 
-        def register(function: Check[Checked]) -> Check[Checked]:
-            self._checks[takes] = function
-            return function
 
-        return register
+class Check(Generic[Checked]):
+    """A function that finds the faults of one rule in one kind of session."""
 
-    def check_for(self, session: Session) -> Check[Any] | None:
-        check = next((self._checks[kind] for kind in type(session).__mro__ if kind in self._checks), None)
-        return check if check and catalog.page(self.id).covers(session.agent.format) else None
+    def __init__(self, rule: Rule, takes: type[Checked], function: CheckFunction[Checked]) -> None:
+        self.rule = rule
+        self.takes = takes
+        self.function = function
+
+    def __call__(self, session: Checked, analysis: Analysis) -> Iterable[Fault]:
+        return self.function(session, analysis)
 
 
 def error_if(harmful: object) -> Severity:

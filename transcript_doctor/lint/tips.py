@@ -38,8 +38,7 @@ def wrong_tips(cause: Cause, session: Session, analysis: Analysis) -> Iterator[F
             yield _fault(analysis, start, [loss for loss, _ in costs], max(lost for _, lost in costs))
 
 
-for _cause, _rule in WRONG_STARTS.items():
-    _rule.check(Session)(partial(wrong_tips, _cause))
+WRONG_TIP_CHECKS = [rule.check(Session)(partial(wrong_tips, cause)) for cause, rule in WRONG_STARTS.items()]
 
 
 def _wrong_starts(analysis: Analysis) -> dict[WrongStart, list[tuple[Loss, int]]]:

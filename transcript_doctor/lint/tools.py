@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..adapter.abilities import DropsToolBlocks
 from ..analysis.loss import Analysis
 from ..core.entry import PROMPT, REPLY, RESULT, Entry, by_position
 from ..core.session import Session
@@ -25,7 +26,8 @@ def unpaired_calls(session: Session, analysis: Analysis) -> Iterator[Fault]:
     for row in odd:
         if first <= row.start and (row.kind == RESULT or row.start < last_turn):
             what = "result has no call" if row.kind == RESULT else "call has no result"
-            fix = analysis.editor.drop_tool_blocks(row, unpaired)
+            editor = analysis.editor
+            fix = editor.drop_tool_blocks(row, unpaired) if isinstance(editor, DropsToolBlocks) else None
             yield Fault("warning", row.line, f"this tool {what}; resume copes with it", fix)
 
 

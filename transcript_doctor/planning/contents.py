@@ -12,11 +12,11 @@ from functools import cached_property
 from io import BytesIO
 from typing import Any
 
-from ..core.agent import Agent
+from ..adapter.agent import Agent
+from ..adapter.gaps import is_torn
 from ..core.blocks import as_json
 from ..core.entry import MESSAGES, PROMPT, STAND_IN, UNREADABLE, Entry, by_position
 from ..core.fix import Fix, Waiver
-from ..core.gaps import is_torn
 from ..core.session import Session
 from ..storage import salvage
 from ..storage.lines import read_rows

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
+from ..adapter.abilities import RedirectsReferences
 from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS, STAND_IN, Entry, by_position
 from ..core.fix import Edit, Fix
@@ -82,4 +83,5 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
             if heir or not (gone.parent or gone.flags & STAND_IN):
                 yield from ((removed[gone], edit) for edit in editor.relink(row, heir))
     rule = next(iter(removed.values()))
-    yield from ((rule, edit) for edit in editor.redirect(by_id))
+    if isinstance(editor, RedirectsReferences):
+        yield from ((rule, edit) for edit in editor.redirect(by_id))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from ..analysis.loss import Analysis
 from ..core.entry import STAND_IN
 from ..core.fix import Fix
-from ..lint.engine import diagnose, layer_of
+from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..storage.source import SplicedSource
 from .contents import Objection
@@ -69,7 +69,7 @@ def _attempt(start: Plan, wanted: Wanted, left_out: str = "") -> Plan:
                 proof.conclude(state.analysis)
                 _require_no_new_error(start.faults, state.faults, wanted)
                 return state
-            earliest = [(fault.rule, fault.fix) for fault in due if fault.fix and layer_of(fault) == layer_of(due[0])]
+            earliest = [(fault.rule, fault.fix) for fault in due if fault.fix and fault.layer == due[0].layer]
             _apply(state, earliest, proof)
         raise Objection("never settle")
     except Objection as objection:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from math import inf
 
+from ..adapter.abilities import owner_of
 from ..analysis.loss import Analysis, name_of
 from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position, is_too_old
 from ..core.fix import Fix, Waiver
@@ -155,7 +156,7 @@ class Proof:
 
     def _check_link(self, earlier: Entry, later: Entry, was_loaded: set[Entry]) -> None:
         session = self.before.session
-        owners = {session.owner(earlier), session.owner(later)} - {""}
+        owners = {owner_of(session, earlier), owner_of(session, later)} - {""}
         if len(owners) > 1 and Waiver.JOINS not in self._waived:
             raise Objection("load another session's messages with this one's")
         uncompacts = later.flags & FRESH and earlier not in was_loaded

@@ -13,7 +13,7 @@ from ..core.chains import Chain
 from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, Entry
 from ..core.session import Session
 from ..errors import DoctorError
-from ..lint.engine import diagnose, layer_of
+from ..lint.engine import diagnose
 from ..lint.rule import Fault, Layer
 from ..storage.source import Splice, SplicedSource
 from ..words import count
@@ -71,7 +71,7 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
 
 
 def _needs_unsafe(plan: Plan) -> bool:
-    errors = (fault for fault in plan.faults if fault.severity == "error" and layer_of(fault) <= Layer.GRAPH)
+    errors = (fault for fault in plan.faults if fault.severity == "error" and fault.layer <= Layer.GRAPH)
     return bool(plan.withheld) or any(fault.fix and not fault.fix.safe for fault in errors)
 
 

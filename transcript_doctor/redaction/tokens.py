@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..core.agent import Agent
+from ..adapter.agent import Agent
 from ..storage.lines import read_rows
 from ..storage.salvage import BadLine
 from ..storage.source import Source

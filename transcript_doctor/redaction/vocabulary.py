@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.agent import Agent
+from ..adapter.agent import Agent
 from ..errors import DoctorError
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from .. import catalog
-from ..commands.results import FileReport, Finding, Report
+from ..checking.results import FileReport, Finding, Report
 from ..values import Record
 from ..words import count
 from .documents import tool_version

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ..commands.results import FileReport, Finding, Report
-from ..core.gaps import shown_parent
-from ..core.home import Note, Summary
+from ..adapter.gaps import shown_parent
+from ..adapter.home import Note, Summary
+from ..checking.results import FileReport, Finding, Report
 from ..values import Record, timestamp
 from .escape import readable
 
 if TYPE_CHECKING:
-    from ..commands.listing import Listing
-    from ..commands.rescuing import Rescued
+    from ..checking.listing import Listing
+    from ..commands.rescue import Rescued
 
 MAX_EDITS = 1000
 # Valid as they are in JSON, but a terminal or a CI log would act on them. They occur only inside strings.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..commands.exporting import Export, block_text
+from ..commands.export import Export, block_text
 from .documents import as_text
 from .escape import printable, readable
 

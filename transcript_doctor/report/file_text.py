@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from ..commands.results import FileReport, Finding, Load, Repair
+from ..checking.results import FileReport, Finding, Load, Repair
 from ..planning.edits import Step
 from ..words import count, shortened
 from .escape import PROGRAM, argument, command, in_project, path_text, plain, relative

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..commands.advice import Advice, advice_for
-from ..commands.guarding import Verdict
+from ..checking.advice import Advice, advice_for
+from ..commands.hook import Verdict
 from ..words import count
 from .escape import PROGRAM, command, plain
 from .file_text import name_for

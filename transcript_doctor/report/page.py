@@ -10,7 +10,7 @@ from typing import cast
 
 from markdown_it import MarkdownIt
 
-from ..commands.exporting import Aside, Export, Message
+from ..commands.export import Aside, Export, Message
 from ..core.blocks import Block, as_json
 from ..storage import salvage
 from ..words import shortened

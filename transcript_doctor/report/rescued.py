@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..commands.rescuing import Rescued
+from ..commands.rescue import Rescued
 from ..words import count
 from .escape import in_project, path_text, plain
 from .terminal import Terminal

@@ -7,7 +7,7 @@ import time
 
 from rich.cells import cell_len, set_cell_size
 
-from ..core.home import Summary
+from ..adapter.home import Summary
 from ..words import short_ids, shortened
 from .escape import argument, path_text, plain
 from .terminal import Terminal

@@ -11,7 +11,7 @@ from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..commands.results import Outcome
+from ..checking.results import Outcome
 from .escape import PROGRAM, command, plain
 
 if TYPE_CHECKING:

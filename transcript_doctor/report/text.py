@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
-from ..commands.advice import advice_for
-from ..commands.results import FileReport, Finding, Report
+from ..checking.advice import advice_for
+from ..checking.results import FileReport, Finding, Report
 from ..words import count, short_ids
 from .escape import PROGRAM, argument, path_text, plain
 from .file_text import FileText, name_for

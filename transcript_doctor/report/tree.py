@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 
-from ..commands.diagnosis import Diagnosis
-from ..commands.finding import Target
-from ..commands.listing import Branch, Listing, Mark, Run
+from ..adapter.home import Summary
+from ..checking.listing import Branch, Listing, Mark, Run
+from ..commands.show import Diagnosis
 from ..core.entry import PROMPT, Entry
-from ..core.home import Summary
+from ..sessions.resolve import Target
 from ..words import count
 from .escape import path_text, plain
 from .file_text import FileText, name_for

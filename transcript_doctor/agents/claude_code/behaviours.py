@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from ...core.loader import Client
+from ...adapter.loader import Client
 
 OLDEST_RUN = "2.1.81"  # it also stands for all releases before it
 NEWEST_RUN = "2.1.358"

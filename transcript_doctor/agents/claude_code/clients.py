@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ...core.loader import Client
+from ...adapter.loader import Client
 from .behaviours import DROPS_PROGRESS, LOADING, OLDEST_RUN, Behaviour, number
 
 AGENT = "Claude Code"

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import groupby
 
+from ...adapter.loader import Client
 from ...analysis.loss import Analysis
 from ...core.entry import ATTACHMENT, Entry
-from ...core.loader import Client
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
 from . import reasons
 from .api_errors import strips_media
@@ -106,8 +106,7 @@ def refused_content(rule: Rule, session: ClaudeSession, analysis: Analysis) -> I
             yield Fault(error_if(is_refused), row.line, message, fix, [*related, *evidence])
 
 
-for _rule in reasons.RULES:
-    _rule.check(ClaudeSession)(partial(refused_content, _rule))
+REFUSED_CONTENT_CHECKS = [rule.check(ClaudeSession)(partial(refused_content, rule)) for rule in reasons.RULES]
 
 
 def _in_words(outcomes: list[tuple[Client, Outcome]]) -> str:

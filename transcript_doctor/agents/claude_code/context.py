@@ -5,9 +5,9 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from ...adapter.loader import Context, pair_up
 from ...core.chains import Chain, Index, Trunk
 from ...core.entry import BOUNDARY, NOTICE, REPLY, RESULT, SENT, THINKING, Entry, by_position
-from ...core.loader import Context, pair_up
 from .behaviours import FINDS_RESULT_BY_CALL_ID, KEEPS_COPIES_APART, Release
 
 

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from ...core.editor import Editor
+from ...adapter.abilities import DropsToolBlocks
+from ...adapter.editor import Editor
 from ...core.entry import ASIDE, PROMPT, Entry
 from ...core.fix import Edit, Fix
 from ...storage import salvage, splice
@@ -39,7 +40,7 @@ class BlockChange(NamedTuple):
     reported_at: Entry | None = None  # if it is part of another row's finding
 
 
-class ClaudeEditor(Editor[ClaudeSession]):
+class ClaudeEditor(Editor[ClaudeSession], DropsToolBlocks):
     def retip(self, tip: Entry) -> list[Edit]:
         """The oldest clients go by time, large files by the last line, and the newest clients by the pointer."""
         session = self.session

@@ -8,8 +8,10 @@ import re
 import time
 from collections.abc import Iterator
 
-from ...core.home import Holder, Home, Note, Remnant, Summary, folder_from, is_alive
+from ...adapter.abilities import RemembersDeleted
+from ...adapter.home import Holder, Home, Note, Remnant, Summary, folder_from
 from ...storage.side_files import names_in, side_document, side_records
+from ...system.processes import is_alive
 from ...values import UUID_PATTERN, Record, dig, string, total
 from ...words import count, shortened
 
@@ -42,7 +44,7 @@ def name_of(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-class ClaudeHome(Home):
+class ClaudeHome(Home, RemembersDeleted):
     def folders(self) -> list[str]:
         return [os.path.join(config_folder(), "projects")]
 
@@ -148,3 +150,6 @@ def _typed(entry: Record) -> str:
     return _PASTE.sub(
         lambda paste: string(dig(entry, "pastedContents", paste[1], "content")) or paste[0], entry["display"]
     )
+
+
+HOME = ClaudeHome()

@@ -8,7 +8,7 @@ import re
 from codecs import BOM_UTF8
 from typing import Any
 
-from ...core.hook import Hook, HookEvent
+from ...adapter.hook import Hook, HookEvent
 from ...errors import DoctorError
 from ...storage import splice
 from ...values import Record, array, dig, string
@@ -80,3 +80,6 @@ def _with_hooks(settings: bytes, hooks: Record) -> bytes:
         return splice.append(settings, (), b'"hooks": ' + text)
     before = settings[: present[0].start]
     return settings[: place.value_start] + text.replace(b"\n", before[len(before.rstrip()) :]) + settings[place.end :]
+
+
+HOOK = ClaudeHook()

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ...adapter.abilities import RelinksKeptRows, SendsLoneSurrogates
+from ...adapter.loader import Client, Context, Loader, Resumed
 from ...core.chains import Chain, Index
 from ...core.entry import ERROR, FRESH, HIDDEN, REPLY, SENT, STAND_IN, UNREADABLE, Entry
-from ...core.loader import Client, Context, Loader, Resumed
 from ...storage import salvage, splice
 from .behaviours import (
     FAILS_AT_NULL_LINE,
@@ -31,7 +32,7 @@ _TORN = STAND_IN | HIDDEN
 _MAY_END = SENT | {ERROR, UNREADABLE}
 
 
-class ClaudeLoader(Loader[ClaudeSession]):
+class ClaudeLoader(Loader[ClaudeSession], RelinksKeptRows, SendsLoneSurrogates):
     rewinds_only_to_prompts = True
     reads_all_sound_rows = True
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from ...adapter.loader import Client, Resumed
 from ...analysis.loss import Analysis
 from ...core.entry import REPLY, Entry, by_position
-from ...core.loader import Client, Resumed
 from .api_errors import standing_refusals
 from .parts import is_by_claude
 from .session import ClaudeSession

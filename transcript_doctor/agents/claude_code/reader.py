@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
 
+from ...adapter.agent import Agent
+from ...adapter.gaps import UNKNOWN_PARENT
+from ...adapter.reading import Reading
 from ...catalog import schema_problem
-from ...core.agent import Agent
 from ...core.entry import ASIDE, BOUNDARY, HIDDEN, UNREADABLE, Entry
-from ...core.gaps import UNKNOWN_PARENT
-from ...core.reading import Reading
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
 from ...values import Record, dig, string, total

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import ATTACHMENT, BOUNDARY, ERROR, LATE, PROMPT, SYSTEM, Entry
-from ...core.rescue import Draft, NewSession, as_line
 from ...errors import DoctorError
 from ...values import Record, moment, new_id, string, timestamp
 from .flags import UNKNOWN

@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 
+from ...adapter.loader import Client, Resumed
 from ...core.chains import Chain, Index, Trunk
 from ...core.entry import ASIDE, BOUNDARY, PROGRESS, Entry
-from ...core.loader import Client, Resumed
 from .behaviours import BRIDGES_MISSING_PARENT, COMPLETES_SKIMMED_REPLIES, DROPS_PROGRESS, STEPS_OVER_PROGRESS, Release
 from .context import lost_without, requests
 from .flags import EPHEMERAL, UNKNOWN

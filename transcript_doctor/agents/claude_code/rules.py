@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from ...analysis.loss import Analysis
 from ...core.entry import PROGRESS, Entry
 from ...core.fix import Edit, Fix
 from ...lint.links import SKIPPED_PARENT, skipped_parents
-from ...lint.rule import Fault, Layer, Rule
+from ...lint.rule import Check, Fault, Layer, Rule
 from ...storage import splice
 from ...words import count, cut_off
-from . import compaction_rules  # noqa: F401  (importing a rule declares it)
+from . import compaction_rules, content_rules, symptom_rules
 from .flags import EPHEMERAL, REFORMATTED
 from .session import ClaudeSession
 
@@ -68,3 +69,16 @@ def large_file_limits(session: ClaudeSession, analysis: Analysis) -> Iterator[Fa
             "tool calls; the file is sound and newer releases load them"
         )
         yield Fault("warning", rows[0].line, message)
+
+
+CHECKS: list[Check[Any]] = [
+    compaction_rules.missing_kept_rows,
+    compaction_rules.revived_rows,
+    skipped_parents_and_tails,
+    reformatted_lines,
+    large_file_limits,
+    *content_rules.REFUSED_CONTENT_CHECKS,
+    content_rules.repeated_calls,
+    symptom_rules.refused_turns,
+    symptom_rules.emptied_session,
+]

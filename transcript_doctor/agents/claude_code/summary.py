@@ -7,8 +7,8 @@ import re
 from itertools import islice
 from typing import Any
 
-from ...core.agent import Agent
-from ...core.home import Note, Summary
+from ...adapter.agent import Agent
+from ...adapter.home import Note, Summary
 from ...storage.sample import Sample
 from ...values import UUID_PATTERN, Record, moment, string
 from ...words import shortened
@@ -44,7 +44,7 @@ def summarise(agent: Agent[Any], sample: Sample) -> Summary:
     if any(record.get("subtype") == "compact_boundary" for record in sample.tail(b'"compact_boundary"')):
         notes.append(Note("compacted", "earlier turns were replaced by a summary", ["export", "--only", "discarded"]))
     return Summary(
-        id=name if UUID_PATTERN.fullmatch(name) else agent.session_id(last or first) or name,
+        id=name if UUID_PATTERN.fullmatch(name) else string((last or first).get("sessionId")) or name,
         path=sample.path,
         format=agent.format,
         title=best_title(titles) or shortened(prompt or command),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol
 
-from ...core.editor import Editor
+from ...adapter.editor import Editor
 from ...core.fix import Edit
 from ...storage import salvage, splice
 from ...storage.salvage import BadLine

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import AbstractContextManager
 
-from ...core.home import Holder, Home, Note, Remnant, Summary
+from ...adapter.abilities import TakesLock
+from ...adapter.home import Holder, Home, Note, Remnant, Summary
 from ...storage.side_files import side_records
 from ...values import dig, string
 from .layout import FOLDERS, home_of, links_of, name_of
 
 
-class CodexHome(Home):
+class CodexHome(Home, TakesLock):
     def folders(self) -> list[str]:
         from . import state
 
@@ -57,3 +58,6 @@ class CodexHome(Home):
 def is_archived(path: str) -> bool:
     home = home_of(path)
     return bool(home) and os.path.abspath(path).startswith(os.path.join(home, "archived_sessions", ""))
+
+
+HOME = CodexHome()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from ...adapter.loader import Client, Loader, Resumed
 from ...core.chains import Index
 from ...core.entry import BOUNDARY, FRESH, HIDDEN, PROMPT, SENT, SUMMARY, Entry
-from ...core.loader import Client, Loader, Resumed
 from ...storage import salvage
 from .session import KEPT, CodexSession
 

@@ -6,9 +6,9 @@ import os
 from codecs import BOM_UTF8
 from itertools import chain
 
-from ...core.agent import Agent
+from ...adapter.agent import Agent
+from ...adapter.reading import Reading
 from ...core.entry import HIDDEN
-from ...core.reading import Reading
 from ...core.session import Origin
 from ...storage import salvage
 from ...storage.remains import foreign_lines

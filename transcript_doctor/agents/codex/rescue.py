@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import chain
 
-from ...core.rescue import Draft, NewSession, as_line
+from ...adapter.rescue import Draft, NewSession, as_line
 from ...storage.lines import read_rows
 from ...storage.source import FileSource, Source, SplicedSource
 from ...values import Record, dig, string, timestamp
@@ -44,7 +44,7 @@ def _rows_of(source: Source, end: int) -> Source:
     return SplicedSource(source, [(0, len(BOM_UTF8) * source.has_bom(), b""), (end, source.size, b"")])
 
 
-def new_thread(draft: Draft[CodexSession]) -> NewSession:
+def new_session(draft: Draft[CodexSession]) -> NewSession:
     session, now = draft.session, time.time()
     home, folder = home_of(session.path), os.path.dirname(session.path)
     notes = list(session.origin.notes) if isinstance(session.origin, Detached) else []

@@ -45,8 +45,9 @@ def unreadable_rows(kind: str, session: CodexSession, analysis: Analysis) -> Ite
         yield fault._replace(severity=_severity(analysis), way_out=[] if fault.fix else ["rescue"])
 
 
-for _kind, (_rule, _) in UNREADABLE_LINES.items():
-    _rule.check(CodexSession)(partial(unreadable_rows, _kind))
+UNREADABLE_ROW_CHECKS = [
+    rule.check(CodexSession)(partial(unreadable_rows, kind)) for kind, (rule, _) in UNREADABLE_LINES.items()
+]
 
 
 @INVALID_UTF8_LINE.check(CodexSession)

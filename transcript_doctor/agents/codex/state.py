@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ...core.home import folder_from
+from ...adapter.home import folder_from
 from ...errors import DoctorError
 from ...storage.side_files import MAX_SIDE_FILE, names_in, side_records
 from ...storage.source import open_source

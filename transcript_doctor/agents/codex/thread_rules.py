@@ -73,8 +73,7 @@ def chosen_branch(cause: Cause, session: CodexSession, analysis: Analysis) -> It
         yield Fault("error", tip.line, message, way_out=["rescue", "--tip", tip.id])
 
 
-for _cause, _rule in WRONG_STARTS.items():
-    _rule.check(CodexSession)(partial(chosen_branch, _cause))
+CHOSEN_BRANCH_CHECKS = [rule.check(CodexSession)(partial(chosen_branch, cause)) for cause, rule in WRONG_STARTS.items()]
 
 
 @UNKNOWN_PROVIDER.check(CodexSession)

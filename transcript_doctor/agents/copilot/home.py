@@ -8,11 +8,12 @@ from contextlib import suppress
 
 import orjson
 
-from ...core.home import Holder, Home, folder_from
-from ...core.processes import has_run_since
+from ...adapter.abilities import KeepsOwnBackups
+from ...adapter.home import Holder, Home, folder_from
 from ...errors import DoctorError
 from ...storage.side_files import names_in
 from ...storage.source import open_source
+from ...system.processes import has_run_since
 from ...values import UUID_PATTERN
 
 EVENTS = "events.jsonl"
@@ -52,7 +53,7 @@ def _unquoted(value: str) -> str:
     return value[1:-1].replace("''", "'") if value.startswith("'") and value.endswith("'") else value
 
 
-class CopilotHome(Home):
+class CopilotHome(Home, KeepsOwnBackups):
     def folders(self) -> list[str]:
         return [sessions_folder()]
 
@@ -74,3 +75,6 @@ class CopilotHome(Home):
         """It saves the file before it drops a line that it cannot read."""
         folder = os.path.dirname(os.path.abspath(path))
         return [os.path.join(folder, name) for name in names_in(folder) if is_recovery_backup(name)]
+
+
+HOME = CopilotHome()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ...adapter.loader import Client, Context, Loader, Resumed, pair_up
 from ...core.chains import Chain, Index
 from ...core.entry import ASIDE, BOUNDARY, HIDDEN, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry
-from ...core.loader import Client, Context, Loader, Resumed, pair_up
 from .session import COMPACTING, CopilotSession
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...core.agent import Agent
+from ...adapter.agent import Agent
+from ...adapter.reading import Reading
 from ...core.entry import ASIDE, BOUNDARY, HIDDEN, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
-from ...core.reading import Reading
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
 from ...values import Record, array, dig, mapping, string

@@ -6,8 +6,8 @@ import os
 import time
 from collections.abc import Iterator
 
+from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import RESULT
-from ...core.rescue import Draft, NewSession, as_line
 from ...storage import splice
 from ...values import Record, new_id, timestamp
 from .home import EVENTS, id_in_path, sessions_folder

@@ -6,13 +6,14 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from ...analysis.loss import Analysis
 from ...core.entry import RESULT, Entry
 from ...core.fix import Edit, Fix, Waiver
 from ...lint.lines import INVALID_UTF8_LINE
 from ...lint.records import INVALID_RECORD
-from ...lint.rule import Fault, error_if
+from ...lint.rule import Check, Fault, error_if
 from ...lint.shared import MISSING_HEADER
 from ...storage import salvage, splice
 from ...values import UUID_PATTERN, moment, new_id, timestamp
@@ -81,3 +82,10 @@ def invalid_utf8(session: CopilotSession, analysis: Analysis) -> Iterator[Fault]
             edit = Edit(bad.line, bad.start, bad.end, "replace the bytes with U+FFFD", salvage.as_valid_utf8)
             message = "this line has bytes that are not UTF-8, so Copilot CLI drops it"
             yield Fault(error_if(analysis.worst.lost), bad.line, message, Fix(True, [edit]))
+
+
+CHECKS: list[Check[Any]] = [
+    missing_start,
+    invalid_fields,
+    invalid_utf8,
+]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 
-from ...core.editor import Editor
+from ...adapter.editor import Editor
 from ...core.entry import Entry
 from ...core.fix import Edit
 from ...storage import splice

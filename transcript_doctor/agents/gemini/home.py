@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import PurePath
 
-from ...core.home import Holder, Home, Note, Summary, folder_from
-from ...core.processes import arguments_of, has_run_since, working_in
+from ...adapter.home import Holder, Home, Note, Summary, folder_from
 from ...errors import DoctorError
 from ...storage import backups
 from ...storage.side_files import names_in, side_document
 from ...storage.source import open_source
+from ...system.processes import arguments_of, has_run_since, working_in
 from ...values import dig, mapping, string
 
 # The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
@@ -124,3 +124,6 @@ class GeminiHome(Home):
         when = "at its next start in this project" if left <= 0 else "within a week"
         message = f"Gemini CLI will delete it for its age {when}; raise general.sessionRetention.maxAge to keep it"
         return [Note("expires-soon", message, ["rescue"])]
+
+
+HOME = GeminiHome()

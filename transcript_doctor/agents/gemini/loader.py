@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ...adapter.abilities import DestroysSessions
+from ...adapter.loader import Client, Loader, Resumed
 from ...core.chains import Index
 from ...core.entry import MESSAGES, Entry
-from ...core.loader import Client, Loader, Resumed
 from .home import is_cleaned_up
 from .log import replay
 from .session import UNSENT, GeminiSession
@@ -12,7 +13,7 @@ from .session import UNSENT, GeminiSession
 DO_NOT_START = "do not start Gemini CLI in this project before it is mended, or it deletes this session"
 
 
-class GeminiLoader(Loader[GeminiSession]):
+class GeminiLoader(Loader[GeminiSession], DestroysSessions):
     survives_bad_lines = True
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:

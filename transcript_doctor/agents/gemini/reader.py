@@ -7,10 +7,10 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...core.agent import Agent
+from ...adapter.agent import Agent
+from ...adapter.genai_parts import tool_ids
+from ...adapter.reading import Reading
 from ...core.entry import FRESH, HIDDEN, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
-from ...core.genai_parts import tool_ids
-from ...core.reading import Reading
 from ...core.session import Origin
 from ...errors import DoctorError
 from ...lint.separators import hidden_by_separator

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from itertools import chain, count
 
-from ...core.rescue import Draft, NewSession, as_line
+from ...adapter.rescue import Draft, NewSession, as_line
 from ...errors import DoctorError
 from ...lint.separators import with_separators_escaped
 from ...storage.side_files import names_in

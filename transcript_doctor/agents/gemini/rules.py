@@ -7,15 +7,16 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
+from ...adapter.abilities import input_tokens_of
 from ...analysis.loss import Analysis
 from ...core.entry import HIDDEN, REPLY, RESULT, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
 from ...core.session import Origin
 from ...errors import DoctorError
 from ...lint.rewinds import BROKEN_REWIND
-from ...lint.rule import Fault, Layer, Place, Rule, error_if
+from ...lint.rule import Check, Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, TORN_DOCUMENT
 from ...lint.tips import WRONG_STARTS
 from ...lint.tools import UNPAIRED_TOOL_CALL
@@ -99,7 +100,7 @@ def _shrinks(analysis: Analysis, broken: BrokenRewind) -> bool:
     """Whether the next request was too small to hold what we take the rewind to keep."""
     replies = analysis.once(_replies)
     at = bisect_left(replies, broken.row.start, key=by_position)
-    tokens = analysis.session.input_tokens
+    tokens = partial(input_tokens_of, analysis.session)
     return broken.kept is not None and at < len(replies) and 0 < tokens(replies[at]) < tokens(broken.kept)
 
 
@@ -163,3 +164,15 @@ def _why_deleted(session: GeminiSession, path: str) -> str:
         ):
             return "has expired"
     return ""
+
+
+CHECKS: list[Check[Any]] = [
+    missing_header,
+    torn_document,
+    missing_final_newline,
+    history_resets,
+    broken_rewinds,
+    results_without_calls,
+    other_branch_chosen,
+    stub_twins,
+]

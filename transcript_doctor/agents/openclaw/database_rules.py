@@ -32,8 +32,9 @@ def unreadable_rows(kind: str, session: StoredSession, analysis: Analysis) -> It
         yield Fault("error", bad.line, message, fault.fix, urgent=urgent, way_out=["export"], cure=cure)
 
 
-for _kind in NOT_JSON:
-    UNREADABLE_LINES[_kind][0].check(StoredSession)(partial(unreadable_rows, _kind))
+UNREADABLE_ROW_CHECKS = [
+    UNREADABLE_LINES[kind][0].check(StoredSession)(partial(unreadable_rows, kind)) for kind in NOT_JSON
+]
 
 
 def _deletion(session: StoredSession, row_numbers: Sequence[int]) -> list[str]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from ...core.home import Holder, Home, is_alive
+from ...adapter.abilities import KeepsEvidence
+from ...adapter.home import Holder, Home
 from ...storage.side_files import names_in, side_document
+from ...system.processes import is_alive
 from ...values import dig
 from .places import DATABASE_NAME, moved_databases, roots
 from .side_files import INTERNAL_RUNS, evidence
@@ -15,7 +17,7 @@ _SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl$|\.j
 _SIDE_FOLDERS = (INTERNAL_RUNS, "session-sqlite-import-archive")
 
 
-class OpenClawHome(Home):
+class OpenClawHome(Home, KeepsEvidence):
     lists_by_project = False
 
     def folders(self) -> list[str]:
@@ -41,3 +43,6 @@ class OpenClawHome(Home):
             if is_alive(pid := dig(side_document(name + ".lock"), "pid")):
                 return Holder(f"OpenClaw (process {pid})", "stop the OpenClaw gateway first")
         return None
+
+
+HOME = OpenClawHome()

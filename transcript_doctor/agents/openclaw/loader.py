@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import cast
 
+from ...adapter.loader import Client, Resumed
 from ...core.chains import Chain, Index
 from ...core.entry import ASIDE, ERROR, PROMPT, REPLY, RESULT, Entry
-from ...core.loader import Client, Resumed
 from ...storage import salvage
 from ..pi.loader import PiLoader
 from .session import RESET, UNSENT, StoredSession

@@ -6,7 +6,7 @@ import os
 import re
 from contextlib import suppress
 
-from ...core.home import folder_from
+from ...adapter.home import folder_from
 from ...errors import DoctorError
 from ...storage.side_files import MAX_SIDE_FILE, names_in
 from ...storage.source import open_source

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...core.agent import Agent
+from ...adapter.agent import Agent
 from ...core.entry import ASIDE, NOTICE, SENT, Entry
 from ...values import Record, string
 from ..pi.reader import PiReader
 from ..pi.session import LEAF
+from .detect import is_bookkeeping
 from .session import RESET, UNSENT, ClawSession, StoredOrigin, StoredSession
 
 # Rows of other types never become the tip.
@@ -17,11 +18,6 @@ _TIP_TYPES = frozenset(
     {"message", "custom_message", "compaction", "reset", "branch_summary"}
     | {"custom", "label", "session_info", "model_change", "thinking_level_change"}
 )
-
-
-def is_bookkeeping(reply: Record) -> bool:
-    """Whether OpenClaw wrote this reply, and no model did."""
-    return reply.get("provider") == "openclaw" and reply.get("model") in ("delivery-mirror", "gateway-injected")
 
 
 def _is_unsent(message: Record) -> bool:

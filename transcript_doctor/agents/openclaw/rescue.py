@@ -7,7 +7,7 @@ import os
 import re
 import time
 
-from ...core.rescue import Draft, NewSession
+from ...adapter.rescue import Draft, NewSession
 from ...errors import DoctorError
 from ...storage.side_files import side_document
 from ...values import Record, timestamp

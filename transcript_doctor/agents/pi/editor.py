@@ -9,7 +9,8 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import ClassVar
 
-from ...core.editor import Editor
+from ...adapter.abilities import RedirectsReferences
+from ...adapter.editor import Editor
 from ...core.entry import Entry
 from ...core.fix import Edit
 from ...storage import salvage, splice
@@ -18,7 +19,7 @@ from .projects import lost_project
 from .session import LEAF, PiSession
 
 
-class PiEditor(Editor[PiSession]):
+class PiEditor(Editor[PiSession], RedirectsReferences):
     without_a_project: ClassVar[str] = ", with no `cwd` since nothing tells the project; resume it by its path"
 
     def parent_key(self, row: Entry) -> str:

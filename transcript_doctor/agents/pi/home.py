@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...core.home import Home, Note, Summary, folder_from
+from ...adapter.home import Home, Note, Summary, folder_from
 from ...storage.side_files import side_document
 from ...values import dig, string
 from .projects import is_project_folder
@@ -28,3 +28,6 @@ class PiHome(Home):
             return []
         message = "its header names no project, so pi 1.10.0 passes over it in a folder that projects share"
         return [Note("hidden-from-picker", message, ["rescue", "--project", "."])]
+
+
+HOME = PiHome()

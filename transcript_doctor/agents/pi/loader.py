@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ...adapter.loader import Client, Context, Loader, Resumed, pair_up
 from ...core.chains import Chain, Index
 from ...core.entry import ASIDE, ERROR, MESSAGES, SENT, Entry
-from ...core.loader import Client, Context, Loader, Resumed, pair_up
 from .session import EDIT, LEAF, PiSession
 
 OLD = Client("pi", "0.73.1", "0.73.1")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, ClassVar
 
+from ...adapter.agent import Agent
+from ...adapter.gaps import UNKNOWN_PARENT
+from ...adapter.reading import Reading
 from ...catalog import schema_problem
-from ...core.agent import Agent
 from ...core.entry import (
     ASIDE,
     ERROR,
@@ -21,8 +23,6 @@ from ...core.entry import (
     UNREADABLE,
     Entry,
 )
-from ...core.gaps import UNKNOWN_PARENT
-from ...core.reading import Reading
 from ...core.session import InvalidRecord, Origin
 from ...storage import salvage
 from ...storage.remains import foreign_lines

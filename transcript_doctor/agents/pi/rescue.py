@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...adapter.rescue import Draft, as_line
 from ...core.entry import ASIDE, HIDDEN, UNREADABLE, Entry
-from ...core.rescue import Draft, as_line
 from ...storage import salvage, splice
 from ...values import new_id
 from .session import LEAF, PiSession

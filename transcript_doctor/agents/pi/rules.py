@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 from ...analysis.loss import Analysis
 from ...core.fix import Fix
 from ...lint.files import BYTE_ORDER_MARK, byte_order_mark
 from ...lint.lines import UNREADABLE_LINES, unreadable_lines
-from ...lint.rule import Fault
+from ...lint.rule import Check, Fault
 from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, MISSING_KEPT_ROWS
 from ...storage import salvage
+from . import turn_rules
 from .editor import PiEditor
 from .session import PiSession
 
@@ -64,3 +65,14 @@ def missing_first_kept_row(session: PiSession, analysis: Analysis) -> Iterator[F
         if kept and all(row.id != kept for row in analysis.history.chain):
             message = "this compaction keeps from a row that is not in its history, so only its summary is resumed"
             yield Fault("warning", summary.line, message)
+
+
+CHECKS: list[Check[Any]] = [
+    missing_header,
+    refused_mark,
+    non_object_lines,
+    missing_final_newline,
+    missing_first_kept_row,
+    turn_rules.no_prompt_at_all,
+    turn_rules.duplicate_turns,
+]

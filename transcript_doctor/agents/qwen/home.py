@@ -6,9 +6,9 @@ import os
 import re
 from pathlib import PurePath
 
-from ...core.home import Holder, Home, Note, Summary, folder_from
-from ...core.processes import has_run_since
+from ...adapter.home import Holder, Home, Note, Summary, folder_from
 from ...storage.side_files import side_document
+from ...system.processes import has_run_since
 from ...values import dig
 
 
@@ -72,3 +72,6 @@ def _is_this_host(name: object) -> bool:
     from socket import gethostname
 
     return name in (None, gethostname())
+
+
+HOME = QwenHome()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import dropwhile
 
+from ...adapter.loader import Client, Context, Loader, Resumed, pair_up
 from ...core.chains import Chain, Index
 from ...core.entry import ASIDE, HIDDEN, REPLY, RESULT, SENT, SUMMARY, Entry
-from ...core.loader import Client, Context, Loader, Resumed, pair_up
 from .session import FALSE_ROOT, REWIND, SKIPPED, QwenSession
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from ...core.agent import Agent
+from ...adapter.agent import Agent
+from ...adapter.genai_parts import tool_ids
+from ...adapter.reading import Reading
 from ...core.entry import ASIDE, FRESH, HIDDEN, LATE, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
-from ...core.genai_parts import tool_ids
-from ...core.reading import Reading
 from ...core.session import InvalidRecord, Origin
 from ...lint.separators import hidden_by_separator
 from ...storage import salvage

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ...core.rescue import Draft, NewSession, as_line
+from ...adapter.rescue import Draft, NewSession, as_line
 from ...lint.separators import with_separators_escaped
 from ...values import Record, new_id
 from .home import folder_name, project_folder, runtime_folder

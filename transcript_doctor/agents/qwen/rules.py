@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Any
 
+from ...adapter.abilities import input_tokens_of
 from ...analysis.loss import Analysis
 from ...core.entry import MESSAGES, REPLY, STAND_IN, SUMMARY, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
 from ...lint.links import BROKEN_LINKS
 from ...lint.records import INVALID_RECORD
 from ...lint.rewinds import BROKEN_REWIND
-from ...lint.rule import Fault, Layer, Place, Rule, error_if
+from ...lint.rule import Check, Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_FINAL_NEWLINE
 from ...lint.tips import WRONG_STARTS
 from ...storage import salvage, splice
@@ -82,7 +84,7 @@ def _is_sure_link(analysis: Analysis, row: Entry) -> bool:
     """Not if the row is a rewind, or if the next request was smaller than the one before it."""
     replies = analysis.once(_replies)
     at = bisect_left(replies, row.start, key=by_position)
-    sizes = [analysis.session.input_tokens(reply) for reply in replies[max(0, at - 1) : at + 1]]
+    sizes = [input_tokens_of(analysis.session, reply) for reply in replies[max(0, at - 1) : at + 1]]
     return not row.flags & REWIND and not (len(sizes) == 2 and 0 < sizes[1] < sizes[0])
 
 
@@ -153,3 +155,14 @@ def _keep_branch(session: QwenSession, analysis: Analysis) -> Fix:
 
 def _rewind(session: QwenSession, id: str, parent: str | None, time: str) -> bytes:
     return splice.encode(session.system_row(id, parent, time, "rewind", {"truncatedCount": 0}))
+
+
+CHECKS: list[Check[Any]] = [
+    torn_tail,
+    invalid_records,
+    mixed_sessions,
+    false_roots,
+    torn_rewinds,
+    competing_branches,
+    wrong_tip,
+]

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from ...core.entry import FIRST_FORMAT_FLAG, REPLY, Entry
 from ...core.session import Session
-from ...values import Record
+from ...values import Record, total
 
 REWIND = FIRST_FORMAT_FLAG
 FALSE_ROOT = FIRST_FORMAT_FLAG << 1  # its parent is null in the file; the entry holds the one that it should have
@@ -26,13 +26,16 @@ class QwenSession(Session):
 
     def input_tokens(self, row: Entry) -> float:
         """Unknown for the last reply before a rewind, after which requests rightly get smaller."""
-        return 0 if row in self._last_before_rewinds or not self._counts_tokens else super().input_tokens(row)
+        return 0 if row in self._last_before_rewinds or not self._counts_tokens else self._written_tokens(row)
+
+    def _written_tokens(self, row: Entry) -> float:
+        return total(self.record(row).get("usageMetadata"), "promptTokenCount")
 
     @cached_property
     def _counts_tokens(self) -> bool:
         """The client works with any server, and one that gives a single figure for every request counts nothing."""
         replies = islice((row for row in self.entries if row.kind == REPLY), _SAMPLE)
-        return len({self.agent.input_tokens(self.record(row)) for row in replies}) > 1
+        return len({self._written_tokens(row) for row in replies}) > 1
 
     @cached_property
     def _last_before_rewinds(self) -> set[Entry]:

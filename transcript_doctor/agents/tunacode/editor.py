@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...core.editor import Editor
+from ...adapter.editor import Editor
 from .session import TunaSession
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ...adapter.loader import Client, Context, Loader, Resumed
 from ...core.chains import Chain, Index
 from ...core.entry import SUMMARY
-from ...core.loader import Client, Context, Loader, Resumed
 from .session import TunaSession
 
 

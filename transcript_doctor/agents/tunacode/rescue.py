@@ -8,10 +8,10 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ...adapter.rescue import Draft, NewSession
 from ...catalog import schema_problem
 from ...core.blocks import Block
 from ...core.entry import NOTICE, PROMPT, REPLY, RESULT, SUMMARY, Entry
-from ...core.rescue import Draft, NewSession
 from ...storage import salvage
 from ...values import Record, array, dig, string, total, value_at
 from .content import is_old

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
+from ...adapter.abilities import spending_of
 from ...analysis.loss import Analysis
 from ...core.entry import ERROR, NOTICE, REPLY, RESULT, SYSTEM, Entry
 from ...core.fix import Edit, Fix, Waiver
 from ...lint.records import INVALID_RECORD
-from ...lint.rule import Fault, Layer, Rule, error_if
+from ...lint.rule import Check, Fault, Layer, Rule, error_if
 from ...lint.shared import TORN_DOCUMENT
 from ...lint.tools import UNPAIRED_TOOL_CALL
 from ...values import Record, moment
@@ -56,7 +58,7 @@ def missing_replies(session: TunaSession, analysis: Analysis) -> Iterator[Fault]
     )
     if is_accountable and session.tokens > session.replied_tokens:
         message = (
-            f"the session spent {session.agent.spent(session)}, but the saved replies account for only "
+            f"the session spent {spending_of(session)}, but the saved replies account for only "
             f"{session.replied_tokens:,.0f} tokens; this file cannot give the others back"
         )
         yield Fault("warning", 1, message)
@@ -115,3 +117,13 @@ def _answer(session: TunaSession, reply: Entry, calls: list[str]) -> Edit:
         b"," + margin + json.dumps(each, indent=indent).encode().replace(b"\n", margin) for each in results
     )
     return Edit.inserting(reply.line, reply.end, "add a result that says the call was interrupted", added)
+
+
+CHECKS: list[Check[Any]] = [
+    torn_document,
+    invalid_records,
+    old_format,
+    missing_replies,
+    unanswered_calls,
+    results_without_a_call,
+]

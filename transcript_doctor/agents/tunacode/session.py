@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...adapter.agent import Agent
+from ...adapter.reading import Reading
 from ...catalog import schema_problem
-from ...core.agent import Agent
 from ...core.entry import ASIDE, ERROR, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, UNREADABLE, Entry, by_position
-from ...core.reading import Reading
 from ...core.session import InvalidRecord, Origin, Session
 from ...values import Record, array, dig, string, total
 from .content import call_of, is_old

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
+from ...adapter.gaps import is_torn
+from ...adapter.loader import Context, pair_up
 from ...core.chains import Chain
 from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
-from ...core.gaps import is_torn
-from ...core.loader import Context, pair_up
 from ..graph import Graph, subtree
 from .breaks import Breaks
 from .forks import Forks

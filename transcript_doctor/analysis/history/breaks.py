@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import chain, takewhile
 from math import inf
 
+from ...adapter.abilities import owner_of
+from ...adapter.gaps import is_torn
 from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
-from ...core.gaps import is_torn
 from .evidence import context_grew, ends_a_turn, is_same_reply, runs_backwards, starts_a_branch, uncounted_rows
 from .trail import Mend, Trail, first
 
@@ -45,7 +46,7 @@ class Breaks:
             return None
         # A rewind to the very first prompt leaves the same shape, and so does another program's conversation.
         earlier, later = self._replies_around(row)
-        can_tell = earlier and later and self.session.owner(earlier) == self.session.owner(later)
+        can_tell = earlier and later and owner_of(self.session, earlier) == owner_of(self.session, later)
         if can_tell and not (opening and self._repeats_first_prompt(opening)) and self._is_sure(row, parent):
             return trail.follow(mend)
         trail.doubt(mend, Waiver.REVIVES)

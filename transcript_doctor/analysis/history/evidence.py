@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from itertools import chain
 
+from ...adapter.abilities import CountsMessages, MarksBranches, input_tokens_of
 from ...core.entry import FAILED, MESSAGES, PROGRESS, REPLY, RESULT, SUMMARY, SYSTEM, Entry, is_too_old
 from ...core.session import Session
 from .trail import Trail, first
@@ -17,7 +18,7 @@ def context_grew(session: Session, earlier: Entry | None, later: Entry | None) -
     """Whether the later reply answered a larger request, as it must if it saw the earlier one; None if unknown."""
     if not (earlier and later) or is_same_reply(earlier, later):
         return None
-    before, after = session.input_tokens(earlier), session.input_tokens(later)
+    before, after = input_tokens_of(session, earlier), input_tokens_of(session, later)
     if not (before and after) or before == after < _SMALLEST_REQUEST:
         return None
     return after > before
@@ -40,7 +41,11 @@ def _first_count(session: Session, rows: Iterable[Entry], among: Container[Entry
     """The first count on these rows, or 0, and how many rows that it must cover were passed on the way."""
     passed = 0
     for row in rows:
-        if row.kind == SYSTEM and (held := session.agent.messages_held(session.record(row))):
+        if (
+            row.kind == SYSTEM
+            and isinstance(session.agent, CountsMessages)
+            and (held := session.agent.messages_held(session.record(row)))
+        ):
             return held, passed
         passed += row.kind != PROGRESS and not row.flags & FAILED and (among is None or row in among)
     return 0, 0
@@ -54,7 +59,7 @@ def runs_backwards(before: Iterable[Entry], after: Iterable[Entry]) -> bool:
 
 def starts_a_branch(session: Session, row: Entry) -> bool:
     """Whether the row, or what is left of it, says that the user did not go on from the rows before it."""
-    mark = session.agent.branch_mark
+    mark = session.agent.branch_mark if isinstance(session.agent, MarksBranches) else None
     return mark is not None and mark.search(session.raw(row)) is not None
 
 

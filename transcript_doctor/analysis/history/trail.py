@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain, filterfalse, islice
 from typing import Literal, NamedTuple
 
+from ...adapter.abilities import owner_of
 from ...core.entry import BOUNDARY, LATE, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SENT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ..graph import Graph
@@ -60,12 +61,12 @@ class Trail:
 
     def _owner(self, nearest_first: Iterable[Entry]) -> str:
         """Messages tell best, since a torn row names no session and late bookkeeping may name the next one."""
-        owner, bookkeeping = self.graph.session.owner, []
+        session, bookkeeping = self.graph.session, []
         for row in nearest_first:
             if row.kind in MESSAGES:
-                return owner(row)
+                return owner_of(session, row)
             bookkeeping.append(row)
-        return next(filter(None, map(owner, bookkeeping)), "")
+        return next(filter(None, (owner_of(session, row) for row in bookkeeping)), "")
 
     def follow(self, mend: Mend) -> Entry | None:
         """Note the mend, and return the row that the walk goes to."""

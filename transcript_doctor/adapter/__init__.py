@@ -1,0 +1,1 @@
+"""What an agent's folder supplies. Nothing here names an agent."""

@@ -1,0 +1,38 @@
+"""Content as the Gemini API has it: parts with no `type`. Qwen Code, a fork of Gemini CLI, keeps it too."""
+
+from __future__ import annotations
+
+from ..core.blocks import Block, Role, as_json
+from ..values import JsonPath, Record, dig, string
+
+
+def part_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
+    """`content` is a part, a string, or a list of either."""
+    parts = [((*path, at), part) for at, part in enumerate(content)] if isinstance(content, list) else [(path, content)]
+    return [_block(part, role, place) for place, part in parts if isinstance(part, (str, dict))]
+
+
+def _block(part: Record | str, role: Role, path: JsonPath) -> Block:
+    if isinstance(part, str):
+        return Block("text", role, part, path)
+    if isinstance(call := part.get("functionCall"), dict):
+        return call_block(call, path)
+    if isinstance(result := part.get("functionResponse"), dict):
+        response = result.get("response")
+        is_plain = isinstance(response, dict) and response.keys() == {"output"}
+        text = as_json(dig(response, "output") if is_plain else response)
+        return Block("result", "tool", text, path, string(result.get("name")), string(result.get("id")))
+    if isinstance(written := part.get("text"), str):
+        return Block("thinking" if part.get("thought") else "text", role, written, path)
+    media = part.get("inlineData") or part.get("fileData")
+    return Block("media", role, string(dig(media, "fileUri")), path, string(dig(media, "mimeType")))
+
+
+def call_block(call: Record, path: JsonPath) -> Block:
+    return Block("call", "assistant", as_json(call.get("args")), path, string(call.get("name")), string(call.get("id")))
+
+
+def tool_ids(content: object, key: str) -> tuple[str, ...]:
+    """The ids of the parts that hold `key`, which is `functionCall` or `functionResponse`."""
+    parts = content if isinstance(content, list) else (content,)
+    return tuple([string(dig(part[key], "id")) for part in parts if isinstance(part, dict) and key in part])

@@ -1,0 +1,44 @@
+"""What an agent is given to write a new session from, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple
+
+import orjson
+
+from ..core.entry import Entry
+from ..storage import splice
+from ..values import Record
+from .loader import S
+
+
+@dataclass(frozen=True)
+class Draft(Generic[S]):
+    session: S  # with the repairs applied
+    chain: list[Entry]  # from the root to the last row wanted, bookkeeping included
+    rows: list[Entry]  # what the new session must send, in order
+    id: str  # a fresh UUID
+    title: str  # marks it as rescued
+    project: str  # the folder to move it to; empty to leave it where it is
+    unsafe: bool
+
+
+class NewSession(NamedTuple):
+    """It is read back and proved before it gets its name."""
+
+    path: str
+    id: str
+    lines: Iterable[bytes]  # with their line ends; gone through once
+    resume: list[str]  # the command that makes the client load it
+    notes: Sequence[str] = ()  # what does not carry over, and what else the user must know
+    side_files: Sequence[tuple[str, bytes]] = ()  # written after it, each in the place of any file of that name
+    preface: int = 0  # rows of our own that the client sends before the old ones
+
+
+def as_line(record: Record) -> bytes:
+    try:
+        return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # nested deeper than orjson writes
+        return splice.encode(record) + b"\n"

@@ -1,0 +1,102 @@
+"""The parts of Claude Code, put together."""
+
+from __future__ import annotations
+
+from ...adapter.abilities import (
+    CountsInputTokens,
+    CountsMessages,
+    NamesSessionInRows,
+    RecordsSpending,
+    RepeatsMessages,
+    WritesNewSessions,
+)
+from ...adapter.agent import Agent
+from ...adapter.editor import Editor
+from ...adapter.home import Remnant, Summary
+from ...adapter.rescue import Draft, NewSession
+from ...core.blocks import Block, Role, content_blocks
+from ...core.entry import NOTICE, Entry
+from ...core.session import Origin
+from ...storage.lines import read_rows
+from ...storage.sample import Sample
+from ...values import Record, dig, string, total
+from ...words import spending
+from . import reader
+from .clients import CONTENT
+from .detect import ClaudeDetector
+from .editor import ClaudeEditor
+from .home import HOME
+from .loader import ClaudeLoader
+from .rescue import new_session
+from .rules import CHECKS
+from .session import ClaudeSession
+from .summary import summarise
+
+_SPEAKERS = ("user", "assistant")
+_INJECTED = ("<system-reminder>", "<local-command-", "<command-")
+
+
+class ClaudeCode(
+    ClaudeDetector,
+    Agent[ClaudeSession],
+    NamesSessionInRows,
+    CountsInputTokens[ClaudeSession],
+    CountsMessages,
+    RecordsSpending[ClaudeSession],
+    RepeatsMessages[ClaudeSession],
+    WritesNewSessions[ClaudeSession],
+):
+    id_key = "uuid"
+    parent_key = "parentUuid"
+    home = HOME
+    checks = CHECKS
+
+    def read(self, origin: Origin) -> ClaudeSession:
+        return reader.Reader(self, origin).session()
+
+    def blocks(self, record: Record) -> list[Block]:
+        if record.get("subtype") == "local_command":
+            return content_blocks(record.get("content"), "system", ("content",))
+        is_own = any(record.get(key) for key in ("isMeta", "isCompactSummary", "isApiErrorMessage"))
+        role: Role = "system" if is_own else "assistant" if record.get("type") == "assistant" else "user"
+        return content_blocks(dig(record, *CONTENT), role, CONTENT)
+
+    def session_id(self, record: Record) -> str:
+        return string(record.get("sessionId"))
+
+    def input_tokens(self, session: ClaudeSession, row: Entry) -> float:
+        return total(dig(session.record(row), "message", "usage"), *reader.INPUT_TOKENS)
+
+    def messages_held(self, record: Record) -> float:
+        return total(record, "messageCount") if record.get("subtype") == "turn_duration" else 0
+
+    def spent(self, session: ClaudeSession) -> str:
+        records = {row.reply or row.id: session.record(row) for row in session.entries if row.kind == NOTICE}
+        usages = [dig(record, "message", "usage") for record in records.values()]
+        replied = sum(total(usage, *reader.INPUT_TOKENS, "output_tokens") for usage in usages)
+        return spending(max(session.tokens, replied), session.cost)
+
+    def remnants(self, session: ClaudeSession) -> list[Remnant]:
+        """A request blob holds a message as it was sent, among the reminders that the client adds."""
+        return [
+            Remnant(block.role, block.text, "request blob", line)
+            for line, _, _, record, _ in read_rows(session.source, [], self.is_row)
+            if record.get("type") == "api-request-blob" and (role := dig(record, "message", "role")) in _SPEAKERS
+            for block in content_blocks(dig(record, *CONTENT), role, CONTENT)
+            if block.is_speech and not block.text.lstrip().startswith(_INJECTED)
+        ]
+
+    def summarise(self, sample: Sample) -> Summary:
+        return summarise(self, sample)
+
+    def rescue(self, draft: Draft[ClaudeSession]) -> NewSession:
+        return new_session(draft)
+
+    def loader(self, session: ClaudeSession) -> ClaudeLoader:
+        return ClaudeLoader(session)
+
+    def editor(self, session: ClaudeSession) -> Editor[ClaudeSession]:
+        return ClaudeEditor(session)
+
+
+AGENT = ClaudeCode()

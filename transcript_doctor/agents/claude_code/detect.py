@@ -1,0 +1,53 @@
+"""How the files of Claude Code are recognised."""
+
+from __future__ import annotations
+
+import re
+
+from ...adapter.detector import Detector, Match
+from ...storage.sample import Sample
+from ...values import Record, mapping, string
+from . import reader
+from .clients import AGENT
+
+# Metadata rows that only Claude Code writes, each with a key that it always has.
+_METADATA = {
+    "summary": "leafUuid",
+    "file-history-snapshot": "messageId",
+    **dict.fromkeys(
+        ("last-prompt", "custom-title", "ai-title", "queue-operation", "permission-mode", "mode", "agent-name"),
+        "sessionId",
+    ),
+    "cost-state": "modelUsage",
+}
+
+
+class ClaudeDetector(Detector):
+    format = "claude-code"
+    name = AGENT
+    opening = re.compile(rb'\{\s*"parentUuid"\s*:')
+
+    def match(self, record: Record) -> Match:
+        type_ = string(record.get("type"))
+        if type_ in reader.CHAINED:
+            message = mapping(record.get("message"))
+            # Other agents have the same links, but not this message.
+            if "uuid" not in record or "parentUuid" not in record or message.get("parts") is not None:
+                return Match.NONE
+            is_own = message.get("content") is not None or type_ in ("progress", "attachment")
+            return Match.SURE if is_own or "userType" in record else Match.WEAK
+        if isinstance(record.get("messages"), list) and "session_total_usage" not in record:
+            is_session = not record["messages"] or "session_id" in record
+            return Match.WEAK if is_session and any(reader.session_record_spending(record)) else Match.NONE
+        return Match.SURE if type_ in _METADATA and _METADATA[type_] in record else Match.NONE
+
+    def is_row(self, record: Record) -> bool:
+        return ("type" in record and "sessionId" in record and "uuid" not in record) or super().is_row(record)
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if not records and sample.is_blank_log():  # the likeliest owner of an empty file
+            return Match.WEAK
+        return super().recognise(sample, records)
+
+
+DETECTOR = ClaudeDetector()

@@ -1,0 +1,62 @@
+"""The parts of Codex, put together."""
+
+from __future__ import annotations
+
+from ...adapter.abilities import RecordsSpending, WritesNewSessions
+from ...adapter.agent import Agent
+from ...adapter.home import Summary
+from ...adapter.rescue import Draft, NewSession
+from ...core.blocks import Block
+from ...core.session import Origin
+from ...storage.sample import Sample
+from ...values import Record
+from ...words import spending
+from . import state
+from .detect import CodexDetector
+from .editor import CodexEditor
+from .home import HOME
+from .items import blocks_of
+from .layout import home_of, name_of
+from .loader import CodexLoader
+from .reader import CodexReader
+from .rescue import detach, new_session
+from .rules import CHECKS
+from .session import CodexSession, Detached
+
+
+class Codex(CodexDetector, Agent[CodexSession], RecordsSpending[CodexSession], WritesNewSessions[CodexSession]):
+    home = HOME
+    checks = CHECKS
+
+    def read(self, origin: Origin) -> CodexSession:
+        return CodexReader(self, origin).session()
+
+    def blocks(self, record: Record) -> list[Block]:
+        return blocks_of(record)
+
+    def spent(self, session: CodexSession) -> str:
+        # A thread whose base is missing has lost its messages for a known cause.
+        return "" if session.ancestry.missing else spending(session.tokens)
+
+    def summarise(self, sample: Sample) -> Summary:
+        """Without its bases, which may be large; so a fork is known by the first prompt of its own."""
+        summary = self.summary_of(self.read(Detached(sample.path, sample.ends())))._replace(size=sample.source.size)
+        if not (name := name_of(sample.path)):
+            return summary
+        title = state.title_of(home, name.thread) if (home := home_of(sample.path)) else ""
+        return summary._replace(id=name.thread, title=title or summary.title)
+
+    def loader(self, session: CodexSession) -> CodexLoader:
+        return CodexLoader(session)
+
+    def editor(self, session: CodexSession) -> CodexEditor:
+        return CodexEditor(session)
+
+    def detached(self, session: CodexSession) -> CodexSession:
+        return self.read(detach(session))
+
+    def rescue(self, draft: Draft[CodexSession]) -> NewSession:
+        return new_session(draft)
+
+
+AGENT = Codex()

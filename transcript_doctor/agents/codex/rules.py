@@ -1,0 +1,24 @@
+"""The checks that are particular to Codex."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...lint.rule import Check
+from . import request_rules, row_rules, thread_rules, view_rules
+
+CHECKS: list[Check[Any]] = [
+    row_rules.missing_header,
+    *row_rules.UNREADABLE_ROW_CHECKS,
+    row_rules.invalid_utf8,
+    row_rules.lone_surrogates,
+    row_rules.invalid_records,
+    thread_rules.broken_base,
+    *thread_rules.CHOSEN_BRANCH_CHECKS,
+    thread_rules.unknown_provider,
+    view_rules.missing_ordinals,
+    view_rules.repeated_ordinals,
+    view_rules.stale_index,
+    request_rules.refused_items,
+    request_rules.refused_turns,
+]

@@ -1,0 +1,58 @@
+"""How the files of Copilot CLI are recognised."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ...adapter.detector import Detector, Match
+from ...storage.sample import Sample
+from ...values import Record, dig, string
+from .home import EVENTS, id_in_path
+
+# Types of event, each with a key of its data that tells it from another program's event of that name.
+_OWN_EVENTS = {
+    "session.start": "copilotVersion",
+    "session.resume": "eventCount",
+    "session.shutdown": "shutdownType",
+    "user.message": "transformedContent",
+    "assistant.message": "toolRequests",
+    "assistant.turn_start": "turnId",
+    "tool.execution_start": "toolCallId",
+    "tool.execution_complete": "toolCallId",
+}
+
+
+class CopilotDetector(Detector):
+    format = "copilot"
+    name = "Copilot CLI"
+    opening = re.compile(rb'\{"type":"session\.start","data":\{"sessionId":')
+
+    def match(self, record: Record) -> Match:
+        if "parentId" not in record or not isinstance(data := record.get("data"), dict):
+            return Match.NONE
+        is_own = _OWN_EVENTS.get(string(record.get("type"))) in data
+        return Match.SURE if is_own and self.is_row(record) else Match.NONE
+
+    def is_row(self, record: Record) -> bool:
+        return "parentId" in record and "data" in record and "timestamp" in record and "type" in record
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if (
+            not records
+            and os.path.basename(sample.path) == EVENTS
+            and id_in_path(sample.path)
+            and sample.is_blank_log()
+        ):
+            return Match.SURE
+        if (match := super().recognise(sample, records)) == Match.NONE:
+            return match
+        # The extension for VS Code logs the same events, in files that this client never loads.
+        is_editors = records and dig(records[0], "data", "vscodeVersion") is not None
+        # What it prints with `--output-format json` has no header, and has events that no session keeps.
+        has_header = any(record.get("type") in ("session.start", "session.resume") for record in records)
+        is_output = not has_header and any(each.get("ephemeral") or each.get("type") == "result" for each in records)
+        return Match.NONE if is_editors or is_output else match
+
+
+DETECTOR = CopilotDetector()

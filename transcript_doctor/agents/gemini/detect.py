@@ -1,0 +1,64 @@
+"""How the files of Gemini CLI are recognised."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from ...adapter.detector import Detector, Match
+from ...storage.sample import Sample
+from ...values import Record, array, dig
+from .home import suffix_of
+from .rows import DOCUMENT, is_header
+
+_TYPES = ("user", "gemini", "info", "error", "warning")
+_MESSAGE_KEYS = {"id", "timestamp", "type", "content", "displayContent"}
+_EDITS = ("$set", "$patch", "$rewindTo")
+_ONE_LINE_DOCUMENT = re.compile(rb'\{\s*"sessionId"\s*:\s*"[^"]*"\s*,\s*"projectHash"')
+_FORKS_REPLY = re.compile(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions are otherwise the same
+_PEEK = 1 << 16
+
+
+class GeminiDetector(Detector):
+    format = "gemini"
+    name = "Gemini CLI"
+    opening = _ONE_LINE_DOCUMENT
+
+    def match(self, record: Record) -> Match:
+        if "projectHash" in record:
+            return Match.SURE if is_header(record) else Match.NONE
+        if len(record) == 1:  # these are also what an update looks like in MongoDB
+            return Match.WEAK if next(iter(record)) in _EDITS else Match.NONE
+        if "content" not in record or not self.is_row(record):
+            return Match.NONE
+        if record["type"] == "gemini" and ("thoughts" in record or "tokens" in record or "toolCalls" in record):
+            return Match.SURE
+        return Match.WEAK if record.keys() <= _MESSAGE_KEYS else Match.NONE
+
+    def is_row(self, record: Record) -> bool:
+        if "timestamp" in record and record.get("type") in _TYPES:
+            return isinstance(record.get("id"), str)
+        return is_header(record) or (len(record) == 1 and next(iter(record)) in _EDITS)
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if not records:
+            if suffix_of(sample.path) and sample.is_blank_log():
+                return Match.SURE
+            head = sample.source.read(0, _PEEK)
+            if DOCUMENT.match(head) or (sample.path.endswith(".json") and _ONE_LINE_DOCUMENT.match(head)):
+                return Match.NONE if _FORKS_REPLY.search(head) else Match.SURE
+        match = super().recognise(sample, records)
+        if match != Match.WEAK or not records:
+            return match
+        # With no header: a plain message proves nothing, and an edit nothing, but the two together do.
+        more = list(islice(sample.head(), 50))
+        has_edits = any(len(each) == 1 for each in more)
+        has_messages = any(len(each) > 1 or self._lists_a_message(each) for each in more)
+        is_own = all(map(self.match, more)) and has_messages and (has_edits or suffix_of(sample.path))
+        return Match.SURE if is_own else Match.NONE
+
+    def _lists_a_message(self, record: Record) -> bool:
+        return any(isinstance(each, dict) and self.match(each) for each in array(dig(record, "$set", "messages")))
+
+
+DETECTOR = GeminiDetector()

@@ -1,0 +1,92 @@
+"""The parts of pi, put together."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from typing import ClassVar
+
+from ...adapter.abilities import CountsInputTokens, MarksBranches, RecordsSpending, WritesNewSessions
+from ...adapter.agent import Agent
+from ...adapter.home import Home
+from ...adapter.rescue import Draft, NewSession
+from ...core.blocks import Block, content_blocks
+from ...core.entry import NOTICE, Entry
+from ...core.session import Origin
+from ...values import Record, dig, string, timestamp, total
+from ...words import spending
+from .detect import ROLES, PiDetector
+from .editor import PiEditor
+from .home import HOME
+from .loader import PiLoader
+from .projects import folder_name, is_project_folder, lost_project
+from .reader import PiReader
+from .rescue import new_lines
+from .rules import CHECKS
+from .session import PiSession
+
+INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
+
+
+class Pi(
+    PiDetector,
+    Agent[PiSession],
+    CountsInputTokens[PiSession],
+    MarksBranches,
+    RecordsSpending[PiSession],
+    WritesNewSessions[PiSession],
+):
+    id_key = "id"
+    parent_key = "parentId"
+    branch_mark = re.compile(rb'"type"\s*:\s*"branch_summary|"fromId"\s*:')
+    home: ClassVar[Home] = HOME
+    checks = CHECKS
+
+    def read(self, origin: Origin) -> PiSession:
+        return PiReader(self, origin).session()
+
+    def blocks(self, record: Record) -> list[Block]:
+        if isinstance(message := record.get("message"), dict):
+            role = ROLES.get(string(message.get("role")), "system")
+            if message.get("role") == "bashExecution":
+                keys = [key for key in ("command", "output") if isinstance(message.get(key), str)]
+                return [Block("text", "system", message[key], ("message", key)) for key in keys]
+            blocks = content_blocks(message.get("content"), role, ("message", "content"))
+            if role != "tool":
+                return blocks
+            name, call = string(message.get("toolName")), string(message.get("toolCallId"))
+            return [block._replace(name=name, call=call) if block.kind == "result" else block for block in blocks]
+        if isinstance(replacement := record.get("replacement"), dict):
+            return content_blocks(replacement.get("content"), "system", ("replacement", "content"))
+        key = "summary" if "summary" in record else "content"
+        return content_blocks(record.get(key), "system", (key,))
+
+    def input_tokens(self, session: PiSession, row: Entry) -> float:
+        return total(dig(session.record(row), "message", "usage"), *INPUT_TOKENS)
+
+    def spent(self, session: PiSession) -> str:
+        return spending(blank_reply_tokens(session))
+
+    def loader(self, session: PiSession) -> PiLoader:
+        return PiLoader(session)
+
+    def editor(self, session: PiSession) -> PiEditor:
+        return PiEditor(session)
+
+    def rescue(self, draft: Draft[PiSession]) -> NewSession:
+        project = draft.project or draft.session.project or lost_project(draft.session)
+        folder = os.path.dirname(os.path.abspath(draft.session.path))
+        if draft.project and is_project_folder(folder):
+            folder = os.path.join(os.path.dirname(folder), folder_name(project))
+        now = timestamp(time.time())
+        path = os.path.join(folder, f"{re.sub('[:.]', '-', now)}_{draft.id}.jsonl")
+        return NewSession(path, draft.id, new_lines(draft, project, now), self.home.resume_command(path, draft.id))
+
+
+def blank_reply_tokens(session: PiSession) -> float:
+    usages = [dig(session.record(row), "message", "usage") for row in session.entries if row.kind == NOTICE]
+    return sum(total(usage, *INPUT_TOKENS, "output") for usage in usages)
+
+
+AGENT = Pi()

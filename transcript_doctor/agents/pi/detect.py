@@ -1,0 +1,63 @@
+"""How the files of pi are recognised."""
+
+from __future__ import annotations
+
+import re
+
+from ...adapter.detector import Detector, Match
+from ...core.blocks import Role
+from ...storage.sample import Sample
+from ...values import Record, array, dig, string
+
+ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
+# Types of row that only pi writes, each with a key that it always has.
+_OWN_ROWS = {
+    "compaction": "tokensBefore",
+    "branch_summary": "fromId",
+    "custom": "customType",
+    "custom_message": "customType",
+    "context_edit": "replacement",
+    "model_change": "modelId",
+    "thinking_level_change": "thinkingLevel",
+}
+
+
+class PiDetector(Detector):
+    format = "pi"
+    name = "pi"
+    opening = re.compile(rb'\{\s*"type"\s*:\s*"session"\s*,\s*"version"\s*:')
+
+    def match(self, record: Record) -> Match:
+        type_, message = string(record.get("type")), record.get("message")
+        if type_ == "session":
+            is_header = "id" in record and "timestamp" in record and ("cwd" in record or "version" in record)
+            return Match.NONE if not is_header else Match.SURE if "cwd" in record else Match.WEAK
+        if type_ == "message" and isinstance(message, dict):
+            return _match_message(record, message)
+        if not (type_ and "id" in record and "parentId" in record and "timestamp" in record):
+            return Match.NONE
+        if type_ in _OWN_ROWS and _OWN_ROWS[type_] in record:
+            return Match.SURE
+        return Match.WEAK if type_ in (*_OWN_ROWS, "message", "label", "session_info", "leaf") else Match.NONE
+
+    def is_row(self, record: Record) -> bool:
+        return ("type" in record and "id" in record and "parentId" in record) or super().is_row(record)
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        # Agents that took pi's rows begin with a header of their own, and ours must not go on top of it.
+        if records and not self.is_row(records[0]) and all(record.get("type") != "session" for record in records):
+            return Match.NONE
+        return super().recognise(sample, records)
+
+
+def _match_message(record: Record, message: Record) -> Match:
+    if string(message.get("role")) not in ROLES or not ("parentId" in record or "timestamp" in record):
+        return Match.NONE
+    types = {string(dig(block, "type")) for block in array(message.get("content"))}
+    if types & {"tool_use", "tool_result"}:  # pi has other names for these
+        return Match.NONE
+    is_own = type(message.get("timestamp")) is int or "toolCallId" in message or "stopReason" in message
+    return Match.SURE if is_own or "toolCall" in types else Match.WEAK if "parentId" in record else Match.NONE
+
+
+DETECTOR = PiDetector()

@@ -1,0 +1,34 @@
+"""How the files of Qwen Code are recognised."""
+
+from __future__ import annotations
+
+import re
+
+from ...adapter.detector import Detector, Match
+from ...storage.sample import Sample
+from ...values import Record, dig
+from .home import is_in_chats
+from .rows import TYPES
+
+
+class QwenDetector(Detector):
+    format = "qwen"
+    name = "Qwen Code"
+    opening = re.compile(rb'\{"uuid":"[^"]*","parentUuid":null,"sessionId":')
+
+    def match(self, record: Record) -> Match:
+        if "parentUuid" not in record or "uuid" not in record or record.get("type") not in TYPES:
+            return Match.NONE
+        is_own = isinstance(dig(record, "message", "parts"), list) or "systemPayload" in record
+        return Match.SURE if is_own and "sessionId" in record else Match.NONE
+
+    def is_row(self, record: Record) -> bool:
+        return "uuid" in record and "parentUuid" in record
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if not records and is_in_chats(sample.path) and sample.is_blank_log():
+            return Match.SURE
+        return super().recognise(sample, records)
+
+
+DETECTOR = QwenDetector()

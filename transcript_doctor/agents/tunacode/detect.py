@@ -1,0 +1,42 @@
+"""How the files of TunaCode are recognised."""
+
+from __future__ import annotations
+
+import os
+import re
+from codecs import BOM_UTF8
+
+from ...adapter.detector import Detector, Match
+from ...storage.sample import Sample
+from ...values import Record
+from .document import parse_document
+
+_NAME = re.compile(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
+_OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
+_PEEK = 1 << 16
+
+
+class TunaDetector(Detector):
+    format = "tunacode"
+    name = "TunaCode"
+
+    def match(self, record: Record) -> Match:
+        return Match.SURE if {"session_id", "session_total_usage", "messages"} <= record.keys() else Match.NONE
+
+    def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if len(records) > 2:  # a log, and not a document that shows as its own first and last record
+            return Match.NONE
+        source = sample.source
+        ends = source.read(0, _PEEK) + source.read(max(_PEEK, source.size - _PEEK), source.size)
+        begins_as_one = _OPENING.match(ends.removeprefix(BOM_UTF8)) or _NAME.fullmatch(os.path.basename(sample.path))
+        if not begins_as_one and b'"session_total_usage"' not in ends:  # so that ordinary JSON is not parsed
+            return Match.NONE
+        _, document, torn_line = parse_document(source)
+        return (
+            Match.SURE
+            if begins_as_one and (torn_line or {"project_id", "messages"} <= document.keys())
+            else self.match(document)
+        )
+
+
+DETECTOR = TunaDetector()

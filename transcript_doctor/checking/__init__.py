@@ -1,0 +1,1 @@
+"""What the commands that judge sessions share: settings, results, baselines, advice and worker processes."""

@@ -1,0 +1,137 @@
+"""What a scan or a repair returns. The fields that docs/api.md lists are public."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from ..errors import Failure
+from ..lint.rule import Severity
+from ..planning.edits import Step
+from ..words import count
+
+
+class Related(NamedTuple):
+    line: int
+    id: str
+    label: str
+    preview: str
+    short_id: str = ""
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    line: int
+    message: str
+    fix: Literal["safe", "unsafe"] | None
+    occurrences: int = 1  # more than 1 where this finding also stands for later ones of its rule
+    related: tuple[Related, ...] = ()
+    seq: int | None = None
+    row: str = ""  # the id of the row that it is about, where that outlasts a move of lines
+    urgent: bool = False  # these five as in `Fault`
+    needs_choice: bool = False
+    quote: str = ""
+    way_out: tuple[str, ...] = ()
+    cure: tuple[str, ...] = ()
+
+
+class Repair(NamedTuple):
+    intended: int
+    resumed: int
+    remaining: tuple[Finding, ...]
+    steps: tuple[Step, ...] = ()
+    written: str | None = None
+    backup: str | None = None
+    notes: tuple[str, ...] = ()
+    resumed_today: int = 0
+
+
+class Load(NamedTuple):
+    """How some releases of the client fare."""
+
+    clients: str = ""
+    resumed: int = 0
+    failure: str = ""  # what they do instead of loading
+
+
+class About(NamedTuple):
+    """How the owner would know a transcript. It quotes the conversation, so only the text report shows it."""
+
+    title: str = ""
+    project: str = ""
+    last_active: float | None = None
+    today: Load = Load()  # by the newest release, or the one that the user named
+    worst: Load = Load()
+    first_lost: Related | None = None
+    resume: tuple[str, ...] = ()
+    read_only: str = ""
+
+
+class FileReport(NamedTuple):
+    path: str
+    format: str
+    intended: int
+    resumed: int
+    findings: tuple[Finding, ...]
+    session: str | None = None
+    repair: Repair | None = None
+    about: About = About()
+    id: str = ""  # the session's own
+    writer: str = ""  # the version of the client that wrote last
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def standing(self) -> tuple[Finding, ...]:
+        """The findings that hold for what is on disk now: for the repaired file or copy, if one was written."""
+        return self.repair.remaining if self.repair and self.repair.written else self.findings
+
+
+class Vanished(NamedTuple):
+    """Findings that the baseline expects, and the file no longer has."""
+
+    path: str
+    rule: str
+    number: int
+
+    @property
+    def message(self) -> str:
+        return (
+            f"the baseline expects {count(self.number, 'more finding')} of {self.rule}; if that is meant, write it anew"
+        )
+
+
+class Report(NamedTuple):
+    files: tuple[FileReport, ...]
+    failures: tuple[Failure, ...]
+    skipped: int
+    strict: bool
+    known: int = 0  # findings that the baseline let pass
+    vanished: tuple[Vanished, ...] = ()
+
+    def failing(self, findings: tuple[Finding, ...]) -> list[Finding]:
+        return [finding for finding in findings if self.strict or finding.severity == "error"]
+
+    @property
+    def damaged(self) -> tuple[FileReport, ...]:
+        """The transcripts that have errors now, on disk."""
+        return tuple(file for file in self.files if self.failing(file.standing))
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failures or self.damaged or self.vanished)
+
+    def __repr__(self) -> str:
+        """Every reason for which it is not ok, so that a failed `assert report.ok` explains itself."""
+        problems = [f"{each.path}: {each.message}" for each in self.failures]
+        problems += [f"{each.path}: {each.message}" for each in self.vanished]
+        for file in self.damaged:
+            problems += [f"{file.path}:{each.line} {each.rule}: {each.message}" for each in self.failing(file.standing)]
+        return f"<Report of {count(len(self.files), 'transcript')}: {'; '.join(problems) or 'ok'}>"
+
+
+class Outcome(NamedTuple):
+    """Of one path. With neither reports nor a failure, it held no transcript."""
+
+    path: str
+    files: tuple[FileReport, ...] = ()
+    failure: str = ""

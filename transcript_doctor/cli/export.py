@@ -1,0 +1,40 @@
+"""The `export` command."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from ..commands.export import export
+from ..report import exported
+from ..sessions.resolve import Resolver
+from .options import (
+    PATH,
+    SESSION_HELP,
+    client_option,
+    examples,
+    format_option,
+    key_option,
+    project_settings,
+    session_argument,
+)
+from .program import HEALTHY, Verb, deliver
+
+
+@click.command(
+    "export",
+    cls=Verb,
+    help=f"Give a session's whole text, with what survives only in torn lines and other files.\n\n{SESSION_HELP}",
+    epilog=examples("export 0b0e6e1c --only lost", "export --format html --output session.html"),
+)
+@session_argument
+@click.option("--only", type=click.Choice(["resumed", "lost", "discarded"]), help="Default: resumed and lost.")
+@format_option("markdown", "html", "json", help="To paste into a new session, to read, or for programs.")
+@click.option("--output", metavar="FILE", type=PATH, help="Write to this new file.")
+@client_option
+@key_option
+def command(name: str | None, only: Any, format: str, output: str | None, client: str | None, key: str | None) -> int:
+    with export(Resolver().one(name, key), project_settings(client).client, only) as text:
+        deliver(exported.render(text, format), output)
+    return HEALTHY

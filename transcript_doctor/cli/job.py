@@ -1,0 +1,142 @@
+"""What `scan`, `repair` and `undo` share: their options, their paths and how they end."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+
+import click
+
+from ..checking import config
+from ..checking.results import Report
+from ..errors import DoctorError
+from ..report.escape import path_text
+from ..report.text import TextReport
+from ..sessions import discover
+from .options import (
+    PATH,
+    Callback,
+    client_option,
+    complete_session,
+    format_option,
+    rules_option,
+)
+from .program import DAMAGED, HEALTHY, NOT_DONE, list_failures
+
+_ID = re.compile(r"[0-9a-fA-F-]{4,}")
+PATHS_HELP = "A PATH is a file, a folder, a session id or the beginning of one."
+
+
+def scan_options(command: Callback) -> Callback:
+    options = [
+        click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH, shell_complete=complete_session),
+        format_option("text", "json", "sarif", "github", help="How to report."),
+        click.option("--strict/--no-strict", default=None, help="Count warnings as errors."),
+        rules_option("--select", "Only this rule. May be repeated."),
+        rules_option("--ignore", "Not this rule. May be repeated."),
+        client_option,
+        click.option(
+            "--jobs", metavar="N", type=click.IntRange(min=1), help="Processes. Default: one a core, for large jobs."
+        ),
+        click.option(
+            "--config", "config_file", metavar="FILE", type=PATH, help="Settings. Default: the nearest pyproject.toml."
+        ),
+        click.option("--baseline", metavar="FILE", type=PATH, help="Known findings, which pass and must stay."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+class Job:
+    """What `scan` and `repair` share."""
+
+    def __init__(
+        self,
+        paths: Sequence[str],
+        format: str,
+        strict: bool | None,
+        select: list[str],
+        ignore: list[str],
+        client: str | None,
+        jobs: int | None,
+        config_file: str | None,
+        baseline: str | None,
+    ) -> None:
+        self.settings = config.load(config_file).with_flags(select, ignore, strict, client)
+        self.settings = self.settings._replace(baseline=baseline or self.settings.baseline)
+        self.typed_paths, self.format, self.jobs = paths, format, jobs
+        self.paths, self.keys = resolve_ids(paths) if paths else (_default_paths(), {})
+        self.unknown_ids = {path for path in self.paths if _ID.fullmatch(path) and not os.path.lexists(path)}
+        self.flags = as_flags(
+            {
+                "--strict": strict is True,
+                "--no-strict": strict is False,
+                "--client": client,
+                "--config": config_file,
+                "--baseline": baseline,
+                "--select": ",".join(select),
+                "--ignore": ",".join(ignore),
+            }
+        )
+
+    def narrowed(self, report: Report) -> Report:
+        """In terms of the ids that were named: of a database, only those sessions."""
+        files = (file for file in report.files if file.session in self.keys.get(file.path, [file.session]))
+        failures = (
+            each._replace(message="no such file, and no session has that id") if each.path in self.unknown_ids else each
+            for each in report.failures
+        )
+        return report._replace(files=tuple(files), failures=tuple(failures))
+
+    def finish(self, report: Report, as_text: Callable[[TextReport], None]) -> int:
+        report = self.narrowed(report)
+        if self.format == "text":
+            as_text(TextReport(report, self.typed_paths, self.flags))
+        else:
+            _write_for_machines(report, self.format)
+        list_failures(report.failures)
+        return NOT_DONE if report.failures else HEALTHY if report.ok else DAMAGED
+
+
+def as_flags(values: dict[str, str | bool | None]) -> list[str]:
+    """Options as they would be typed again."""
+    return [
+        word for name, value in values.items() if value for word in ([name, value] if value is not True else [name])
+    ]
+
+
+def resolve_ids(names: Sequence[str]) -> tuple[list[str], dict[str, list[str | None]]]:
+    """The paths, and for each file that was named by id, its sessions."""
+    if all(map(os.path.lexists, names)):
+        return list(names), {}
+    from ..sessions.resolve import Resolver
+
+    resolver, paths = Resolver(), []
+    keys: dict[str, list[str | None]] = {}
+    for name in names:
+        if target := None if os.path.lexists(name) else resolver.by_id(name):
+            if target.deleted:
+                raise DoctorError(f"the file of session {name} is gone; `export {name}` gives what is left of it")
+            keys.setdefault(target.path, []).append(target.key)
+        paths.append(target.path if target else name)
+    return paths, {path: each for path, each in keys.items() if path not in names}
+
+
+def _default_paths() -> list[str]:
+    if not (paths := discover.default_paths()):
+        raise DoctorError("there is no ~/.sessions and no agent's session folder here; name a PATH")
+    for path in paths:
+        click.echo(f"Using {path_text(path)}", err=True)
+    return paths
+
+
+def _write_for_machines(report: Report, format: str) -> None:
+    from ..report import ci, documents
+
+    if format == "github":
+        sys.stdout.buffer.writelines(f"{line}\n".encode() for line in ci.github(report))
+    else:
+        documents.write_document(documents.report_document(report) if format == "json" else ci.sarif(report))

@@ -1,0 +1,46 @@
+"""The `rescue` command."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from ..commands.rescue import RescueOptions, rescue
+from ..report import documents, rescued
+from ..sessions.resolve import Resolver
+from .options import (
+    PATH,
+    SESSION_HELP,
+    client_option,
+    examples,
+    format_option,
+    key_option,
+    project_settings,
+    session_argument,
+)
+from .program import HEALTHY, Verb
+
+
+@click.command(
+    "rescue",
+    cls=Verb,
+    help=f"Write a new, healthy session beside the old, which is never changed.\n\n{SESSION_HELP}",
+    epilog=examples("rescue 0b0e6e1c", "rescue --tip 4f2a91c7", "rescue --before 120", "rescue 0b0e6e1c --project ."),
+)
+@session_argument
+@click.option("--tip", metavar="ID", help="Take the branch that holds this row. A unique prefix is enough.")
+@click.option("--before", metavar="LINE", type=click.IntRange(min=1), help="Cut before the turn that holds this line.")
+@click.option("--project", metavar="DIR", type=PATH, help="Make it a session of this folder.")
+@click.option("--unsafe", is_flag=True, help="Also apply fixes that drop or add text, or guess.")
+@click.option("--dry-run", is_flag=True, help="Prove it and write nothing.")
+@client_option
+@format_option("text", "json")
+@key_option
+def command(name: str | None, client: str | None, format: str, key: str | None, **options: Any) -> int:
+    done = rescue(Resolver().one(name, key), project_settings(client).client, RescueOptions(**options))
+    if format == "json":
+        documents.write_document(documents.rescue_document(done))
+    else:
+        rescued.print_rescued(done)
+    return HEALTHY

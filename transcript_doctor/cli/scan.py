@@ -1,0 +1,47 @@
+"""The `scan` command."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from ..commands.scan import scan
+from ..errors import DoctorError
+from ..report.escape import path_text
+from ..report.terminal import with_progress
+from ..report.text import TextReport
+from ..words import count
+from .job import PATHS_HELP, Job, scan_options
+from .options import (
+    PATH,
+    examples,
+)
+from .program import HEALTHY, Verb, list_failures
+
+
+@click.command(
+    "scan",
+    cls=Verb,
+    help=f"Report what each transcript loses on resume, and why.\n\n{PATHS_HELP} With none, the agents' own folders.",
+    epilog=examples("scan", "scan 0b0e6e1c", "scan tests/fixtures --strict --format github"),
+)
+@scan_options
+@click.option("--write-baseline", metavar="FILE", type=PATH, help="Record today's findings there, and exit 0.")
+def command(write_baseline: str | None, **options: Any) -> int:
+    job = Job(**options)
+    if write_baseline:
+        return _write_baseline(job, write_baseline)
+    return job.finish(scan(job.paths, job.settings, job.jobs, with_progress), TextReport.scan)
+
+
+def _write_baseline(job: Job, path: str) -> int:
+    from ..checking.baseline import Baseline
+
+    baseline, settings = Baseline(path, must_exist=False), job.settings._replace(baseline=None)
+    report = scan(job.paths, settings, job.jobs, with_progress)
+    if report.failures:
+        list_failures(report.failures)
+        raise DoctorError("no baseline was written")
+    click.echo(f"Recorded {count(baseline.rewrite(report, job.paths, settings), 'finding')} in {path_text(path)}")
+    return HEALTHY

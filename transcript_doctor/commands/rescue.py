@@ -1,0 +1,97 @@
+"""Write a new, healthy session beside an old one, which is only read."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from ..adapter.abilities import WritesNewSessions
+from ..adapter.agent import Agent
+from ..adapter.rescue import Draft, NewSession
+from ..collector import collector_paused
+from ..core.entry import MESSAGES
+from ..core.session import Origin, Session
+from ..errors import DoctorError
+from ..planning.rescue import Fingerprints, fingerprints, require_proof, select
+from ..sessions.find import summary_for
+from ..sessions.resolve import Target, open_session
+from ..storage import store
+from ..storage.source import FileSource, Source
+from ..words import shortened
+from .repair import resolve_tip
+
+_TITLE_LENGTH = 60
+
+
+class RescueOptions(NamedTuple):
+    tip: str | None = None
+    before: int | None = None
+    project: str | None = None
+    unsafe: bool = False
+    dry_run: bool = False
+
+
+class Rescued(NamedTuple):
+    path: str
+    id: str
+    title: str
+    project: str
+    messages: int
+    size: int
+    resume: list[str]
+    notes: list[str]
+    written: bool
+
+
+def rescue(target: Target, client: str | None, options: RescueOptions) -> Rescued:
+    if options.project and not os.path.isdir(options.project):
+        raise DoctorError(f"--project {options.project}: no such folder")
+    with collector_paused(), ExitStack() as spools:
+        agent, new, source, wanted, done = _spooled(target, client, options, spools)
+        require_proof(wanted, agent.read(Origin(new.path, source)), client, new.preface)
+        if not options.dry_run:
+            os.makedirs(os.path.dirname(os.path.abspath(new.path)), mode=0o700, exist_ok=True)
+            store.create(new.path, source)
+            for path, content in new.side_files:
+                store.put(path, content, keep_backup=True)
+    return done
+
+
+def _spooled(
+    target: Target, client: str | None, options: RescueOptions, spools: ExitStack
+) -> tuple[Agent[Any], NewSession, Source, Fingerprints, Rescued]:
+    """The new session in a nameless file. The old one is out of memory by the time that this returns."""
+    with open_session(target) as session:
+        agent, summary = session.agent, summary_for(session)
+        if not isinstance(agent, WritesNewSessions):
+            raise DoctorError(f"no new session can be written for {agent.name}; `export` gives the text")
+        draft, notes = _draft(agent.detached(session), summary.title, client, options)
+        new = agent.rescue(draft)
+        folder = os.path.dirname(os.path.abspath(new.path))
+        spool_folder = folder if os.path.isdir(folder) and not options.dry_run else None
+        spool = spools.enter_context(TemporaryFile(dir=spool_folder))  # noqa: SIM115
+        spool.writelines(new.lines)
+        source, wanted = FileSource(spool), fingerprints(draft.session, draft.rows)
+    done = Rescued(
+        path=new.path,
+        id=new.id,
+        title=draft.title,
+        project=(draft.project or summary.project) if agent.home.lists_by_project else "",
+        messages=sum(row.kind in MESSAGES for row in draft.rows),
+        size=source.size,
+        resume=new.resume,
+        notes=[*notes, *new.notes],
+        written=not options.dry_run,
+    )
+    return agent, new._replace(lines=()), source, wanted, done
+
+
+def _draft(session: Session, name: str, client: str | None, options: RescueOptions) -> tuple[Draft[Any], list[str]]:
+    tip = None if options.tip is None else resolve_tip(session, options.tip)
+    chosen = select(session, client, tip, options.before, options.unsafe)
+    title = f"{shortened(name.removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
+    project = os.path.realpath(options.project) if options.project else ""
+    return Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe), chosen.notes

@@ -1,0 +1,76 @@
+"""Which files to look at."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from .. import registry
+from ..errors import Failure
+
+_SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".sqlite")
+_NEVER_ENTERED = (".git", "node_modules")
+
+
+def may_be_transcript(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def default_paths() -> list[str]:
+    """`~/.sessions` and the agents' own session folders, where they exist."""
+    paths = [os.path.expanduser("~/.sessions"), *(path for home in registry.homes() for path in home.folders())]
+    return [path for path in paths if os.path.exists(path)]
+
+
+def find(
+    paths: Iterable[str], excluded: Callable[[str], bool], wanted: Callable[[str], object] = may_be_transcript
+) -> tuple[list[str], list[Failure]]:
+    """The named files, and the wanted ones in the named folders: each once, however many links lead to it."""
+    files: dict[str, str] = {}
+    failures: list[Failure] = []
+    entered: set[str] = set()
+    for path in paths:
+        found = (
+            _walk(path, excluded, wanted, entered, failures)
+            if os.path.isdir(path)
+            else [(os.path.realpath(path), path)]
+        )
+        for real, file in found:
+            if not excluded(file):
+                files.setdefault(real, file)
+    return list(files.values()), failures
+
+
+def _walk(
+    top: str,
+    excluded: Callable[[str], bool],
+    wanted: Callable[[str], object],
+    entered: set[str],
+    failures: list[Failure],
+) -> Iterator[tuple[str, str]]:
+    pending = [(top, os.path.realpath(top))]  # resolving each path anew would cost the cube of the depth
+    while pending:
+        folder, real = pending.pop()
+        if real in entered or excluded(folder):
+            continue
+        entered.add(real)
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            failures.append(Failure(folder, error.strerror or "cannot be read"))
+            continue
+        folders = []
+        for entry in entries:
+            path = entry.name if folder == "." else entry.path
+            # Unlike the entry's own methods, those of os.path do not raise on a symlink loop.
+            if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
+                if entry.name not in _NEVER_ENTERED:
+                    folders.append(
+                        (path, os.path.realpath(path) if entry.is_symlink() else os.path.join(real, entry.name))
+                    )
+            elif wanted(entry.name):
+                if not entry.is_symlink() and entry.is_file():
+                    yield os.path.join(real, entry.name), path
+                elif os.path.isfile(path):
+                    yield os.path.realpath(path), path
+        pending += reversed(folders)

@@ -1,0 +1,107 @@
+"""From a file, however it is stored, to the sessions in it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from io import BytesIO
+from typing import Any
+
+from .. import registry
+from ..adapter.abilities import StoresInDatabase
+from ..adapter.agent import Agent
+from ..core.session import Origin, Session
+from ..errors import DoctorError
+from ..storage import backups
+from ..storage.source import BLOCK, FileSource, Source
+from .identify import Identity, foreign_share, identify, sample_of
+
+MAX_UNPACKED = 1 << 30
+
+# Past these, a small archive is no session, and reading it would take minutes.
+_FREELY_UNPACKED = 32 << 20
+_MAX_RATIO = 1000
+_FREE_LINES = 10_000
+
+_SQLITE = b"SQLite format 3\0"
+_ZSTD = b"\x28\xb5\x2f\xfd"
+
+
+def sessions_in(path: str, source: FileSource) -> Iterator[Session]:
+    """One session, or many for a database, or none. Each can be read until the next is asked for."""
+    return read_sessions(origins_in(path, source))
+
+
+def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Session]:
+    for agent, origin in origins:
+        session = agent.read(origin)
+        is_other_text, is_other_bytes = foreign_share(session) if session.bad_lines else (False, False)
+        if is_other_bytes and not origin.read_only:
+            why = "most of its bytes are no records, so repair never edits it"
+            session = replace(session, origin=replace(origin, read_only=why))
+        if origin.in_database or not is_other_text:
+            yield session
+
+
+def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
+    head = source.read(0, len(_SQLITE))
+    if head == _SQLITE:
+        yield from _in_database(path)
+    elif source.size and os.path.basename(path) in [detector.database_name for detector in registry.detectors()]:
+        raise DoctorError("this database is damaged: its first page is not SQLite's. Restore it from a backup")
+    elif head.startswith(_ZSTD):
+        yield from _in_archive(path, source)
+    elif path.endswith(".sqlite"):
+        return
+    elif identity := _live(path, source):
+        yield identity.agent, Origin(path, source, _why_not_a_backup(path) or identity.doubt)
+    elif not (encoding := json.detect_encoding(head)).startswith("utf-8"):
+        yield from _in_wide_text(path, source, encoding)
+
+
+def _in_database(path: str) -> Iterator[tuple[Agent[Any], Origin]]:
+    for detector in registry.detectors():
+        if detector.database_name and isinstance(agent := registry.agent_for(detector.format), StoresInDatabase):
+            yield from ((agent, origin) for origin in agent.sessions_in_database(path))
+
+
+def _live(path: str, source: Source) -> Identity | None:
+    identity = identify(sample_of(path, source))
+    return None if not identity or identity.agent.home.is_side_file(path) else identity
+
+
+def _why_not_a_backup(path: str) -> str:
+    name = os.path.realpath(path) if os.path.islink(path) else path
+    return "it is a backup, which repair never edits; `rescue` makes a session of it" if backups.is_ours(name) else ""
+
+
+def _in_wide_text(path: str, source: Source, encoding: str) -> Iterator[tuple[Agent[Any], Origin]]:
+    """A session saved as UTF-16 or UTF-32: no client reads it, so it loads as empty."""
+    text = source.read(0, BLOCK).decode(encoding, errors="replace").encode()
+    if text.strip() and (identity := _live(path, FileSource(BytesIO(text)))):
+        yield identity.agent, Origin(path, FileSource(BytesIO()), "the file is not UTF-8", encoding[:6].upper())
+
+
+def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
+    from tempfile import SpooledTemporaryFile
+
+    from ..storage.compressed import decompress
+
+    with SpooledTemporaryFile(32 << 20) as unpacked:
+
+        def unpack(limit: int) -> FileSource:
+            source.file.seek(0)
+            unpacked.seek(0)
+            decompress(source.file, unpacked, limit)
+            return FileSource(unpacked)
+
+        if not (identity := _live(path, unpack(BLOCK))):  # a look first, in case it is a large data set
+            return
+        limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO * source.size)
+        if (lines := unpack(limit)).size > limit:
+            raise DoctorError(f"not checked: it unpacks to more than {limit >> 20:,} MiB")
+        if sum(block.count(b"\n") for block in lines.blocks()) > _FREE_LINES + source.size:
+            raise DoctorError("not checked: it unpacks to more lines than it has bytes, so they cannot be records")
+        yield identity.agent, Origin(path, lines, "repair does not write compressed files")

@@ -1,0 +1,92 @@
+"""Lost and found: text that is in no whole row of a session, but survives in a fragment or in another file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..adapter.abilities import KeepsOwnBackups, RepeatsMessages
+from ..adapter.home import Remnant
+from ..core.blocks import Role
+from ..core.entry import MESSAGES, REPLY, SENT
+from ..core.session import Session
+from ..errors import DoctorError
+from ..storage import backups, salvage
+from ..storage.source import open_source
+from .open import sessions_in
+from .search import folded
+
+# A string that the tear may have cut, as the value of a key under which agents keep text.
+_TEXT = re.compile(rb'"(?:text|content|thinking|summary|output|message|prompt)"\s*:\s*"((?:[^"\\]++|\\.)*+)', re.DOTALL)
+# A fragment that begins inside a string.
+_END_OF_TEXT = re.compile(rb'((?:[^"\\{]|\\.)(?:[^"\\]++|\\.)*+)(?:"\s*[,}\]]|\s*\Z)', re.DOTALL)
+_SPEAKER = re.compile(rb'"(?:role|type)"\s*:\s*"(user|assistant|model|gemini|tool_?[rR]esult)')
+_CUT_ESCAPE = re.compile(rb"(?<!\\)((?:\\\\)*)\\(?:u[0-9a-fA-F]{0,3})?\Z")
+_DISTINCTIVE = 20  # characters; a shorter text may be part of another by chance
+
+
+def lost_and_found(session: Session) -> list[Remnant]:
+    """Each text once, and none that a row of the session holds."""
+    candidates = [
+        *_in_torn_lines(session, "torn line"),
+        *(session.agent.remnants(session) if isinstance(session.agent, RepeatsMessages) else ()),
+        *session.agent.home.remnants(session.path, session.id),
+        *_in_backups(session),
+    ]
+    if not candidates:
+        return []
+    known: set[int] = set()
+    prompts: list[str] = []
+    for row in session.entries:
+        for block in session.blocks(row) if row.kind in SENT else ():
+            known.add(hash(text := folded(block.text)))
+            if block.kind == "text" and row.kind != REPLY:
+                prompts.append(text)
+    found, typed = [], "\n".join(prompts)
+    for remnant in candidates:
+        text = folded(remnant.text)
+        if text and hash(text) not in known and not (len(text) > _DISTINCTIVE and text in typed):
+            known.add(hash(text))
+            found.append(remnant)
+    return found
+
+
+def _in_torn_lines(session: Session, source: str) -> Iterator[Remnant]:
+    for bad in session.bad_lines:
+        for gap in bad.gaps() if bad.kind in (salvage.TORN, salvage.MALFORMED) else ():
+            # A zeroed block may begin in one speaker's row and end in another's.
+            for fragment in re.split(rb"\0+", session.source.read(*gap)):
+                yield from (Remnant(_speaker(fragment), text, source, bad.line) for text in _texts(fragment))
+
+
+def _speaker(fragment: bytes) -> Role | None:
+    names = set(_SPEAKER.findall(fragment))
+    if any(name.startswith(b"tool") for name in names):
+        return "tool"
+    return "user" if names == {b"user"} else "assistant" if names and b"user" not in names else None
+
+
+def _texts(fragment: bytes) -> Iterator[str]:
+    ending = _END_OF_TEXT.match(fragment)
+    opening = [ending[1]] if ending and (b" " in ending[1].strip() or len(ending[1]) > 4 * _DISTINCTIVE) else []
+    for raw in (*opening, *_TEXT.findall(fragment)):
+        whole = _CUT_ESCAPE.sub(rb"\1", raw.rstrip(b"\r\n"))
+        try:
+            yield salvage.parse(b'"' + whole + b'"')
+        except ValueError:
+            yield whole.decode(errors="replace")
+
+
+def _in_backups(session: Session) -> Iterator[Remnant]:
+    path = backups.original_of(session.path) or os.path.realpath(session.path)
+    home = session.agent.home
+    clients_copies = home.copies(path) if isinstance(home, KeepsOwnBackups) else []
+    for backup in (*backups.all_of(path), *clients_copies):
+        with suppress(OSError, DoctorError), open_source(backup) as source:
+            for old in sessions_in(backup, source):
+                yield from (each._replace(line=None) for each in _in_torn_lines(old, "backup"))
+                for row in old.entries:
+                    if row.kind in MESSAGES:
+                        yield from (Remnant(block.role, block.text, "backup") for block in old.blocks(row))
