@@ -33,7 +33,7 @@ def test_other_files_are_skipped_and_never_edited():
     files = [write(name, content) for name, content in NOT_TRANSCRIPTS.items()]
     files += [write("package.json", '{"name": "x",}'), write("row.json", PLAIN.splitlines()[1])]
     before = [file.read_bytes() for file in files]
-    result = run("repair", "--unsafe", "--strict", *files)
+    result = run("repair", "--unsafe", "--strict", "--skip-others", *files)
     assert (result.exit_code, result.stdout) == (0, f"No transcripts; skipped {len(NOT_TRANSCRIPTS)} other files.\n")
     assert [file.read_bytes() for file in files] == before
     assert (run("scan", ".").exit_code, run("show", files[0]).exit_code) == (2, 2)

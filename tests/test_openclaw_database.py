@@ -326,7 +326,7 @@ def test_a_write_ahead_log_is_read_and_left_as_it_is(suffixes, damage):
 
 def test_an_unknown_schema_is_named_and_another_database_is_skipped():
     execute("app.sqlite", "CREATE TABLE transcripts (x)")
-    assert run("scan", "app.sqlite").exit_code == 0
+    assert run("scan", "--skip-others", "app.sqlite").exit_code == 0
     os.rename("app.sqlite", "openclaw-agent.sqlite")
     result = run("scan", ".")
     assert result.exit_code == 2 and "unknown OpenClaw database schema" in result.stderr

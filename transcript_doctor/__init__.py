@@ -23,11 +23,12 @@ def scan(
     strict: bool = False,
     client: str | None = None,
     config: str | os.PathLike[str] | None = None,
+    skip_others: bool = False,
 ) -> Report:
     """Check files and folders. No configuration file is read but `config`."""
     from .commands.scan import scan as scan_paths
 
-    settings = _settings(config, select, ignore, strict, client)
+    settings = _settings(config, select, ignore, strict, client, skip_others)
     return scan_paths([os.fspath(each) for each in (path, *more)], settings)
 
 
@@ -44,12 +45,13 @@ def repair(
     output: str | os.PathLike[str] | None = None,
     backup: bool = True,
     config: str | os.PathLike[str] | None = None,
+    skip_others: bool = False,
 ) -> Report:
     """Repair files and folders, as `transcript-doctor repair` does."""
     from .commands.repair import Options
     from .commands.repair import repair as repair_paths
 
-    settings = _settings(config, select, ignore, strict, client)
+    settings = _settings(config, select, ignore, strict, client, skip_others)
     options = Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
     return repair_paths([os.fspath(each) for each in (path, *more)], settings, options)
 
@@ -60,9 +62,10 @@ def _settings(
     ignore: str | Iterable[str],
     strict: bool,
     client: str | None,
+    skip_others: bool,
 ) -> Settings:
     from .checking import config
 
     settings = config.Settings() if file is None else config.load(os.fspath(file))
     selected, ignored = ([rules] if isinstance(rules, str) else list(rules) for rules in (select, ignore))
-    return settings.with_flags(selected, ignored, strict or None, client)
+    return settings.with_flags(selected, ignored, strict or None, client)._replace(skip_others=skip_others)

@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     exclude: Sequence[str] = ()
     root: str = ""  # the folder that globs are relative to
     baseline: str | None = None
+    skip_others: bool = False  # whether a named file that is no transcript is skipped instead of being a failure
     spared: frozenset[str] = frozenset()  # real paths of files that `repair` leaves as they are
 
     def with_flags(

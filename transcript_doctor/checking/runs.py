@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import Failure
+from ..sessions.unchecked import why_no_session
 from .config import Settings
 from .results import Outcome, Report
 
@@ -38,6 +39,15 @@ def collect_report(
     failures += [Failure(outcome.path, outcome.failure) for outcome in ordered if outcome.failure]
     if not reports and not failures:
         failures += [Failure(path, "no transcript found in this folder") for path in paths if os.path.isdir(path)]
-    # Ordinary JSON is everywhere, so it is passed over without a word.
-    skipped = sum(not (each.files or each.failure or each.path.endswith(".json")) for each in ordered)
+    others = [outcome.path for outcome in ordered if not (outcome.files or outcome.failure)]
+    named = set() if settings.skip_others else _named_among(others, paths)
+    failures += [Failure(path, f"not checked: {why_no_session(path)}") for path in others if path in named]
+    # Ordinary JSON is everywhere, so it is not even counted.
+    skipped = sum(path not in named and not path.endswith(".json") for path in others)
     return Report(reports, tuple(failures), skipped, settings.strict)
+
+
+def _named_among(files: list[str], paths: Sequence[str]) -> set[str]:
+    """The files that are among the paths, even if a folder or a link led to them first under another name."""
+    named = {os.path.realpath(path) for path in paths if os.path.isfile(path)} if files else set()
+    return {file for file in files if os.path.realpath(file) in named} if named else set()

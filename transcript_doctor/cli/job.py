@@ -43,6 +43,9 @@ def scan_options(command: Callback) -> Callback:
         click.option(
             "--config", "config_file", metavar="FILE", type=PATH, help="Settings. Default: the nearest pyproject.toml."
         ),
+        click.option(
+            "--skip-others", is_flag=True, help="Skip a named file that is no transcript, instead of failing."
+        ),
         click.option("--baseline", metavar="FILE", type=PATH, help="Known findings, which pass and must stay."),
     ]
     for option in reversed(options):
@@ -63,10 +66,11 @@ class Job:
         client: str | None,
         jobs: int | None,
         config_file: str | None,
+        skip_others: bool,
         baseline: str | None,
     ) -> None:
         self.settings = config.load(config_file).with_flags(select, ignore, strict, client)
-        self.settings = self.settings._replace(baseline=baseline or self.settings.baseline)
+        self.settings = self.settings._replace(baseline=baseline or self.settings.baseline, skip_others=skip_others)
         self.typed_paths, self.format, self.jobs = paths, format, jobs
         self.paths, self.keys = resolve_ids(paths) if paths else (_default_paths(), {})
         self.unknown_ids = {path for path in self.paths if _ID.fullmatch(path) and not os.path.lexists(path)}
@@ -76,6 +80,7 @@ class Job:
                 "--no-strict": strict is False,
                 "--client": client,
                 "--config": config_file,
+                "--skip-others": skip_others,
                 "--baseline": baseline,
                 "--select": ",".join(select),
                 "--ignore": ",".join(ignore),

@@ -47,6 +47,9 @@ def repair(
     if options.output is not None and os.path.lexists(options.output):
         raise DoctorError(f"{options.output} already exists; --output never overwrites a file")
     files, failures = discover.find(paths, settings.excludes)
+    if is_targeted:  # The user asked for this one file, so it must not be passed over in silence.
+        settings = settings._replace(skip_others=False)
+        failures += [] if files else [Failure(paths[0], "not checked: the configuration excludes it")]
     settings = baseline.sparing(settings) if (baseline := baseline_of(settings)) else settings
     mend = partial(repair_file, settings, options)
     jobs = jobs or workers.worthwhile_jobs(files)
@@ -56,10 +59,7 @@ def repair(
         scanned = workers.run(partial(scan_files, settings), files, jobs)
         outcomes = (mend(each.path) if any(file.findings for file in each.files) else each for each in scanned)
     with backups.listing_each_folder_once():
-        report = collect_report(paths, files, failures, watch(outcomes, files), settings)
-    if is_targeted and not (report.files or report.failures):
-        return report._replace(failures=(Failure(paths[0], "not a transcript"),))
-    return report
+        return collect_report(paths, files, failures, watch(outcomes, files), settings)
 
 
 def repair_file(settings: Settings, options: Options, path: str) -> Outcome:

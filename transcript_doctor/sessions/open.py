@@ -25,8 +25,8 @@ _FREELY_UNPACKED = 32 << 20
 _MAX_RATIO = 1000
 _FREE_LINES = 10_000
 
-_SQLITE = b"SQLite format 3\0"
-_ZSTD = b"\x28\xb5\x2f\xfd"
+SQLITE_MAGIC = b"SQLite format 3\0"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def sessions_in(path: str, source: FileSource) -> Iterator[Session]:
@@ -46,12 +46,12 @@ def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Sess
 
 
 def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
-    head = source.read(0, len(_SQLITE))
-    if head == _SQLITE:
+    head = source.read(0, len(SQLITE_MAGIC))
+    if head == SQLITE_MAGIC:
         yield from _in_database(path)
     elif source.size and os.path.basename(path) in [detector.database_name for detector in registry.detectors()]:
         raise DoctorError("this database is damaged: its first page is not SQLite's. Restore it from a backup")
-    elif head.startswith(_ZSTD):
+    elif head.startswith(ZSTD_MAGIC):
         yield from _in_archive(path, source)
     elif path.endswith(".sqlite"):
         return

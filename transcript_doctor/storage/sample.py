@@ -13,7 +13,7 @@ from .lines import end_of_line, read_rows
 from .salvage import BadLine
 from .source import BLOCK, Source, SplicedSource
 
-_REACH = 16 << 20  # how far into a damaged head we look for the first record
+HEAD_REACH = 16 << 20  # how far into a damaged head we look for the first record
 _END = 64 << 10
 
 
@@ -30,7 +30,7 @@ class Sample:
         if self.is_document():
             return
         first = None
-        for _, start, _, record, _ in read_rows(self.source, self.bad_lines, self._is_row, _REACH):
+        for _, start, _, record, _ in read_rows(self.source, self.bad_lines, self._is_row, HEAD_REACH):
             first = start if first is None else first
             if start > first + BLOCK:
                 return
