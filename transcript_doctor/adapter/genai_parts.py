@@ -9,7 +9,15 @@ from ..values import JsonPath, Record, dig, string
 def part_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
     """`content` is a part, a string, or a list of either."""
     parts = [((*path, at), part) for at, part in enumerate(content)] if isinstance(content, list) else [(path, content)]
-    return [_block(part, role, place) for place, part in parts if isinstance(part, (str, dict))]
+    blocks = []
+    for place, part in parts:
+        if isinstance(part, (str, dict)):
+            blocks.append(block := _block(part, role, place))
+            # A tool's result holds its images in a list of parts of its own.
+            if inner := dig(part, "functionResponse", "parts"):
+                media = part_blocks(inner, "tool", (*place, "functionResponse", "parts"))
+                blocks += [each._replace(call=block.call) for each in media]
+    return blocks
 
 
 def _block(part: Record | str, role: Role, path: JsonPath) -> Block:

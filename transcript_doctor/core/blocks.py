@@ -18,7 +18,7 @@ class Block(NamedTuple):
     text: str  # of a call, its arguments as JSON; of media, nothing unless it is only an address
     path: JsonPath  # in the record
     name: str = ""  # of the tool, or the type of the media
-    call: str = ""  # the id that pairs a call with its result
+    call: str = ""  # the id that pairs a call with its result, and with the media inside that result
 
     @property
     def is_speech(self) -> bool:
@@ -30,7 +30,24 @@ def content_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
     """Content in the shape that most APIs share: a string, or a list of objects with a `type`."""
     if isinstance(content, str):
         return [Block("result" if role == "tool" else "text", role, content, path)]
-    return [_block(part, role, (*path, at)) for at, part in enumerate(array(content)) if isinstance(part, dict)]
+    blocks = []
+    for at, part in enumerate(array(content)):
+        if isinstance(part, dict):
+            blocks.append(block := _block(part, role, (*path, at)))
+            if block.kind == "result":
+                blocks += _media_in_result(part.get("content"), block)
+    return blocks
+
+
+def _media_in_result(content: object, result: Block) -> list[Block]:
+    """A block for each part of a tool's result that is not text, such as a screenshot. Its path lies in the result."""
+    path = (*result.path, "content")
+    parts = [((*path, at), part) for at, part in enumerate(content)] if isinstance(content, list) else [(path, content)]
+    return [
+        Block("media", "tool", "", place, string(part.get("type")), result.call)
+        for place, part in parts
+        if isinstance(part, dict) and not isinstance(part.get("text"), str)
+    ]
 
 
 def _block(part: Record, role: Role, path: JsonPath) -> Block:

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..adapter.agent import Agent
 from ..adapter.gaps import is_torn
-from ..core.blocks import as_json
+from ..core.blocks import Block, as_json
 from ..core.entry import MESSAGES, PROMPT, STAND_IN, UNREADABLE, Entry, by_position
 from ..core.fix import Fix, Waiver
 from ..core.session import Session
@@ -23,10 +23,10 @@ from ..storage.lines import read_rows
 from ..storage.remains import foreign_lines
 from ..storage.salvage import BadLine
 from ..storage.source import FileSource, Splice
-from ..values import dig, value_at
+from ..values import Record, dig, value_at
 from ..words import count
 
-Words = tuple[tuple[str, object], ...]  # the role and the text of each block
+Words = tuple[tuple[str, str, object], ...]  # for each block: its role, the tool that it calls, and its content
 
 
 class Objection(Exception):
@@ -36,17 +36,20 @@ class Objection(Exception):
 def words(session: Session, row: Entry, *, with_calls: bool = True) -> Words:
     """What the row says, and who says it."""
     if row.flags & STAND_IN:
-        return (("unread", hash(session.raw(row).strip())),)
+        return (("unread", "", hash(session.raw(row).strip())),)
     record = session.record(row)
     return tuple(
-        (block.role, block.text if block.text else _fingerprint(value_at(record, block.path)))
+        (block.role, block.name if block.kind == "call" else "", _content(block, record))
         for block in session.agent.blocks(record)
-        if (block.text.strip() or block.kind == "media") and (with_calls or block.kind != "call")
+        if (with_calls if block.kind == "call" else block.text.strip() or block.kind == "media")
     )
 
 
-def _fingerprint(media: object) -> int:
-    """Of its data, where it has that apart from the label that names its type."""
+def _content(block: Block, record: Record) -> object:
+    """The block's text, or a hash of its media. The label that names the media's type is left out of the hash."""
+    if block.text or block.kind != "media":
+        return block.text
+    media = value_at(record, block.path)
     return hash(as_json(dig(media, "source", "data") or media))
 
 
@@ -175,7 +178,9 @@ def _is_conversation(row: Entry) -> bool:
 
 def _legible(said: Words) -> Words:
     """Less the marks that stand for bytes which were not Unicode."""
-    return tuple((role, re.sub("[?\ufffd]", "", text) if isinstance(text, str) else text) for role, text in said)
+    return tuple(
+        (role, tool, re.sub("[?\ufffd]", "", text) if isinstance(text, str) else text) for role, tool, text in said
+    )
 
 
 def _outside(rows: list[Entry], start: int, end: int) -> Iterator[tuple[int, int]]:
