@@ -8,6 +8,7 @@ import pytest
 from conversations import MARKER, dumps
 from homes import broken, chat, exchange, exported, markers, remember, save
 from markdown_it import MarkdownIt
+from sketches import sketch
 from support import CASES, FIXTURES, run, write
 
 HOSTILE = (
@@ -150,3 +151,9 @@ def test_every_damaged_fixture_can_be_exported_and_rescued_or_says_why_not(case)
 
 def test_a_subagents_file_can_be_read():
     assert exported(write("agent-1.jsonl", (FIXTURES / "healthy/subagent.jsonl").read_bytes()))
+
+
+def test_an_image_that_a_tool_returned_is_named():
+    content = b'[{"type":"text","text":"R1"},{"type":"image","source":{"type":"base64","data":"QUJD"}}]'
+    path = write("s.jsonl", sketch("U1, C1, R1, A1").replace(b'"content":"R1"', b'"content":' + content))
+    assert exported(path)[2]["text"] == "R1\n\n[image]"

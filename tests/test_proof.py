@@ -71,6 +71,22 @@ class File:
 
 # Deleting, altering and adding
 
+SCREENSHOT = b'[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"QUJD"}}]'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "objection"),
+    [
+        (b'"name":"Bash"', b'"name":"Write"', "delete or alter 1 row"),
+        (b"QUJD", b"WFla", "delete or alter 1 row"),
+        (SCREENSHOT, b"[]", "delete or alter 1 row"),
+        (b"image/png", b"image/gif", ""),
+    ],
+)
+def test_tool_names_and_images_in_results_are_content(old, new, objection):
+    file = File(sketch(PLAIN).replace(b'"content":"R2"', b'"content":' + SCREENSHOT))
+    assert file.objection(Fix(True, file.swap(old, new))) == objection
+
 
 @pytest.mark.parametrize(("rows", "id"), [(PLAIN, "A2"), ("U1, A1, U2, U3 <A1, A3", "U2"), ("U1, A1, L1", "L1")])
 def test_no_row_is_deleted_unannounced(rows, id):

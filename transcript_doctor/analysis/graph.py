@@ -28,7 +28,7 @@ class Graph:
         self.by_id = self.index.by_id
         self.repeats: dict[Entry, Entry] = {}  # a surplus copy, and the copy that counts
         self.reused: list[Entry] = []  # different rows that took an id already in use
-        self.mended: dict[Entry, Entry] = {}  # rows as written, and as they are once reused ids are replaced
+        self.renamed: dict[Entry, Entry] = {}  # rows as written, and as they are once reused ids are replaced
         if self.written.has_repeats:
             self._settle_repeated_ids()
         self.main = [row for row in self.rows if not row.flags & ASIDE]
@@ -51,7 +51,7 @@ class Graph:
             if first:
                 self.repeats[first] = row
             if row.id in renamed or parent != row.parent:
-                self.mended[row] = mended = copy(row)
+                self.renamed[row] = mended = copy(row)
                 mended.id, mended.parent = renamed.get(row.id, row.id), parent
                 row = mended
             self.by_id[row.id] = row
@@ -66,7 +66,7 @@ class Graph:
 
     def counted(self, row: Entry) -> Entry:
         """The graph's row for a row as written."""
-        return self.repeats.get(row) or self.mended.get(row, row)
+        return self.repeats.get(row) or self.renamed.get(row, row)
 
     def short_id(self, id: str) -> str:
         """As much of the id as `--tip` needs."""
@@ -77,16 +77,16 @@ class Graph:
         index = bisect_left(compactions, row.start, key=lambda compaction: compaction.row.start)
         return compactions[index - 1].row if index else None
 
-    def began_again(self, earlier: Entry, later: Entry) -> bool:
+    def restarts_between(self, earlier: Entry, later: Entry) -> bool:
         """Whether the file itself says that history starts afresh between the two rows, as after /clear."""
         at = bisect_right(self._fresh_starts, later.start, key=by_position)
         if at and (fresh := self._fresh_starts[at - 1]).start > earlier.start:
             is_old_copy = fresh.time and fresh.time < earlier.time  # the earlier row may have followed the original
             if not is_old_copy:
                 return True
-        return self.is_stray(earlier, later)
+        return self.is_from_another_session(earlier, later)
 
-    def is_stray(self, earlier: Entry, opening: Entry) -> bool:
+    def is_from_another_session(self, earlier: Entry, opening: Entry) -> bool:
         """Whether `opening` begins a session from a root of its own, and `earlier` is another's that strayed in."""
         stranger, owner = owner_of(self.session, earlier), owner_of(self.session, opening)
         if not (stranger and owner) or stranger == owner or stranger in os.path.basename(self.session.path):
@@ -120,17 +120,17 @@ class Graph:
         return bisect_left(self.main, row.start, key=by_position)
 
     @cached_property
-    def jumps(self) -> dict[str | None, list[Entry]]:
+    def distant_children(self) -> dict[str | None, list[Entry]]:
         """Children by parent id, less those that directly follow their parent, as nearly all do."""
         jumping = [row for before, row in pairwise(self.main) if row.parent != before.id]
         relinked = [self.by_id[id] for id in self.kept_links]
-        jumps: dict[str | None, list[Entry]] = {}
+        distant_children: dict[str | None, list[Entry]] = {}
         for row in dict.fromkeys(self.main[:1] + jumping + relinked):
-            jumps.setdefault(self.parent_id(row), []).append(row)
-        return jumps
+            distant_children.setdefault(self.parent_id(row), []).append(row)
+        return distant_children
 
     def children(self, id: str | None) -> list[Entry]:
-        children = self.jumps.get(id, [])
+        children = self.distant_children.get(id, [])
         if row := self.by_id.get(id or ""):
             index = self.position(row) + 1
             if (

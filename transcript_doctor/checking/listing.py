@@ -59,7 +59,7 @@ class Listing:
     def status(self, row: Entry) -> Status:
         if row in self._resumed:
             return "resumed"
-        if self.analysis.graph.mended.get(row, row) in self._missing:
+        if self.analysis.graph.renamed.get(row, row) in self._missing:
             return "lost"
         return "discarded" if self._is_left_behind(self.analysis.graph.counted(row)) else "other"
 

@@ -35,6 +35,7 @@ class Waiver(Enum):
     """An exception to the proof that a fix needs. The value is how the dry run puts it."""
 
     ADDS = "adds a row that was not in the file"
+    RESTORES = "puts back rows that the client wrote to the old file during a repair"
     DISCARDS = "removes bytes that are no fragment of a record"
     UNLOADS = "stops messages from loading that load now"
     REVIVES = "brings back a branch that may have been left on purpose"

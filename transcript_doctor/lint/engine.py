@@ -63,7 +63,7 @@ def _unexplained(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault]:
     if not analysis.worst.lost:
         return
     blamed = {fault.layer for fault in faults if fault.severity == "error"}
-    is_by_records = not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.mends)
+    is_by_records = not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.relinks)
     if Layer.GRAPH in blamed or (blamed - {Layer.CONTENT} and is_by_records):
         return
     losses = analysis.by_links if analysis.lost_by_links else analysis.as_written

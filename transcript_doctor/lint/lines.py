@@ -80,18 +80,18 @@ def _problem(session: Session, bad: BadLine) -> str:
 
 def _blamed(analysis: Analysis, stand_in: Entry | None) -> int:
     pairs = side_by_side(analysis.as_written, analysis.once_readable)
-    is_cause = stand_in in analysis.history.mends
+    is_cause = stand_in in analysis.history.relinks
     return max(len(now.lost if is_cause else now.lost - then.lost) for now, then in pairs)
 
 
 def _cleaning(analysis: Analysis, bad: BadLine, stand_in: Entry | None) -> Fix | None:
     if not (edits := analysis.editor.clean(bad)):
         return None
-    mend = analysis.history.mends.get(stand_in) if stand_in else None
+    relink = analysis.history.relinks.get(stand_in) if stand_in else None
     is_foreign = any(foreign_lines(analysis.session.source.read(*gap)) for gap in bad.gaps())
-    safe = bad.kind != salvage.MALFORMED and not is_foreign and (not mend or mend.sure)
-    waivers = ([Waiver.DISCARDS] if is_foreign else []) + (mend.waivers if mend else [])
-    edits += _keeping_the_rewind(analysis, stand_in) if stand_in and not mend else []
+    safe = bad.kind != salvage.MALFORMED and not is_foreign and (not relink or relink.is_proven)
+    waivers = ([Waiver.DISCARDS] if is_foreign else []) + (relink.waivers if relink else [])
+    edits += _keeping_the_rewind(analysis, stand_in) if stand_in and not relink else []
     return Fix(safe, edits, removes=[stand_in] if stand_in else [], waivers=waivers)
 
 

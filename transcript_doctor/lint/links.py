@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate
 
 from ..analysis.branches import surroundings
-from ..analysis.history import Mend
+from ..analysis.history import Relink
 from ..analysis.loss import Analysis
 from ..core.entry import FRESH, NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, by_position
 from ..core.fix import Fix, Waiver
@@ -18,7 +18,7 @@ from .rule import Fault, Layer, Place, Rule, error_if
 SKIPPED_PARENT = Rule("skipped-parent", Layer.GRAPH)
 STRAY_RESULT = Rule("stray-result", Layer.GRAPH)
 
-# The rule for each cause of a mend.
+# The rule for each cause of a relink.
 BROKEN_LINKS = {
     "missing": Rule("dangling-parent", Layer.GRAPH),
     "null": Rule("null-parent", Layer.GRAPH),
@@ -31,21 +31,21 @@ BROKEN_LINKS = {
 
 def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[Fault]:
     # A nameless row has a finding of its own, which covers its link too.
-    for mend, lost, has_history in _costs(analysis, cause) if analysis.history.mends else ():
+    for relink, lost, has_history in _costs(analysis, cause) if analysis.history.relinks else ():
         harmful = lost or (cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
-        if not mend.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
+        if not relink.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
-            doubt = "" if mend.sure else ", though the file does not prove that they belong here"
-            edits = analysis.editor.relink(mend.row, mend.parent)
-            fix = Fix(mend.sure, edits, waivers=mend.waivers)
-            related = [Place(mend.parent, "its rightful parent")] if mend.parent else []
-            message = f"{_describe(analysis, mend)}; {effect}{doubt if lost else ''}"
-            yield Fault(error_if(harmful), mend.row.line, message, fix, related)
-    for mend in analysis.history.doubts:
-        if mend.cause == cause and mend.parent and not mend.row.flags & NAMELESS:
-            fix = Fix(False, analysis.editor.relink(mend.row, mend.parent), waivers=mend.waivers)
-            related = [Place(mend.parent, "the row before it")]
-            yield Fault("warning", mend.row.line, _describe_doubt(analysis, mend), fix, related)
+            doubt = "" if relink.is_proven else ", though the file does not prove that they belong here"
+            edits = analysis.editor.relink(relink.row, relink.parent)
+            fix = Fix(relink.is_proven, edits, waivers=relink.waivers)
+            related = [Place(relink.parent, "its rightful parent")] if relink.parent else []
+            message = f"{_describe(analysis, relink)}; {effect}{doubt if lost else ''}"
+            yield Fault(error_if(harmful), relink.row.line, message, fix, related)
+    for relink in analysis.history.rejected_relinks:
+        if relink.cause == cause and relink.parent and not relink.row.flags & NAMELESS:
+            fix = Fix(False, analysis.editor.relink(relink.row, relink.parent), waivers=relink.waivers)
+            related = [Place(relink.parent, "the row before it")]
+            yield Fault("warning", relink.row.line, _describe_rejected(analysis, relink), fix, related)
     if cause == "missing":
         yield from _loose_branches(analysis)
 
@@ -56,14 +56,14 @@ def _loose_branches(analysis: Analysis) -> Iterator[Fault]:
     if not (history.chain and any(row.parent and row.parent not in graph.by_id for row in history.side_rows)):
         return
     # A row of the chain with the same missing parent shows a rewind.
-    explained = {row.parent for row in history.mends} | {history.chain[0].parent, None}
-    doubted = {mend.evidence for mend in history.doubts}
+    explained = {row.parent for row in history.relinks} | {history.chain[0].parent, None}
+    rejected = {relink.evidence for relink in history.rejected_relinks}
     forks, _, branches = analysis.once(surroundings)
     for root, _, messages in branches:
         if root.parent in graph.by_id or root.parent in explained or root.flags & (NAMELESS | FRESH):
             continue
         is_amid = root.start > history.chain[0].start and not forks.get(graph.main[graph.position(root) - 1])
-        if is_amid and any(row.kind == REPLY for row in messages) and doubted.isdisjoint(messages):
+        if is_amid and any(row.kind == REPLY for row in messages) and rejected.isdisjoint(messages):
             message = (
                 f"this {root.kind} row's parent is not in the file, and nothing shows where it belongs; "
                 f"resume leaves out {count(len(messages), 'message')} from here on"
@@ -74,9 +74,9 @@ def _loose_branches(analysis: Analysis) -> Iterator[Fault]:
 BROKEN_LINK_CHECKS = [rule.check(Session)(partial(broken_links, cause)) for cause, rule in BROKEN_LINKS.items()]
 
 
-def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Mend, int, bool]]:
-    """Each such mend, with the messages lost between it and the mend before, and whether any lies behind it."""
-    if not any(mend.cause == cause for mend in analysis.history.mends.values()):
+def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Relink, int, bool]]:
+    """Each such relink, with the messages lost between it and the relink before, and whether any lies behind it."""
+    if not any(relink.cause == cause for relink in analysis.history.relinks.values()):
         return
     lost, sent = analysis.lost_by_links, set(analysis.messages)
     companions: dict[str | None, int] = {}  # lost rows that hang off the chain, by their parent
@@ -84,37 +84,39 @@ def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Mend, int, bool]]:
         companions[row.parent] = companions.get(row.parent, 0) + 1
     cost, is_settled, has_history = 0, False, False
     for row in analysis.history.chain:
-        if mend := analysis.history.mends.get(row):
-            if mend.cause == cause:
-                yield mend, cost, has_history
-            is_settled = True  # but a next mend with no message in between shares the cost
+        if relink := analysis.history.relinks.get(row):
+            if relink.cause == cause:
+                yield relink, cost, has_history
+            is_settled = True  # but a next relink with no message in between shares the cost
         if row in sent:
             cost = (0 if is_settled else cost) + (row in lost) + (companions.get(row.id, 0) if row in lost else 0)
             is_settled, has_history = False, True
 
 
-def _describe_doubt(analysis: Analysis, mend: Mend) -> str:
-    shape = "history starts again here" if mend.cause == "null" else _describe(analysis, mend)
-    if mend.risk == Waiver.JOINS:
+def _describe_rejected(analysis: Analysis, relink: Relink) -> str:
+    shape = "history starts again here" if relink.cause == "null" else _describe(analysis, relink)
+    if relink.risk == Waiver.JOINS:
         return f"{shape}, and the rows before it are another session's"
-    guess = "a rewind or /clear" if mend.cause == "null" else "a rewind"
+    guess = "a rewind or /clear" if relink.cause == "null" else "a rewind"
     return f"{shape}, and nothing shows that the model kept the rest: probably {guess}"
 
 
-def _describe(analysis: Analysis, mend: Mend) -> str:
-    row, evidence = mend.row, mend.evidence
+def _describe(analysis: Analysis, relink: Relink) -> str:
+    row, evidence = relink.row, relink.evidence
     written = analysis.graph.by_id.get(row.parent or "")
     stale = f"a stale {written.kind} row (line {written.line})" if written else "a row that is not in the file"
-    if mend.cause == "retry" and mend.parent:
-        return f"the retried prompt hangs off {stale}, not the turn it followed (line {mend.parent.line})"
-    if mend.cause == "stranded" and mend.parent and evidence:
-        lines = f"line {evidence.line}" if evidence is mend.parent else f"lines {evidence.line} to {mend.parent.line}"
+    if relink.cause == "retry" and relink.parent:
+        return f"the retried prompt hangs off {stale}, not the turn it followed (line {relink.parent.line})"
+    if relink.cause == "stranded" and relink.parent and evidence:
+        lines = (
+            f"line {evidence.line}" if evidence is relink.parent else f"lines {evidence.line} to {relink.parent.line}"
+        )
         return f"this {row.kind} row hangs off {stale} and strands {lines}"
-    if mend.cause == "compaction" and evidence:
+    if relink.cause == "compaction" and evidence:
         return f"this {row.kind} row links back past the compaction at line {evidence.line}"
-    if mend.cause == "cycle" and evidence:
+    if relink.cause == "cycle" and evidence:
         return f"this {row.kind} row's parent (line {evidence.line}) is its own descendant"
-    if mend.cause == "null":
+    if relink.cause == "null":
         return f"this {row.kind} row has no parent although the conversation goes on"
     return f"this {row.kind} row's parent is not in the file"
 

@@ -53,12 +53,15 @@ def missing_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
     id_key = session.agent.id_key
     for row in session.unnamed:
         edits = analysis.editor.set_field(row, (id_key,), row.id, "give it an id")
-        if mend := analysis.history.mends.get(row):
-            edits += analysis.editor.relink(row, mend.parent)
+        if relink := analysis.history.relinks.get(row):
+            edits += analysis.editor.relink(row, relink.parent)
         severity = error_if(analysis.worst.lost and row in analysis.chain_index)
         message = f"this row has no `{id_key}`, so nothing can link to it"
         yield Fault(
-            severity, row.line, message, Fix(not mend or mend.sure, edits, waivers=mend.waivers if mend else [])
+            severity,
+            row.line,
+            message,
+            Fix(not relink or relink.is_proven, edits, waivers=relink.waivers if relink else []),
         )
 
 
@@ -103,7 +106,7 @@ def reused_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
     if not graph.reused:
         return
     editor, edits = analysis.editor, []
-    for row, mended in graph.mended.items():
+    for row, mended in graph.renamed.items():
         if row.id != mended.id:
             edits += editor.set_field(row, (session.agent.id_key,), mended.id, "give it a new id")
         if row.parent != mended.parent:

@@ -69,7 +69,9 @@ def _wrong_start(analysis: Analysis, branch: list[Entry]) -> WrongStart:
     others = [row for row in branch if row.kind in MESSAGES and row not in intended]
     # An unanswered call or lone thinking is no conversation to choose.
     rival = others[0] if any(not (row.tools or row.flags & THINKING) for row in others) else None
-    if rival and (analysis.chosen or (analysis.messages and analysis.graph.is_stray(rival, analysis.messages[0]))):
+    if rival and (
+        analysis.chosen or (analysis.messages and analysis.graph.is_from_another_session(rival, analysis.messages[0]))
+    ):
         return WrongStart("other")
     # On a discarded branch, only the bookkeeping that was written after the conversation's end is astray.
     late = [row for row in bookkeeping if row.start > analysis.history.chain[-1].start]
@@ -115,7 +117,7 @@ def steering_fix(analysis: Analysis, losses: list[Loss], edits: list[Edit]) -> F
     root, opening = history.chain[0], analysis.messages[0]
     above_the_root = (row for row in loaded if row.start < root.start and not row.flags & ASIDE)
     unloaded = [row for row in above_the_root if row not in analysis.chain_index]
-    last_guess = max((mend.row.start for mend in history.mends.values() if not mend.sure), default=0)
+    last_guess = max((relink.row.start for relink in history.relinks.values() if not relink.is_proven), default=0)
     stops_at_a_guess = any(row.start < last_guess for row in loaded)
-    is_safe = not stops_at_a_guess and all(graph.began_again(row, opening) for row in unloaded)
+    is_safe = not stops_at_a_guess and all(graph.restarts_between(row, opening) for row in unloaded)
     return Fix(is_safe, edits, waivers=[Waiver.UNLOADS] if unloaded else [])

@@ -144,6 +144,8 @@ class Round:
         return {words(self.new, row) for row in self.new.entries if row.kind == PROMPT}
 
     def _account_for_added(self) -> None:
+        if self._waives(Waiver.RESTORES, unsafely=False):
+            return
         for row in self._unclaimed.values():
             is_speech = any(block.is_speech for block in self.new.blocks(row))
             if not self._waives(Waiver.ADDS, unsafely=is_speech):

@@ -68,11 +68,11 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
         return
     editor, graph = analysis.editor, analysis.graph
     by_id = {row.id: row for row in removed}
-    doubted = {mend.row for mend in analysis.history.doubts if mend.cause == "missing"}
+    rejected = {relink.row for relink in analysis.history.rejected_relinks if relink.cause == "missing"}
     heirs: dict[str, Entry | None] = {}
     for row in sorted(removed, key=by_position):
-        mend = analysis.history.mends.get(row) if row.flags & NAMELESS else None
-        parent = mend.parent if mend else None if row in doubted else graph.by_id.get(row.parent or "")
+        relink = analysis.history.relinks.get(row) if row.flags & NAMELESS else None
+        parent = relink.parent if relink else None if row in rejected else graph.by_id.get(row.parent or "")
         heirs[row.id] = heirs.get(parent.id) if parent and parent.id in by_id else parent
         if not row.flags & STAND_IN:  # whose bytes go with the bad line around them
             yield from ((removed[row], edit) for edit in editor.remove(row, "remove the row"))

@@ -115,7 +115,7 @@ class Proof:
                 return False
             fork, first = self._fork_of(row, line, forks)
             if fork is None:  # another tree: the file must have begun again after it
-                return opening is not None and self.graph.began_again(row, opening)
+                return opening is not None and self.graph.restarts_between(row, opening)
             taken = latest_child.get(fork, first)
             return taken.start > first.start and taken.time >= first.time
 

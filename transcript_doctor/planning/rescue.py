@@ -52,8 +52,8 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
         analysis = Analysis(as_main(analysis.session), client, tip)
     if turn and tip is None and analysis.graph.by_id.get(turn) not in analysis.chain_index:
         analysis = Analysis(analysis.session, client, turn)
-    chain, mends = analysis.history.chain, analysis.history.mends
-    if analysis.newest.lost and mends and (needs_unsafe or not all(mend.sure for mend in mends.values())):
+    chain, relinks = analysis.history.chain, analysis.history.relinks
+    if analysis.newest.lost and relinks and (needs_unsafe or not all(relink.is_proven for relink in relinks.values())):
         chain = analysis.graph.threaded.chain(chain[-1]).rows()[::-1]
         left_out = count(len(set(analysis.messages).difference(chain) & analysis.newest.lost), "message")
         notes.append(f"left out: {left_out} behind a link that the file does not prove; --unsafe takes them along")

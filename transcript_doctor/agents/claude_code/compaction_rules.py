@@ -41,10 +41,10 @@ def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     if not chain or chain[0].kind != BOUNDARY:
         return
     boundary = chain[0]
-    old_links = [mend for mend in analysis.history.mends.values() if mend.cause == "compaction"]
+    old_links = [relink for relink in analysis.history.relinks.values() if relink.cause == "compaction"]
     calls = {tool for row in chain if row.kind == REPLY for tool in row.tools} if old_links else set()
     # Any other link to the old rows may be the user going on from them, after a compaction that never finished.
-    if any(mend.row.kind != RESULT or calls.isdisjoint(mend.row.tools) for mend in old_links):
+    if any(relink.row.kind != RESULT or calls.isdisjoint(relink.row.tools) for relink in old_links):
         return
     copies = _copies(session, analysis, boundary, has_summary=any(row.kind == SUMMARY for row in chain))
     if not (copies or old_links):
@@ -62,7 +62,7 @@ def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
         fresh = "msg_" + new_id(row.reply, boundary.id).replace("-", "")[:24]
         edits += analysis.editor.set_field(row, ("message", "id"), fresh, "give the copied reply a new id")
     if not (copies and analysis.lost_by_links):  # or else `skipped-compaction` does it in the same round
-        edits += [edit for mend in old_links for edit in analysis.editor.relink(mend.row, mend.parent)]
+        edits += [edit for relink in old_links for edit in analysis.editor.relink(relink.row, relink.parent)]
     dropped = list({row: None for loss in reviving for row in revived(loss)})
     message = (
         f"this row was written again after the compaction with its old {'id' if copies else 'parent'}, so "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import cast
 
 from ...analysis.loss import Analysis
@@ -11,6 +11,7 @@ from ...core.entry import BOUNDARY, REPLY, SYSTEM, Entry
 from ...core.fix import Fix, Waiver
 from ...lint.rule import Fault, Layer, Rule, error_if
 from ...lint.shared import REFUSED_TURNS
+from ...storage import salvage
 from ...words import count
 from .editor import CodexEditor
 from .items import item_in
@@ -76,7 +77,8 @@ def _fault(session: CodexSession, analysis: Analysis, api_rule: ApiRule, rows: l
     if api_rule.cure:
         is_safe = not any(api_rule.loses_text(item_in(session.record(row))[0]) for row in rows)
         edits = [editor.rewrite(row, api_rule.note, api_rule.cure) for row in rows]
-        fix = Fix(is_safe, [edit for each in edits for edit in each], rewrites=[] if is_safe else rows)
+        changed = [row for row in rows if not is_safe or _renames_tool(session, row, api_rule.cure)]
+        fix = Fix(is_safe, [edit for each in edits for edit in each], rewrites=changed)
     else:
         whole, affected = _to_disable(session, api_rule)
         edits = [editor.rewrite(row, api_rule.note, disabled) for row in whole]
@@ -97,6 +99,11 @@ def _fault(session: CodexSession, analysis: Analysis, api_rule: ApiRule, rows: l
         quote=refusal.message if refusal else "",
         way_out=[] if is_curable else ["rescue"] if fix.safe else ["rescue", "--unsafe"],
     )
+
+
+def _renames_tool(session: CodexSession, row: Entry, cure: Callable[[bytes], bytes]) -> bool:
+    before, after = (item_in(record)[0] for record in (session.record(row), salvage.record_in(cure(session.raw(row)))))
+    return before.get("name") != after.get("name")
 
 
 def _to_disable(session: CodexSession, api_rule: ApiRule) -> tuple[list[Entry], list[Entry]]:

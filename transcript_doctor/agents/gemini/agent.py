@@ -88,8 +88,10 @@ def _reply_blocks(record: Record) -> Iterator[Block]:
             if "call" not in kinds:
                 yield made
             for block in part_blocks(call.get("result"), "tool", ("toolCalls", at, "result")):
-                if block.kind != "media" and block.call in ("", made.call):
-                    yield block._replace(kind="result", name=made.name, call=made.call)
+                if block.call not in ("", made.call):
+                    continue
+                is_media = block.kind == "media"
+                yield (block if is_media else block._replace(kind="result", name=made.name))._replace(call=made.call)
 
 
 AGENT = Gemini()

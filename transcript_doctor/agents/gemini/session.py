@@ -52,7 +52,7 @@ class GeminiSession(Session):
         blocks = super().blocks(row)
         if row.kind != REPLY:
             return blocks
-        return [block for block in blocks if block.kind != "result" or block.call not in self._answered]
+        return [block for block in blocks if block.role != "tool" or block.call not in self._answered]
 
     @cached_property
     def _answered(self) -> set[str]:

@@ -13,16 +13,16 @@ from ..graph import Graph, subtree
 from .breaks import Breaks
 from .forks import Forks
 from .retries import Retries
-from .trail import NEARBY, Mend, Trail, is_cycle_end
+from .trail import NEARBY, Relink, Trail, is_cycle_end
 
-__all__ = ["NEARBY", "History", "Mend", "intended"]
+__all__ = ["NEARBY", "History", "Relink", "intended"]
 
 
 class History(NamedTuple):
-    chain: list[Entry]  # root to tip, with the mends applied
+    chain: list[Entry]  # root to tip, with the relinks applied
     context: Context  # what a flawless client would send
-    mends: dict[Entry, Mend]
-    doubts: list[Mend]  # not applied, because the file speaks against them
+    relinks: dict[Entry, Relink]
+    rejected_relinks: list[Relink]  # not applied, because the file speaks against them
     side_rows: list[Entry]  # those off the chain, and the bookkeeping after its last message
 
     @property
@@ -45,10 +45,10 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     _Walk(trail).run(tip, chain)
     if trail.path and trail.path != chain.rows():
         chain = Chain.of(trail.path)
-    mends = {row: mend for row, mend in trail.mends.items() if row in trail.seen}
-    doubts = [doubt for doubt in trail.doubts if doubt.row in trail.seen]
+    relinks = {row: relink for row, relink in trail.relinks.items() if row in trail.visited}
+    rejected_relinks = [relink for relink in trail.rejected_relinks if relink.row in trail.visited]
     context = graph.loader.context(chain, graph.threaded)
-    return History(chain.rows()[::-1], context, mends, doubts, graph.threaded.off(chain.trunk))
+    return History(chain.rows()[::-1], context, relinks, rejected_relinks, graph.threaded.off(chain.trunk))
 
 
 def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
@@ -60,7 +60,7 @@ def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
     is_newer = row.time > last.time or (row.time == last.time and (row.kind, last.kind) == (REPLY, PROMPT))
     if not (is_loose and row.kind in (PROMPT, REPLY) and last.time and is_newer):
         return None
-    return None if row.parent == last.parent or trail.is_seam(row, [last]) else row
+    return None if row.parent == last.parent or trail.spans_two_sessions(row, [last]) else row
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
@@ -95,15 +95,15 @@ class _Walk:
         trail, parent_of = self.trail, self.graph.threaded.parent
         suspects = self._forks_that_matter(written)
         row = tip if suspects != set() else None
-        while row and row not in trail.seen:
+        while row and row not in trail.visited:
             trail.path.append(row)
-            trail.seen.add(row)
+            trail.visited.add(row)
             if row.kind == BOUNDARY:
                 break
-            if suspects is None or trail.mends:
+            if suspects is None or trail.relinks:
                 suspects = self._all_forks
             parent = parent_of(row)
-            is_plain = parent and parent not in trail.seen and parent.id not in suspects
+            is_plain = parent and parent not in trail.visited and parent.id not in suspects
             row = parent if is_plain else self._examine(row)
 
     def _forks_that_matter(self, chain: Chain) -> set[str | None] | None:
@@ -132,7 +132,7 @@ class _Walk:
     @cached_property
     def _all_forks(self) -> set[str | None]:
         orphaned = (row.id for row in self.forks.orphans if row) if self.judges_forks else ()
-        return {*self.graph.jumps, *self._always_examined, *orphaned}
+        return {*self.graph.distant_children, *self._always_examined, *orphaned}
 
     @cached_property
     def _always_examined(self) -> set[str | None]:
@@ -140,15 +140,19 @@ class _Walk:
 
     def _examine(self, row: Entry) -> Entry | None:
         """The next row back, where the link is not simply to the line above."""
-        if (mend := self.retries.misplaced(row)) and self.trail.admits(mend):
-            return self.trail.follow(mend)
+        if (relink := self.retries.misplaced(row)) and self.trail.stays_in_session(relink):
+            return self.trail.follow(relink)
         if (parent_id := self.graph.parent_id(row)) is None:
             return self.breaks.cross_null(row)
-        if (parent := self.graph.by_id.get(parent_id)) and parent in self.trail.seen:
+        if (parent := self.graph.by_id.get(parent_id)) and parent in self.trail.visited:
             return self.breaks.leave_cycle(parent)
         if self.judges_forks:
-            if parent and (mend := self.forks.skipped_compaction(row, parent)) and self.trail.admits(mend):
-                return self.trail.follow(mend)
+            if (
+                parent
+                and (relink := self.forks.skipped_compaction(row, parent))
+                and self.trail.stays_in_session(relink)
+            ):
+                return self.trail.follow(relink)
             if end := self.forks.enter_stranded_branch(row, parent_id, parent):
                 return end
         if parent and is_torn(row):

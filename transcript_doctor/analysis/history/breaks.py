@@ -12,7 +12,7 @@ from ...adapter.gaps import is_torn
 from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from .evidence import context_grew, ends_a_turn, is_same_reply, runs_backwards, starts_a_branch, uncounted_rows
-from .trail import Mend, Trail, first
+from .trail import Relink, Trail, first
 
 _OPENERS = MESSAGES | {COMMAND}
 
@@ -28,28 +28,32 @@ class Breaks:
         # The missing row stood just before its first child, which after a rewind is not this one.
         may_be_rewind = row.kind == PROMPT or not self.graph.loader.rewinds_only_to_prompts
         siblings = self.graph.children(row.parent)[:1] if may_be_rewind else []
-        eldest = min([row, *(other for other in siblings if other not in trail.seen)], key=by_position)
-        if self._starts_afresh(eldest) or not (parent := trail.preceding(eldest)):
+        eldest = min([row, *(other for other in siblings if other not in trail.visited)], key=by_position)
+        if self._starts_afresh(eldest) or not (parent := trail.likely_parent(eldest)):
             return None
         parent = self._call_of(row, row) or self._past_withdrawn_prompt(eldest, parent)
-        return self._cross(Mend("missing", row, parent), eldest)
+        return self._cross(Relink("missing", row, parent), eldest)
 
     def cross_null(self, row: Entry) -> Entry | None:
         trail = self.trail
-        if self._starts_afresh(row) or not (parent := trail.preceding(row)):
+        if self._starts_afresh(row) or not (parent := trail.likely_parent(row)):
             return None
-        opening = first(trail.ahead(), _OPENERS)
+        opening = first(trail.walked(), _OPENERS)
         if opening and opening.kind not in (PROMPT, COMMAND):
-            return self._cross(Mend("null", row, parent), row)
-        mend = Mend("null", row, parent := self._past_withdrawn_prompt(row, parent))
-        if not self.graph.loader.rewinds_only_to_prompts or not self._follows_a_message(row) or not trail.admits(mend):
+            return self._cross(Relink("null", row, parent), row)
+        relink = Relink("null", row, parent := self._past_withdrawn_prompt(row, parent))
+        if (
+            not self.graph.loader.rewinds_only_to_prompts
+            or not self._follows_a_message(row)
+            or not trail.stays_in_session(relink)
+        ):
             return None
         # A rewind to the very first prompt leaves the same shape, and so does another program's conversation.
         earlier, later = self._replies_around(row)
         can_tell = earlier and later and owner_of(self.session, earlier) == owner_of(self.session, later)
-        if can_tell and not (opening and self._repeats_first_prompt(opening)) and self._is_sure(row, parent):
-            return trail.follow(mend)
-        trail.doubt(mend, Waiver.REVIVES)
+        if can_tell and not (opening and self._repeats_first_prompt(opening)) and self._is_proven(row, parent):
+            return trail.follow(relink)
+        trail.reject(relink, Waiver.REVIVES)
         return None
 
     def leave_cycle(self, closing: Entry) -> Entry | None:
@@ -58,12 +62,12 @@ class Breaks:
         cycle = [*takewhile(lambda row: row is not closing, reversed(trail.path)), closing]
         # The id of a torn row is our guess, and so is a cycle that runs through one.
         for row in chain(filter(is_torn, cycle), filter(self._points_down, reversed(trail.path))):
-            if row not in trail.mends:
+            if row not in trail.relinks:
                 trail.back_up_to(row)
-                earlier = trail.preceding(row)
-                parent = None if not earlier or trail.is_seam(earlier, trail.ahead()) else earlier
+                earlier = trail.likely_parent(row)
+                parent = None if not earlier or trail.spans_two_sessions(earlier, trail.walked()) else earlier
                 risk = Waiver.REVIVES if is_torn(row) else None
-                return trail.follow(Mend("cycle", row, parent, risk, self.graph.by_id.get(row.parent or "")))
+                return trail.follow(Relink("cycle", row, parent, risk, self.graph.by_id.get(row.parent or "")))
         return None
 
     def _points_down(self, row: Entry) -> bool:
@@ -72,41 +76,41 @@ class Breaks:
 
     def cross_torn(self, row: Entry, parent: Entry) -> Entry | None:
         """The parent can be read in the remains. But a zeroed block may have swallowed a rewind after it."""
-        trail, mend = self.trail, Mend("missing", row, parent)
-        if not trail.admits(mend):
+        trail, relink = self.trail, Relink("missing", row, parent)
+        if not trail.stays_in_session(relink):
             return None
         shows_a_rewind = trail.skips_messages(row)
-        if not self._is_zeroed(row) or shows_a_rewind or (self._is_sure(row, parent) and not trail.has_guessed):
+        if not self._is_zeroed(row) or shows_a_rewind or (self._is_proven(row, parent) and not trail.has_guessed):
             return parent
-        return trail.follow(mend._replace(risk=Waiver.REVIVES))
+        return trail.follow(relink._replace(risk=Waiver.REVIVES))
 
     def _is_zeroed(self, row: Entry) -> bool:
         return is_torn(row) and b"\0" in self.session.raw(row)
 
-    def _cross(self, mend: Mend, after_the_gap: Entry) -> Entry | None:
-        if not (mend.parent and self.trail.admits(mend)):
+    def _cross(self, relink: Relink, after_the_gap: Entry) -> Entry | None:
+        if not (relink.parent and self.trail.stays_in_session(relink)):
             return None
-        is_sure = self._is_sure(after_the_gap, mend.parent)
-        return self.trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
+        is_proven = self._is_proven(after_the_gap, relink.parent)
+        return self.trail.follow(relink if is_proven else relink._replace(risk=Waiver.REVIVES))
 
     def _past_withdrawn_prompt(self, row: Entry, parent: Entry) -> Entry:
         """`parent`, or the row above its unanswered prompt if only that fits the client's count of messages."""
         trail = self.trail
         # A torn row may be the reply, and the bookkeeping that ends a turn shows that there was one.
-        rows = chain([parent], trail.above(parent))
+        rows = chain([parent], trail.ancestors(parent))
         last = next((near for near in rows if near.kind in MESSAGES or is_torn(near) or near.flags & LATE), None)
         above = self.graph.threaded.parent(last) if last and last.kind == PROMPT else None
-        if above and above not in trail.seen and uncounted_rows(trail, row, parent):
+        if above and above not in trail.visited and uncounted_rows(trail, row, parent):
             return parent if uncounted_rows(trail, row, above) else above
         return parent
 
     def _follows_a_message(self, row: Entry) -> bool:
-        return bool(self._replies_around(row)[0] or first(self.trail.behind(row), MESSAGES))
+        return bool(self._replies_around(row)[0] or first(self.trail.unvisited_before(row), MESSAGES))
 
     def _starts_afresh(self, row: Entry) -> bool:
-        for rows in (self.trail.ahead(), self.trail.behind(row)):
+        for rows in (self.trail.walked(), self.trail.unvisited_before(row)):
             for near in rows:
-                if near.flags & FRESH and (near.kind == COMMAND or near in self.trail.seen):
+                if near.flags & FRESH and (near.kind == COMMAND or near in self.trail.visited):
                     return True
                 if near.kind in MESSAGES:
                     break
@@ -116,19 +120,19 @@ class Breaks:
         earliest, text = first(self.graph.main, {PROMPT}), self.session.text
         return earliest is not None and earliest is not prompt and text(earliest) == text(prompt)
 
-    def _is_sure(self, row: Entry, parent: Entry) -> bool:
+    def _is_proven(self, row: Entry, parent: Entry) -> bool:
         """Whether the file bears out that the conversation went on from `parent`, and was not rewound at the break."""
         trail = self.trail
         if starts_a_branch(self.session, row):
             return False
-        before, after = first(chain([parent], trail.behind(row)), MESSAGES), first(trail.ahead(), _OPENERS)
+        before, after = first(chain([parent], trail.unvisited_before(row)), MESSAGES), first(trail.walked(), _OPENERS)
         if not (before and after) or is_same_reply(before, after) or self._call_of(after, row):
             return True
-        if runs_backwards(chain([parent], trail.behind(row)), trail.ahead()):
+        if runs_backwards(chain([parent], trail.unvisited_before(row)), trail.walked()):
             return False
         earlier, later = self._replies_around(row)
-        earlier = first(chain([parent], trail.above(parent)), {REPLY, SUMMARY}) or earlier
-        if (answer := first(trail.ahead(), {REPLY})) and answer.start < row.start:  # the lines changed places
+        earlier = first(chain([parent], trail.ancestors(parent)), {REPLY, SUMMARY}) or earlier
+        if (answer := first(trail.walked(), {REPLY})) and answer.start < row.start:  # the lines changed places
             later = answer
         if (grew := context_grew(self.session, earlier, later)) is not None:
             # Tokens cannot tell of a prompt that was taken back before its reply.
@@ -139,7 +143,7 @@ class Breaks:
         return after.kind in (REPLY, RESULT) or not self._may_be_in_an_earlier_gap(row)
 
     def _call_of(self, result: Entry, gap: Entry) -> Entry | None:
-        replies = (row for row in self.trail.behind(gap) if row.kind == REPLY)
+        replies = (row for row in self.trail.unvisited_before(gap) if row.kind == REPLY)
         return next((row for row in replies if result.tools[0] in row.tools), None) if result.kind == RESULT else None
 
     def _may_be_in_an_earlier_gap(self, row: Entry) -> bool:

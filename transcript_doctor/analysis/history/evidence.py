@@ -30,10 +30,10 @@ def uncounted_rows(trail: Trail, row: Entry, parent: Entry) -> float:
     The count rises by at least one for each row, so a shortfall shows that some of them had been taken back.
     """
     session = trail.graph.session
-    before, rows_since = _first_count(session, chain([parent], trail.above(parent)))
+    before, rows_since = _first_count(session, chain([parent], trail.ancestors(parent)))
     if not before:
         return 0
-    after, rows_until = _first_count(session, trail.written_from(row), among=trail.seen)
+    after, rows_until = _first_count(session, trail.written_from(row), among=trail.visited)
     return max(0, before + rows_since + rows_until + 1 - after) if after else 0
 
 

@@ -24,7 +24,7 @@ from ...core.entry import (
 from ...core.fix import Waiver
 from ..graph import subtree
 from .evidence import context_grew, ends_a_turn, runs_backwards
-from .trail import NEARBY, Mend, Trail, first
+from .trail import NEARBY, Relink, Trail, first
 
 
 class Forks:
@@ -38,10 +38,13 @@ class Forks:
     def orphans(self) -> dict[Entry | None, list[Entry]]:
         """Rows with a broken link, by the row before them: a stranded branch may have a break of its own."""
         graph = self.graph
-        broken = [rows[0] for id, rows in graph.jumps.items() if id and id not in graph.by_id]
+        broken = [rows[0] for id, rows in graph.distant_children.items() if id and id not in graph.by_id]
         broken += [root for root in graph.children(None) if root.kind in (REPLY, RESULT)]
         broken += [
-            row for id, rows in graph.jumps.items() for row in rows if _is_younger(graph.by_id.get(id or ""), row)
+            row
+            for id, rows in graph.distant_children.items()
+            for row in rows
+            if _is_younger(graph.by_id.get(id or ""), row)
         ]
         orphans: dict[Entry | None, list[Entry]] = {}
         for row in broken:
@@ -52,9 +55,11 @@ class Forks:
 
     def _may_follow(self, before: Entry, row: Entry) -> bool:
         onwards = self.trail.written_from(row)
-        return not self.trail.is_seam(before, onwards) and not runs_backwards(self.trail.written_before(row), onwards)
+        return not self.trail.spans_two_sessions(before, onwards) and not runs_backwards(
+            self.trail.written_before(row), onwards
+        )
 
-    def skipped_compaction(self, row: Entry, parent: Entry) -> Mend | None:
+    def skipped_compaction(self, row: Entry, parent: Entry) -> Relink | None:
         graph = self.graph
         boundary = graph.boundary_before(row)
         if not boundary or boundary.start < parent.start or parent.id in graph.kept_links:
@@ -65,7 +70,9 @@ class Forks:
         crossing = (child for child in graph.children(parent.id) if child.start > boundary.start)
         eldest = min(crossing, key=by_position, default=row) if row.kind == PROMPT else row
         is_old_copy = runs_backwards(self.trail.written_before(eldest), self.trail.written_from(eldest))
-        return Mend("compaction", row, self.trail.preceding(eldest), Waiver.REVIVES if is_old_copy else None, boundary)
+        return Relink(
+            "compaction", row, self.trail.likely_parent(eldest), Waiver.REVIVES if is_old_copy else None, boundary
+        )
 
     def enter_stranded_branch(self, row: Entry, parent_id: str, parent: Entry | None) -> Entry | None:
         """Splice in a branch that forks off beside `row` by accident, and return its end."""
@@ -76,7 +83,7 @@ class Forks:
         siblings = self._unexamined[parent_id]
         while siblings:
             sibling = siblings.pop()
-            if sibling in trail.seen or self._was_summarised(sibling):
+            if sibling in trail.visited or self._was_summarised(sibling):
                 continue
             branch = subtree(sibling, self._unwalked_children)
             turns = self._own_turns(branch, parent)
@@ -95,19 +102,19 @@ class Forks:
         if not length:
             trail.back_up_to(None)
             return True
-        mend = Mend("stranded", trail.path[length - 1], stranded[-1], evidence=stranded[0])
-        if not trail.admits(mend):
+        relink = Relink("stranded", trail.path[length - 1], stranded[-1], evidence=stranded[0])
+        if not trail.stays_in_session(relink):
             return False
         onwards = trail.path[max(0, length - NEARBY) : length][::-1]
-        if not _is_late(mend.row, stranded) and self._was_left_on_purpose(parent, stranded, onwards):
-            trail.doubt(mend, Waiver.REVIVES)
+        if not _is_late(relink.row, stranded) and self._was_left_on_purpose(parent, stranded, onwards):
+            trail.reject(relink, Waiver.REVIVES)
             return False
-        trail.back_up_to(mend.row)
+        trail.back_up_to(relink.row)
         if self._fits_before_the_rest(stranded):
-            is_sure = not runs_backwards(reversed(stranded), onwards)  # or the rest is a copy of older rows
+            is_proven = not runs_backwards(reversed(stranded), onwards)  # or the rest is a copy of older rows
         else:
-            is_sure = not first(stranded, {PROMPT})
-        trail.follow(mend if is_sure else mend._replace(risk=Waiver.REVIVES))
+            is_proven = not first(stranded, {PROMPT})
+        trail.follow(relink if is_proven else relink._replace(risk=Waiver.REVIVES))
         return True
 
     def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry], onwards: list[Entry]) -> bool:
@@ -116,13 +123,13 @@ class Forks:
         if grew is not None:
             return not grew
         # Failing that: whether it begins with an answer to nothing, at a place to which a user can rewind.
-        before = first(chain([parent], self.trail.above(parent)), MESSAGES) if parent else None
+        before = first(chain([parent], self.trail.ancestors(parent)), MESSAGES) if parent else None
         after = first(onwards, MESSAGES)
         return ends_a_turn(before) and after is not None and after.kind == PROMPT and stranded[0].kind != PROMPT
 
     def _unwalked_children(self, row: Entry) -> list[Entry]:
         children = self.graph.children(row.id) + self.orphans.get(row, [])
-        return [child for child in children if child not in self.trail.seen]
+        return [child for child in children if child not in self.trail.visited]
 
     def _was_summarised(self, row: Entry) -> bool:
         """A child of a kept row that the compaction did not keep."""
@@ -135,8 +142,8 @@ class Forks:
         turns = [row for row in branch if row not in self.failed_sends and _has_content(row, answered)]
         if not turns or turns[0].kind != REPLY:
             return turns
-        behind = chain([parent], self.trail.above(parent)) if parent else ()
-        on_the_chain = _reply_id(behind), _reply_id(self.trail.ahead())
+        behind = chain([parent], self.trail.ancestors(parent)) if parent else ()
+        on_the_chain = _reply_id(behind), _reply_id(self.trail.walked())
         return [row for row in turns if not row.reply or row.reply not in on_the_chain]
 
     def _is_accident(self, row: Entry, branch: list[Entry], opening: Entry, stranded: list[Entry]) -> bool:
@@ -149,19 +156,19 @@ class Forks:
         if is_late and not row.flags & FAILED:
             return True
         # Of two answers to one request, the side one is an attempt that the client gave up.
-        ahead = first(self.trail.ahead(), SENT | {UNREADABLE})
+        ahead = first(self.trail.walked(), SENT | {UNREADABLE})
         is_one_reply = all(other.kind == REPLY and other.reply == opening.reply for other in stranded)
         return not (is_one_reply and ahead and (ahead.kind == REPLY or ahead.reply))
 
     def _fits_before_the_rest(self, stranded: list[Entry]) -> bool:
-        ahead = first(self.trail.ahead(), MESSAGES)
+        ahead = first(self.trail.walked(), MESSAGES)
         return not ahead or stranded[-1].start < ahead.start
 
     def _rows_in_exchange(self, parent: Entry | None) -> int:
         """How far to back out of the reply that the fork is in, so that nothing comes between a call and its result."""
         reply = parent.reply if parent else None
         steps_back = 0
-        for steps, row in enumerate(self.trail.ahead(), 1):
+        for steps, row in enumerate(self.trail.walked(), 1):
             if row.kind == RESULT or (reply and row.reply == reply):
                 steps_back = steps
             elif row.kind in MESSAGES:

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from ...core.entry import BOUNDARY, FAILED, FRESH, LATE, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
 from ...core.fix import Waiver
-from .trail import Mend, Trail, first
+from .trail import Relink, Trail, first
 
 
 class Retries:
@@ -34,28 +34,28 @@ class Retries:
             elif row.kind in (REPLY, SUMMARY, BOUNDARY) or row.flags & FRESH:
                 sends = []
 
-    def misplaced(self, row: Entry) -> Mend | None:
+    def misplaced(self, row: Entry) -> Relink | None:
         """A retry belongs where its first send was, or below one of its sends."""
         if not (sends := self.sends.get(row)) or row.parent == sends[0].parent:
             return None
-        original, follows = sends[0], first(self.trail.above(row), MESSAGES)
+        original, follows = sends[0], first(self.trail.ancestors(row), MESSAGES)
         if follows and (follows is original or self.sends.get(follows) is sends):
             return None
-        if follows and follows is first(self.trail.above(original), MESSAGES):
+        if follows and follows is first(self.trail.ancestors(original), MESSAGES):
             return None
         parent = self.trail.graph.by_id.get(original.parent or "")
-        if not parent or parent in self.trail.seen:
+        if not parent or parent in self.trail.visited:
             return None
-        mend = Mend("retry", row, parent, evidence=original)
+        relink = Relink("retry", row, parent, evidence=original)
         if follows and self._looks_rewound(row, follows):
-            self.trail.doubt(mend, Waiver.REVIVES)
+            self.trail.reject(relink, Waiver.REVIVES)
             return None
-        return mend
+        return relink
 
     def _looks_rewound(self, retry: Entry, follows: Entry) -> bool:
         """After a failure the user may rewind to before an older prompt, and send the same text from there."""
         older = first(self.trail.written_from(follows)[1:], MESSAGES)
         if not older or older.kind != PROMPT:
             return False
-        between = takewhile(lambda row: row is not follows, self.trail.above(retry))
+        between = takewhile(lambda row: row is not follows, self.trail.ancestors(retry))
         return not any(row.flags & LATE and row.start > older.start for row in between)

@@ -17,7 +17,7 @@ NEARBY = 200  # rows; bounds each look around, which keeps the walk linear on an
 _SLIP = 3  # rows; how far from its place a racing write leaves a line
 
 
-class Mend(NamedTuple):
+class Relink(NamedTuple):
     """`row` belongs under `parent`, not where the file puts it."""
 
     cause: Literal["missing", "null", "cycle", "retry", "stranded", "compaction"]
@@ -27,7 +27,7 @@ class Mend(NamedTuple):
     evidence: Entry | None = None
 
     @property
-    def sure(self) -> bool:
+    def is_proven(self) -> bool:
         return self.risk is None
 
     @property
@@ -39,22 +39,22 @@ class Trail:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.path: list[Entry] = []  # tip first
-        self.seen: set[Entry] = set()
-        self.mends: dict[Entry, Mend] = {}
-        self.doubts: list[Mend] = []  # not made, because the file speaks against them
+        self.visited: set[Entry] = set()
+        self.relinks: dict[Entry, Relink] = {}
+        self.rejected_relinks: list[Relink] = []  # not made, because the file speaks against them
         self.has_guessed = False
 
-    def admits(self, mend: Mend) -> bool:
-        """Whether the mend stays within one session. One that does not is noted as a doubt."""
-        if mend.parent and self.is_seam(mend.parent, chain([mend.row], self.ahead())):
-            self.doubt(mend, Waiver.JOINS)
+    def stays_in_session(self, relink: Relink) -> bool:
+        """Whether the relink stays within one session. One that does not is noted as a relink."""
+        if relink.parent and self.spans_two_sessions(relink.parent, chain([relink.row], self.walked())):
+            self.reject(relink, Waiver.JOINS)
             return False
         return True
 
-    def doubt(self, mend: Mend, risk: Waiver) -> None:
-        self.doubts.append(mend._replace(risk=risk))
+    def reject(self, relink: Relink, risk: Waiver) -> None:
+        self.rejected_relinks.append(relink._replace(risk=risk))
 
-    def is_seam(self, earlier: Entry, later: Iterable[Entry]) -> bool:
+    def spans_two_sessions(self, earlier: Entry, later: Iterable[Entry]) -> bool:
         """Whether the rows up to `earlier` and the `later` ones were written for different sessions."""
         owners = self._owner(chain([earlier], self.written_before(earlier))), self._owner(later)
         return all(owners) and owners[0] != owners[1]
@@ -68,23 +68,23 @@ class Trail:
             bookkeeping.append(row)
         return next(filter(None, (owner_of(session, row) for row in bookkeeping)), "")
 
-    def follow(self, mend: Mend) -> Entry | None:
-        """Note the mend, and return the row that the walk goes to."""
-        # What lies behind a guess may be a discarded branch, so no mend there is any surer.
-        self.has_guessed |= not mend.sure
-        self.mends[mend.row] = mend._replace(risk=Waiver.REVIVES) if self.has_guessed else mend
-        return self.graph.kept_tail.get(mend.parent, mend.parent)
+    def follow(self, relink: Relink) -> Entry | None:
+        """Note the relink, and return the row that the walk goes to."""
+        # What lies behind a guess may be a discarded branch, so no relink there is any surer.
+        self.has_guessed |= not relink.is_proven
+        self.relinks[relink.row] = relink._replace(risk=Waiver.REVIVES) if self.has_guessed else relink
+        return self.graph.kept_tail.get(relink.parent, relink.parent)
 
     def back_up_to(self, row: Entry | None) -> None:
         """Forget the rows that were walked after this one."""
         while self.path and self.path[-1] is not row:
-            self.seen.remove(self.path.pop())
+            self.visited.remove(self.path.pop())
 
-    def ahead(self) -> Iterator[Entry]:
+    def walked(self) -> Iterator[Entry]:
         """The rows already walked, from the present one towards the tip."""
         return islice(reversed(self.path), NEARBY)
 
-    def above(self, row: Entry) -> Iterator[Entry]:
+    def ancestors(self, row: Entry) -> Iterator[Entry]:
         """The row's ancestors as they are written, nearest first."""
         for _ in range(NEARBY):
             if not (parent := self.graph.threaded.parent(row)):
@@ -100,14 +100,16 @@ class Trail:
         position = self.graph.position(row)
         return self.graph.main[position : position + NEARBY]
 
-    def behind(self, row: Entry) -> Iterator[Entry]:
-        return (earlier for earlier in self.written_before(row) if earlier not in self.seen)
+    def unvisited_before(self, row: Entry) -> Iterator[Entry]:
+        return (earlier for earlier in self.written_before(row) if earlier not in self.visited)
 
-    def preceding(self, row: Entry) -> Entry | None:
+    def likely_parent(self, row: Entry) -> Entry | None:
         """The row that this one most likely followed: the nearest earlier one, unless lines are out of order."""
         by_id = self.graph.by_id
-        free = (earlier for earlier in self.behind(row) if by_id.get(earlier.parent or "") not in self.seen)
-        time = next((near.time for near in chain([row], self.ahead()) if near.time), "")
+        free = (
+            earlier for earlier in self.unvisited_before(row) if by_id.get(earlier.parent or "") not in self.visited
+        )
+        time = next((near.time for near in chain([row], self.walked()) if near.time), "")
         if not (last := next(filterfalse(self._is_astray, free), None) or self._misplaced_root(row, time)):
             return None
         passed = {last, row}
@@ -121,18 +123,18 @@ class Trail:
 
     def skips_messages(self, row: Entry) -> bool:
         """Whether its link leads past the last message that was written before it."""
-        above = first(self.above(row), MESSAGES)
+        above = first(self.ancestors(row), MESSAGES)
         return above is not None and above is not first(self.written_before(row), MESSAGES)
 
     def _misplaced_root(self, row: Entry, time: str) -> Entry | None:
         """A first prompt that stands just below the row, and that came before it."""
-        below = (near for near in self.written_from(row)[1:_SLIP] if near not in self.seen)
+        below = (near for near in self.written_from(row)[1:_SLIP] if near not in self.visited)
         roots = (near for near in below if near.kind == PROMPT and near.parent is None)
         return next((root for root in roots if "" < root.time < time or self._lacks_the_next_reply(root)), None)
 
     def _lacks_the_next_reply(self, prompt: Entry) -> bool:
         """Whether nothing follows it, while the rows ahead open with an answer to nothing that is no older."""
-        reply = first(self.ahead(), SENT)
+        reply = first(self.walked(), SENT)
         if not reply or reply.kind != REPLY or self.graph.children(prompt.id):
             return False
         return prompt.time == reply.time or "" < prompt.time < reply.time
@@ -140,7 +142,7 @@ class Trail:
     def _misplaced_child(self, parent: Entry, row: Entry, time: str, passed: set[Entry]) -> Entry | None:
         """A child that came before `row` in time, wherever near it the file has it."""
         for child in islice(self.graph.children(parent.id), NEARBY):
-            if child in passed or child in self.seen or child.flags & LATE or is_cycle_end(child, parent):
+            if child in passed or child in self.visited or child.flags & LATE or is_cycle_end(child, parent):
                 continue
             # A summary follows its boundary, though it is dated after the command that asked for it.
             is_earlier = "" < child.time <= time or (parent.kind, child.kind) == (BOUNDARY, SUMMARY)
