@@ -31,7 +31,7 @@ from rollouts import (
 from support import ROOT, findings, names, report, run, write
 
 from transcript_doctor.agents.codex import lock
-from transcript_doctor.storage import store
+from transcript_doctor.system import files
 
 fcntl = pytest.importorskip("fcntl")
 
@@ -85,7 +85,7 @@ def test_codex_is_kept_out_of_this_thread_only_and_only_during_the_write(monkeyp
         attempts.append("refused")
 
     attempts, path = [], save(ZEROED)
-    monkeypatch.setattr(store, "_copy_attributes", try_to_get_in)
+    monkeypatch.setattr(files, "copy_attributes", try_to_get_in)
     assert (run("repair", path).exit_code, attempts) == (0, ["refused"])
     with held(LOCK):
         pass

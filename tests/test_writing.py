@@ -16,6 +16,7 @@ from support import BROKEN, PLAIN, ROOT, Case, names, report, run, spawn, write
 
 from transcript_doctor import repair
 from transcript_doctor.storage import store
+from transcript_doctor.system import files
 
 OLD, NEW = BROKEN.original, BROKEN.repaired
 LATE = b'{"type":"custom-title","customTitle":"late","sessionId":"s"}\n'
@@ -103,7 +104,7 @@ def test_a_file_that_is_open_for_writing_is_refused(path):
 
 
 def test_a_change_during_the_repair_aborts_it(path, monkeypatch):
-    monkeypatch.setattr(store, "_copy_attributes", lambda *_: append(path, LATE))
+    monkeypatch.setattr(files, "copy_attributes", lambda *_: append(path, LATE))
     result = run("repair", path)
     assert (result.exit_code, path.read_bytes(), names()) == (2, OLD + LATE, ["session.jsonl"])
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from ..errors import DoctorError
+from ..system.files import open_without_waiting
 
 BLOCK = 1 << 18
 
@@ -63,13 +64,8 @@ class OpenFile(FileSource):
 
 @contextmanager
 def open_source(path: str) -> Iterator[OpenFile]:
-    with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+    with open(path, "rb", buffering=0, opener=open_without_waiting) as file:
         yield OpenFile(file)
-
-
-def _without_waiting(path: str, flags: int) -> int:
-    """Opening a FIFO would otherwise wait for a writer."""
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 class Splice(NamedTuple):

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
-import shutil
-import signal
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from typing import NamedTuple
 
 from xxhash import xxh3_128
 
 from ..errors import DoctorError
+from ..system import files
+from ..system.signals import uninterrupted
+from ..system.writers import has_writer
 from ..words import count
 from . import backups
 from .source import FileSource, OpenFile, Source, open_source
@@ -36,13 +36,10 @@ def replace(path: str, old: OpenFile, new: Source, *, keep_backup: bool, carry_o
     _require_unchanged(path, old)
     with ExitStack() as interrupts, ExitStack() as leftovers:
         temporary, digest = _write_beside(path, new, leftovers)
-        _copy_attributes(path, temporary, old.status)
+        files.copy_attributes(path, temporary, old.status)
         backup = _keep_backup(path, old, backups.Content(new.size, digest), leftovers) if keep_backup else None
-        interrupts.enter_context(_uninterrupted())
-        _require_unchanged(path, old)
-        if sys.platform == "win32":
-            old.file.close()  # any open handle, even ours, stops the rename
-        os.replace(temporary, path)
+        interrupts.enter_context(uninterrupted())
+        interrupts.enter_context(files.replacing(path, old.file, temporary, lambda: _require_unchanged(path, old)))
         leftovers.pop_all()
         return Written(backup, _after_replacing(path, old, backup, carry_over and not old.file.closed))
 
@@ -84,15 +81,15 @@ def forget(record: str) -> None:
 
 
 def _write_beside(path: str, content: Source, leftovers: ExitStack) -> tuple[str, str]:
-    with _uninterrupted():
+    with uninterrupted():
         descriptor, temporary = tempfile.mkstemp(".tmp", ".transcript-doctor-", os.path.dirname(path))
         leftovers.callback(_remove, temporary)
     return temporary, _fill(descriptor, content.blocks(), content.size)
 
 
 def _write_new(path: str, blocks: Iterable[bytes], size: int, leftovers: ExitStack) -> None:
-    with _uninterrupted():
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
+    with uninterrupted():
+        descriptor = files.create_private(path)
         leftovers.callback(_remove, path)
     _fill(descriptor, blocks, size)
 
@@ -104,29 +101,12 @@ def _fill(descriptor: int, blocks: Iterable[bytes], size: int) -> str:
             digest.update(block)
             file.write(block)
             if number % _BLOCKS_IN_FLIGHT == 0:
-                _write_behind(descriptor)
+                files.write_behind(descriptor)
         if file.tell() != size:
             raise DoctorError("the file shrank while it was being read")
         file.flush()
-        os.fsync(descriptor)
+        files.sync_file(descriptor)
     return digest.hexdigest()
-
-
-def _write_behind(descriptor: int) -> None:
-    """Have Linux send what is written to the disk now and reuse its pages, or a large file takes its size in cache."""
-    if sys.platform == "linux":
-        with suppress(OSError):  # only advice; the sync at the end reports a failed write
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def _copy_attributes(path: str, to: str, status: os.stat_result) -> None:
-    ours = os.stat(to)
-    if sys.platform != "win32" and (ours.st_uid, ours.st_gid) != (status.st_uid, status.st_gid):
-        try:
-            os.chown(to, status.st_uid, status.st_gid)
-        except PermissionError:
-            raise DoctorError("the new file could not keep the owner; repair as the owner, or use `rescue`") from None
-    shutil.copystat(path, to)  # session pickers sort by mtime
 
 
 def _keep_backup(path: str, old: OpenFile, repaired: backups.Content, leftovers: ExitStack) -> str:
@@ -134,15 +114,15 @@ def _keep_backup(path: str, old: OpenFile, repaired: backups.Content, leftovers:
     # Under a second name the old file could still be changed, and a linked backup with it.
     if old.status.st_nlink > 1 or not _link(path, backup, leftovers):
         _write_new(backup, old.blocks(), old.size, leftovers)
-        _copy_attributes(path, backup, old.status)
+        files.copy_attributes(path, backup, old.status)
     text = backups.encode(backups.Content.of(old, old.size), repaired)
     _write_new(record, [text], len(text), leftovers)
-    _sync_folder(path)
+    files.sync_folder(os.path.dirname(path))
     return backup
 
 
 def _link(path: str, backup: str, leftovers: ExitStack) -> bool:
-    with _uninterrupted(), suppress(OSError):
+    with uninterrupted(), suppress(OSError):
         os.link(path, backup)
         leftovers.callback(_remove, backup)
         return True
@@ -150,35 +130,24 @@ def _link(path: str, backup: str, leftovers: ExitStack) -> bool:
 
 
 def _require_unchanged(path: str, old: OpenFile) -> None:
-    if _has_writer(old):
+    if has_writer(old.file, path):
         raise DoctorError("another process has it open for writing; quit the client, or use `rescue`")
     now, then = os.stat(path), old.status
     if not os.path.samestat(now, then) or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
         raise DoctorError("it changed while it was being repaired; quit the client, or use `rescue`")
 
 
-def _has_writer(file: OpenFile) -> bool:
-    """Linux grants a read lease only on a file that nobody has open for writing."""
-    if sys.platform != "linux":
-        return False
-    import fcntl
-
-    try:
-        fcntl.fcntl(file.file, fcntl.F_SETSIG, signal.SIGURG)  # the default, SIGIO, would kill us
-        fcntl.fcntl(file.file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        fcntl.fcntl(file.file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
 def _after_replacing(path: str, old: OpenFile, backup: str | None, carry_over: bool) -> list[str]:
     """The repair stands by now, so trouble is a note and not a failure."""
     notes = []
-    steps: list[tuple[Callable[[], str | None], str]] = [(lambda: _sync_folder(path), "the folder was not synced")]
+    steps: list[tuple[Callable[[], str | None], str]] = [
+        (lambda: files.sync_folder(os.path.dirname(path)), "the folder was not synced")
+    ]
     if carry_over:
         whereabouts = f"look for them at the end of {backup}" if backup else "there is no backup"
-        steps.insert(0, (lambda: _carry_over(path, old), f"lines appended just now were not copied ({whereabouts})"))
+        steps.insert(
+            0, (lambda: _carry_over(path, old, backup), f"lines appended just now were not copied ({whereabouts})")
+        )
     for step, failure in steps:
         try:
             notes.append(step())
@@ -187,11 +156,11 @@ def _after_replacing(path: str, old: OpenFile, backup: str | None, carry_over: b
     return [note for note in notes if note]
 
 
-def _carry_over(path: str, old: OpenFile) -> str:
+def _carry_over(path: str, old: OpenFile, backup: str | None) -> str:
     """Append the whole lines that a writer put into the old file after our last look."""
     time.sleep(_GRACE)
     deadline = time.monotonic() + _PATIENCE
-    while (busy := _has_writer(old)) and time.monotonic() < deadline:
+    while (busy := has_writer(old.file, backup)) and time.monotonic() < deadline:
         time.sleep(_GRACE)
     grown = FileSource(old.file)
     lines, newline, fragment = grown.read(old.size, grown.size).rpartition(b"\n")
@@ -201,35 +170,13 @@ def _carry_over(path: str, old: OpenFile) -> str:
             late = (b"" if FileSource(file).ends_with_newline() else b"\n") + lines + newline
             while late:
                 late = late[file.write(late) :]
-            os.fsync(file.fileno())
+            files.sync_file(file.fileno())
         notes.append(f"carried over {count(lines.count(newline) + 1, 'line')} appended during the write")
     if busy or fragment:
         notes.append("a client is still writing to the old file: quit it, and see the end of the backup")
     return "; ".join(notes)
 
 
-def _sync_folder(path: str) -> None:
-    if sys.platform != "win32":
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
 def _remove(path: str) -> None:
     with suppress(OSError):
         os.unlink(path)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and SIGTERM back until the block is done."""
-    if sys.platform == "win32":
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

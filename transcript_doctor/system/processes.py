@@ -1,8 +1,9 @@
-"""When processes began and where they work. Only Linux tells; elsewhere a process id is all that we have."""
+"""Whether a client's process is still running. psutil is slow to import, so each function imports it on use."""
 
 from __future__ import annotations
 
 import os
+import sys
 import time
 from contextlib import suppress
 from functools import lru_cache
@@ -10,49 +11,71 @@ from functools import lru_cache
 _SLACK = 2.0  # seconds; the clocks of files and of processes are both coarse
 
 
-def has_run_since(pid: object, path: str) -> bool:
-    """Whether the process lives and could have written the file. One that began later only took over the id."""
-    if not is_alive(pid):
+def is_running(pid: object, *, wrote: str = "", start_stamp: object = None) -> bool:
+    """Whether the process that a client recorded is still running. When in doubt, it is.
+
+    A record outlives a killed process, whose id may since have gone to another. Two kinds of evidence tell them apart.
+    `wrote` is a file that the process wrote, so it must have started before that file's last change. `start_stamp` is
+    the start time that it recorded: clock ticks since boot on Linux, and what `ps -o lstart=` prints in UTC on macOS.
+    """
+    if type(pid) is not int or not 0 < pid < 1 << 31:
         return False
-    with suppress(OSError, ValueError, IndexError):
-        ticks = int(_about(pid, "stat").rpartition(b")")[2].split()[19])
-        age = float(_about(".", "uptime").split()[0]) - ticks / os.sysconf("SC_CLK_TCK")
-        return time.time() - age <= os.stat(path).st_mtime + _SLACK
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return False
+        started = process.create_time()
+    except psutil.NoSuchProcess:
+        # Linux can hide the processes of other users from /proc, but not from a test of the id.
+        return sys.platform == "linux" and _answers_a_signal(pid)
+    except (psutil.Error, OSError):
+        return True
+    with suppress(OSError, ValueError, OverflowError):
+        if start_stamp is not None and sys.platform == "linux":
+            return round((started - psutil.boot_time()) * os.sysconf("SC_CLK_TCK")) == int(str(start_stamp))
+        if start_stamp is not None and sys.platform == "darwin":
+            return abs(started - _parse_lstart(str(start_stamp))) <= _SLACK
+    with suppress(OSError):
+        return not wrote or started <= os.stat(wrote).st_mtime + _SLACK
     return True
 
 
-def working_in(folder: str) -> list[int]:
-    return _by_folder(int(time.monotonic())).get(folder, [])
-
-
-def arguments_of(pid: int) -> list[str]:
-    with suppress(OSError):
-        return os.fsdecode(_about(pid, "cmdline")).split("\0")
-    return []
-
-
-@lru_cache(maxsize=1)
-def _by_folder(second: int) -> dict[str, list[int]]:
-    """Looked up once a second, since `list` asks for every session."""
-    found: dict[str, list[int]] = {}
-    for name in filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        with suppress(OSError):
-            found.setdefault(os.readlink(f"/proc/{name}/cwd"), []).append(int(name))
-    return found
-
-
-def _about(pid: object, name: str) -> bytes:
-    with open(f"/proc/{pid}/{name}", "rb") as file:
-        return file.read()
-
-
-def is_alive(pid: object) -> bool:
-    if type(pid) is not int or not 0 < pid < 1 << 31:
-        return False
-    if os.name == "nt":  # where signal 0 is Ctrl-C
-        return True
+def _answers_a_signal(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except OSError as error:
         return not isinstance(error, ProcessLookupError)
     return True
+
+
+def _parse_lstart(text: str) -> float:
+    import calendar
+
+    return calendar.timegm(time.strptime(text.strip(), "%a %b %d %H:%M:%S %Y"))
+
+
+def working_in(folder: str) -> list[int]:
+    """The ids of the processes whose working folder this is."""
+    return _by_folder(int(time.monotonic())).get(os.path.normcase(folder), [])
+
+
+def arguments_of(pid: int) -> list[str]:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).cmdline()
+    return []
+
+
+@lru_cache(maxsize=1)
+def _by_folder(second: int) -> dict[str, list[int]]:
+    """The processes are listed at most once a second, because `list` asks about every session."""
+    import psutil
+
+    found: dict[str, list[int]] = {}
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            found.setdefault(os.path.normcase(psutil.Process(pid).cwd()), []).append(pid)
+    return found

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ...adapter.abilities import RemembersDeleted
 from ...adapter.home import Holder, Home, Note, Remnant, Summary, folder_from
 from ...storage.side_files import names_in, side_document, side_records
-from ...system.processes import is_alive
+from ...system.processes import is_running
 from ...values import UUID_PATTERN, Record, dig, string, total
 from ...words import count, shortened
 
@@ -120,21 +120,13 @@ def processes_with(path: str) -> list[Record]:
     if not (place := place_of(path)):  # a copy elsewhere has the same id, but is not the file that is open
         return []
     folder = os.path.join(place[0], "sessions")
-    live = [name for name in names_in(folder) if name_of(name).isdecimal() and is_alive(int(name_of(name)))]
-    entries = [side_document(os.path.join(folder, name)) for name in live]
-    return [entry for entry in entries if dig(entry, "sessionId") == name_of(path) and _is_running(entry)]
+    files = [os.path.join(folder, name) for name in names_in(folder) if name_of(name).isdecimal()]
+    entries = [(side_document(file), file) for file in files]
+    return [entry for entry, file in entries if dig(entry, "sessionId") == name_of(path) and _is_running(entry, file)]
 
 
-def _is_running(entry: Record) -> bool:
-    """An entry outlives a kill, and its process id may since have gone to another process."""
-    if not is_alive(entry.get("pid")):
-        return False
-    try:
-        with open(f"/proc/{entry['pid']}/stat", "rb") as file:
-            started = file.read().rpartition(b")")[2].split()[19].decode()
-    except (OSError, IndexError):
-        return True
-    return str(entry.get("procStart", started)) == started
+def _is_running(entry: Record, path: str) -> bool:
+    return is_running(entry.get("pid"), wrote=path, start_stamp=entry.get("procStart"))
 
 
 def _history(config: str) -> Iterator[Record]:

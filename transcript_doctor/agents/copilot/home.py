@@ -13,7 +13,7 @@ from ...adapter.home import Holder, Home, folder_from
 from ...errors import DoctorError
 from ...storage.side_files import names_in
 from ...storage.source import open_source
-from ...system.processes import has_run_since
+from ...system.processes import is_running
 from ...values import UUID_PATTERN
 
 EVENTS = "events.jsonl"
@@ -67,7 +67,7 @@ class CopilotHome(Home, KeepsOwnBackups):
     def holder(self, path: str, id: str) -> Holder | None:
         folder = os.path.dirname(os.path.abspath(path))
         for lock in filter(None, map(_LOCK.fullmatch, names_in(folder))):
-            if has_run_since(int(lock[1]), os.path.join(folder, lock[0])):  # a kill leaves the lock behind
+            if is_running(int(lock[1]), wrote=os.path.join(folder, lock[0])):  # a kill leaves the lock behind
                 return Holder(f"Copilot CLI (process {lock[1]})", "quit it first")
         return None
 

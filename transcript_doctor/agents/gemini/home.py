@@ -14,7 +14,7 @@ from ...errors import DoctorError
 from ...storage import backups
 from ...storage.side_files import names_in, side_document
 from ...storage.source import open_source
-from ...system.processes import arguments_of, has_run_since, working_in
+from ...system.processes import arguments_of, is_running, working_in
 from ...values import dig, mapping, string
 
 # The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
@@ -109,7 +109,8 @@ class GeminiHome(Home):
     def holder(self, path: str, id: str) -> Holder | None:
         """It takes no lock, but it writes to a session as soon as it loads it."""
         for pid in working_in(project) if (project := project_of(path)) else ():
-            if any(os.path.basename(word) in _PROGRAMS for word in arguments_of(pid)[:4]) and has_run_since(pid, path):
+            is_client = any(os.path.basename(word) in _PROGRAMS for word in arguments_of(pid)[:4])
+            if is_client and is_running(pid, wrote=path):
                 return Holder(f"Gemini CLI (process {pid})", "quit it first")
         return None
 

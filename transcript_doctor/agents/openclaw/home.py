@@ -8,7 +8,7 @@ import re
 from ...adapter.abilities import KeepsEvidence
 from ...adapter.home import Holder, Home
 from ...storage.side_files import names_in, side_document
-from ...system.processes import is_alive
+from ...system.processes import is_running
 from ...values import dig
 from .places import DATABASE_NAME, moved_databases, roots
 from .side_files import INTERNAL_RUNS, evidence
@@ -40,7 +40,7 @@ class OpenClawHome(Home, KeepsEvidence):
     def holder(self, path: str, id: str) -> Holder | None:
         """OpenClaw takes over a foreign lock at once, so we can only stay away while its process lives."""
         for name in {path, os.path.realpath(path)}:
-            if is_alive(pid := dig(side_document(name + ".lock"), "pid")):
+            if is_running(pid := dig(side_document(name + ".lock"), "pid")):
                 return Holder(f"OpenClaw (process {pid})", "stop the OpenClaw gateway first")
         return None
 

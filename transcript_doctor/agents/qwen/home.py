@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from ...adapter.home import Holder, Home, Note, Summary, folder_from
 from ...storage.side_files import side_document
-from ...system.processes import has_run_since
+from ...system.processes import is_running
 from ...values import dig
 
 
@@ -49,7 +49,7 @@ class QwenHome(Home):
             records.append(os.path.join(folder.parent.parent, "tmp", "session-writer-locks", name))
         for record in records:  # each stays behind after the process has gone
             document = side_document(record)
-            if has_run_since(pid := dig(document, "pid"), record) and _is_this_host(dig(document, "hostname")):
+            if is_running(pid := dig(document, "pid"), wrote=record) and _is_this_host(dig(document, "hostname")):
                 return Holder(f"Qwen Code (process {pid})", "quit it first")
         return None
 

@@ -1,0 +1,137 @@
+"""Opening, syncing and replacing files, and keeping their attributes."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from ..errors import DoctorError
+
+# Each of these flags exists only on the systems that need it.
+_BINARY = getattr(os, "O_BINARY", 0)
+_NONBLOCKING = getattr(os, "O_NONBLOCK", 0)
+
+_RETRY_PAUSES = (0.01, 0.05, 0.2, 0.5)  # seconds
+
+
+def open_without_waiting(path: str, flags: int) -> int:
+    """An opener for `open`. Opening a FIFO would otherwise wait for a writer."""
+    return os.open(path, flags | _NONBLOCKING, 0o666)
+
+
+def create_private(path: str) -> int:
+    """Create a file that only its owner may read, and return a descriptor to write to. The name must be free."""
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
+
+
+def sync_file(descriptor: int) -> None:
+    """Return once the file's content is on the disk."""
+    if sys.platform == "darwin":
+        import errno
+        import fcntl
+
+        try:  # On macOS, fsync leaves the data in the drive's own cache.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:  # Some file systems, such as SMB, offer only fsync.
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: str) -> None:
+    """Return once the folder's names are on the disk. Windows has no call for this."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            sync_file(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_behind(descriptor: int) -> None:
+    """Ask Linux to start writing to the disk and to reuse the pages, so that a large file does not fill the cache."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # This is only advice. The final sync reports a failed write.
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def copy_attributes(path: str, to: str, status: os.stat_result) -> None:
+    """Give the new file `to` the owner, mode and times of `path`, whose status is `status`.
+
+    On Windows a new file inherits the access rights of its folder.
+    """
+    import shutil
+
+    if sys.platform == "win32":
+        if not status.st_mode & stat.S_IWRITE:  # Windows neither replaces nor deletes such a file.
+            raise DoctorError("the file is marked read-only; clear that mark, or use `rescue`")
+    elif ((ours := os.stat(to)).st_uid, ours.st_gid) != (status.st_uid, status.st_gid):
+        try:
+            os.chown(to, status.st_uid, status.st_gid)
+        except PermissionError:
+            raise DoctorError("the new file could not keep the owner; repair as the owner, or use `rescue`") from None
+    shutil.copystat(path, to)  # Session pickers sort by the time of the last change.
+
+
+def give_to_owner_of(folder: str, path: str) -> None:
+    """When root has created `path` in a user's folder, hand it to that user, who could not use it otherwise."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        owner = os.stat(folder)
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+@contextmanager
+def replacing(path: str, old: IO[bytes], temporary: str, check: Callable[[], None]) -> Iterator[None]:
+    """Rename `temporary` to `path`, which is open as the unbuffered file `old`, and then run the block.
+
+    `check` is called right before each attempt, and raises to call the rename off. Inside the block, `old` still reads
+    the replaced file, with anything that was appended to it at the last moment. The one exception is a Windows file
+    system without hard links, where `old` is closed. After the block, `old` must not be read.
+    """
+    if sys.platform != "win32":
+        check()
+        os.replace(temporary, path)
+        yield
+        return
+    # Windows cannot replace a file that is open, even by this process. A second name keeps the old file within reach.
+    second_name = f"{temporary}.old"
+    with suppress(OSError):
+        os.link(path, second_name)
+    try:
+        _redirect(old, os.devnull)
+        _rename_patiently(temporary, path, check)
+        try:
+            _redirect(old, second_name)
+        except OSError:
+            old.close()
+        yield
+    finally:
+        old.close()
+        with suppress(OSError):
+            os.unlink(second_name)
+
+
+def _redirect(file: IO[bytes], path: str) -> None:
+    """Make the descriptor of `file` read `path`, which closes what it read before."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        os.dup2(descriptor, file.fileno(), inheritable=False)
+    finally:
+        os.close(descriptor)
+
+
+def _rename_patiently(temporary: str, path: str, check: Callable[[], None]) -> None:
+    """Virus scanners and indexers open a new file for a moment, and Windows refuses the rename meanwhile."""
+    for pause in (0, *_RETRY_PAUSES):
+        time.sleep(pause)
+        check()
+        with suppress(PermissionError):
+            os.replace(temporary, path)
+            return
+    raise DoctorError("another program has the file open, so Windows cannot replace it; close it, or use `rescue`")

@@ -1,0 +1,63 @@
+"""The calls of the Windows API that Python's standard library does not offer. Import this module only on Windows."""
+
+from __future__ import annotations
+
+import ctypes
+import msvcrt
+import sys
+from ctypes import wintypes
+
+assert sys.platform == "win32"  # This tells mypy to skip the rest on other systems.
+
+_GENERIC_READ = 0x8000_0000
+_FILE_SHARE_READ, _FILE_SHARE_DELETE = 1, 4
+_OPEN_EXISTING = 3
+_INVALID_HANDLE = wintypes.HANDLE(-1).value
+_LOCKFILE_FAIL_IMMEDIATELY, _LOCKFILE_EXCLUSIVE_LOCK = 1, 2
+_ERROR_SHARING_VIOLATION, _ERROR_LOCK_VIOLATION = 32, 33
+_WHOLE_FILE = (0xFFFF_FFFF, 0xFFFF_FFFF)  # The length of a locked range, as its low and high halves.
+
+
+class _Overlapped(ctypes.Structure):
+    """Where a locked range starts. With every field zero, that is the start of the file."""
+
+    _fields_ = (
+        ("Internal", ctypes.c_size_t),
+        ("InternalHigh", ctypes.c_size_t),
+        ("Offset", wintypes.DWORD),
+        ("OffsetHigh", wintypes.DWORD),
+        ("hEvent", wintypes.HANDLE),
+    )
+
+
+_DWORD, _HANDLE = wintypes.DWORD, wintypes.HANDLE
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_kernel.CreateFileW.argtypes = (wintypes.LPCWSTR, _DWORD, _DWORD, wintypes.LPVOID, _DWORD, _DWORD, _HANDLE)
+_kernel.CreateFileW.restype = _HANDLE
+_kernel.CloseHandle.argtypes = (_HANDLE,)
+_kernel.LockFileEx.argtypes = (_HANDLE, _DWORD, _DWORD, _DWORD, _DWORD, ctypes.POINTER(_Overlapped))
+_kernel.UnlockFileEx.argtypes = (_HANDLE, _DWORD, _DWORD, _DWORD, ctypes.POINTER(_Overlapped))
+
+
+def is_open_for_writing(path: str) -> bool:
+    """Windows refuses to open a file without sharing write access while another handle has that access."""
+    sharing = _FILE_SHARE_READ | _FILE_SHARE_DELETE
+    handle = _kernel.CreateFileW(path, _GENERIC_READ, sharing, None, _OPEN_EXISTING, 0, None)
+    if handle == _INVALID_HANDLE:
+        return ctypes.get_last_error() == _ERROR_SHARING_VIOLATION
+    _kernel.CloseHandle(handle)
+    return False
+
+
+def try_lock(descriptor: int, shared: bool) -> bool:
+    flags = _LOCKFILE_FAIL_IMMEDIATELY | (0 if shared else _LOCKFILE_EXCLUSIVE_LOCK)
+    if _kernel.LockFileEx(msvcrt.get_osfhandle(descriptor), flags, 0, *_WHOLE_FILE, _Overlapped()):
+        return True
+    if (error := ctypes.get_last_error()) != _ERROR_LOCK_VIOLATION:
+        raise ctypes.WinError(error)
+    return False
+
+
+def unlock(descriptor: int) -> None:
+    """Does nothing if the descriptor holds no lock."""
+    _kernel.UnlockFileEx(msvcrt.get_osfhandle(descriptor), 0, *_WHOLE_FILE, _Overlapped())
