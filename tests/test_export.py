@@ -128,7 +128,7 @@ def test_the_page_marks_lost_turns_and_folds_the_rest():
     lost = run("export", FIXTURES / "dangling-parent/mid-file/input.jsonl", "--format", "html").stdout
     assert "lost on resume" in lost and '<details class="call">' in lost
     rewound = run("export", FIXTURES / "healthy/rewind.jsonl", "--format", "html").stdout
-    assert "lost on resume" not in rewound and '<details class="aside"><summary>2 messages on another' in rewound
+    assert "lost on resume" not in rewound and '<details class="aside"><summary>On another' in rewound
 
 
 def test_output_never_overwrites():

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ..commands.export import export
+from ..conversation.model import STATUSES
 from ..report import exported
 from ..sessions.resolve import Resolver
 from .options import (
@@ -29,12 +30,12 @@ from .program import HEALTHY, Verb, deliver
     epilog=examples("export 0b0e6e1c --only lost", "export --format html --output session.html"),
 )
 @session_argument
-@click.option("--only", type=click.Choice(["resumed", "lost", "discarded"]), help="Default: resumed and lost.")
+@click.option("--only", type=click.Choice(STATUSES), multiple=True, help="Only these messages. Can be repeated.")
 @format_option("markdown", "html", "json", help="To paste into a new session, to read, or for programs.")
 @click.option("--output", metavar="FILE", type=PATH, help="Write to this new file.")
 @client_option
 @key_option
 def command(name: str | None, only: Any, format: str, output: str | None, client: str | None, key: str | None) -> int:
-    with export(Resolver().one(name, key), project_settings(client).client, only) as text:
+    with export(Resolver().one(name, key), project_settings(client).client, only or STATUSES) as text:
         deliver(exported.render(text, format), output)
     return HEALTHY

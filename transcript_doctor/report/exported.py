@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..commands.export import Export, block_text
+from ..commands.export import Export
+from ..conversation.model import block_text
 from .documents import as_text
 from .escape import printable, readable
 

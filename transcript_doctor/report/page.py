@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import chain, groupby
-from typing import cast
 
 from markdown_it import MarkdownIt
 
-from ..commands.export import Aside, Export, Message
+from ..commands.export import Export
+from ..conversation.model import Message
 from ..core.blocks import Block, as_json
 from ..storage import salvage
 from ..words import shortened
@@ -36,11 +36,8 @@ def page(export: Export) -> Iterator[str]:
 <p>{_text(export.tally)}</p></header>
 <main>
 """
-    for is_aside, parts in groupby(export.parts, key=lambda part: isinstance(part, Aside)):
-        if is_aside:
-            yield from (piece for aside in cast(Iterator[Aside], parts) for piece in _aside(aside, export.agent))
-        else:
-            yield from _turns(cast(Iterator[Message], parts), export.agent)
+    for is_aside, parts in groupby(export.parts, key=lambda part: part.fate == "abandoned"):
+        yield from (_aside if is_aside else _turns)(parts, export.agent)
     if export.found:
         yield "<h2>Lost and found</h2><p>Text that is in no whole row of the session.</p>\n"
         for message in export.found:
@@ -48,9 +45,9 @@ def page(export: Export) -> Iterator[str]:
     yield "</main></body></html>\n"
 
 
-def _aside(aside: Aside, agent: str) -> Iterator[str]:
-    yield f'<details class="aside"><summary>{_text(aside.reason)}</summary>\n'
-    yield from _turns(aside.messages, agent)
+def _aside(messages: Iterable[Message], agent: str) -> Iterator[str]:
+    yield '<details class="aside"><summary>On another branch</summary>\n'
+    yield from _turns(messages, agent)
     yield "</details>\n"
 
 
