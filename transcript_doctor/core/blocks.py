@@ -58,7 +58,7 @@ def _block(part: Record, role: Role, path: JsonPath) -> Block:
         return Block("thinking", role, string(part.get("thinking")), path, type_)
     if "tool_use_id" in part or type_ == "tool_result":
         content = part.get("content")
-        text = string(content) or "\n".join(string(dig(inner, "text")) for inner in array(content))
+        text = string(content) or "\n".join(filter(None, (string(dig(inner, "text")) for inner in array(content))))
         return Block("result", "tool", text, path, type_, string(part.get("tool_use_id")))
     if "name" in part and ("input" in part or "arguments" in part):
         arguments = as_json(part.get("input", part.get("arguments")))
