@@ -92,6 +92,49 @@ def test_installing_keeps_everything_else(text):
     assert "no hook" in run("hook", "--uninstall").stdout and names(config()) == ["settings.json"]
 
 
+def start_commands(after, *commands):
+    """The commands that run at the start of a session, after `hook` has been given that option."""
+    hooks = [{"type": "command", "command": command} for command in commands]
+    path = write(config() / "settings.json", json.dumps({"hooks": {"SessionStart": [{"hooks": hooks}]}}))
+    assert run("hook", after).exit_code == 0
+    groups = json.loads(path.read_bytes()).get("hooks", {}).get("SessionStart", [])
+    return [hook["command"] for group in groups for hook in group["hooks"]]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "./sync.sh; transcript-doctor hook",
+        "./sync.sh;/bin/transcript-doctor hook",
+        "./sync.sh\ntranscript-doctor hook",
+        "make notes && transcript-doctor hook --repair",
+        "tee -a events.log | transcript-doctor hook",
+        "transcript-doctor hook >> doctor.log",
+        "timeout 5 python -m transcript_doctor hook",
+        "DEBUG=1 transcript-doctor hook",
+        '"$(./pick.sh)/transcript-doctor" hook',
+        "my-transcript-doctor hook",
+    ],
+)
+def test_a_command_of_the_users_own_stays_even_if_it_calls_ours(own):
+    assert start_commands("--install", own)[0] == own
+    assert start_commands("--uninstall", own) == [own]
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [
+        "transcript-doctor hook",
+        shlex.join(["/home/o'neil/my tools; old/transcript-doctor", "hook", "--repair"]),
+        "/usr/bin/python3 -P -m transcript_doctor hook",
+        r"'C:\Program Files (x86)\Scripts\transcript-doctor.exe' hook",
+    ],
+)
+def test_our_own_command_is_replaced_wherever_it_was_installed_from(ours):
+    assert len(start_commands("--install", ours)) == 1
+    assert start_commands("--uninstall", ours) == []
+
+
 def test_the_installed_command_runs_without_a_path():
     assert run("hook", "--install").exit_code == 0
     (group,) = json.loads((config() / "settings.json").read_text())["hooks"].values()

@@ -18,7 +18,10 @@ from .home import config_folder, name_of, processes_with
 _START, _END = "SessionStart", "SessionEnd"
 _NOT_FROM_THE_FILE = ("startup", "clear", "compact")
 _SECONDS = 120  # without a timeout, the client cancels a hook at exit after about a second
-_OURS = re.compile(r"transcript[-_]doctor(?:\.exe)?['\"]? hook(?: --repair)?\Z")
+# One word of a shell: it holds no operator, and nothing that the shell would run.
+_WORD = r"""(?:'[^']*'|"[^"$`]*"|[^\s'"`$;&|<>()])+"""
+_HOOK_CALL = re.compile(rf"(?:& )?(?P<program>{_WORD})(?P<module> (?:-P )?-m transcript_doctor)? hook(?: --repair)?")
+_OUR_SCRIPT = re.compile(r"""(?:^|[/\\'"])transcript-doctor(?:\.exe)?['"]?$""", re.IGNORECASE)
 
 
 class ClaudeHook(Hook):
@@ -65,8 +68,14 @@ def _hooks_in(settings: bytes) -> Record:
 def _without_ours(group: Any) -> Any:
     """None if the group held only ours."""
     hooks = array(dig(group, "hooks"))
-    others = [hook for hook in hooks if not _OURS.search(string(dig(hook, "command")))]
+    others = [hook for hook in hooks if not _is_ours(string(dig(hook, "command")))]
     return group if others == hooks else {**group, "hooks": others} if others else None
+
+
+def _is_ours(command: str) -> bool:
+    """Whether the command is a call of our hook and nothing else. Any longer command is the user's own, and stays."""
+    call = _HOOK_CALL.fullmatch(command)
+    return bool(call and (call["module"] or _OUR_SCRIPT.search(call["program"])))
 
 
 def _with_hooks(settings: bytes, hooks: Record) -> bytes:
