@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from pi_rows import TEXTS, exported, lines, row, talk
+from pi_rows import HEADER, TEXTS, at_minute, exported, lines, message, row, talk
 from support import Case, findings, report, resumed, run, write
 
 DANGLING = Case("dangling-parent/pi")
@@ -62,6 +62,39 @@ def test_a_repeated_prompt_is_suspect_only_with_no_reply_between(text, between, 
         "agents/main/sessions/s.jsonl", DANGLING.repaired + "".join(json.dumps(row) + "\n" for row in rows).encode()
     )
     assert len(findings(path)) == expected
+
+
+def with_a_run_that_has_no_row(id, prompt, trigger="user", rows=None):
+    steps = {"session.started": {"trigger": trigger}, "prompt.submitted": {"prompt": prompt}}
+    events = [{"type": type, "ts": at_minute(20), "runId": id, "data": data} for type, data in steps.items()]
+    earlier = {"type": "prompt.submitted", "ts": at_minute(5), "runId": "earlier", "data": {"prompt": TEXTS[4]}}
+    write("s.trajectory.jsonl", lines(events if rows else [earlier, *events]))
+    return write("s.jsonl", lines(rows or talk()))
+
+
+@pytest.mark.parametrize(
+    "started",
+    [
+        ("announce:v1:agent:main:subagent:a:b", "The subagent is done."),
+        ("r9", "[Inter-session message] isUser=false\nDone."),
+        ("r9", "[Retry after a failed attempt]\n\n[Sun 10:20 UTC] [Inter-session message] Done."),
+        ("r9", "[cron:daily Report] Sum up the day."),
+        ("r9", "Sum up the day.", "cron"),
+    ],
+)
+def test_a_run_that_no_user_typed_is_no_lost_turn(started):
+    path = with_a_run_that_has_no_row(*started)
+    assert findings(path) == [] and exported(path, "lost") == []
+
+
+@pytest.mark.parametrize("prompt", ["Announce the release.", "What does [Inter-session message] mean?"])
+def test_a_prompt_that_only_speaks_of_such_runs_is_a_lost_turn(prompt):
+    assert findings(with_a_run_that_has_no_row("r9", prompt)) == ["7 error lost-user-turn unsafe-fix"]
+
+
+def test_replies_to_announcements_alone_need_no_prompt():
+    rows = [HEADER, message(21, None, "assistant", "The report is ready.")]
+    assert findings(with_a_run_that_has_no_row("announce:v1:a", "Done.", rows=rows)) == []
 
 
 def test_side_rows_and_rows_without_a_parent_in_openclaw():

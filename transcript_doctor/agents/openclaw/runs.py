@@ -11,7 +11,10 @@ from ...values import Record, dig, moment, string
 CUT_AT = 32_768  # the trajectory cuts strings here
 RETRY_PREFIX = re.compile(r"\A\[Retry [^\]\n]*\]\s*")
 
-_OWN_TRIGGERS = ("heartbeat", "memory")  # OpenClaw starts these runs itself
+_OWN_TRIGGERS = ("heartbeat", "memory", "cron", "overflow")  # OpenClaw starts these runs itself.
+# These runs may have the trigger "user" although a subagent, another session or a schedule wrote the prompt.
+_ANNOUNCEMENT = "announce:"
+_OWN_PROMPT = re.compile(r"\s*(?:\[[^\]\n]*\]\s*)?\[(?:Inter-session message\]|cron:)")  # perhaps after a time
 
 
 class Run(NamedTuple):
@@ -24,6 +27,11 @@ class Run(NamedTuple):
     @property
     def text(self) -> str:
         return RETRY_PREFIX.sub("", self.prompts[0]) if self.prompts else ""
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether a user wrote the prompt, as far as the run's id and text tell."""
+        return not (self.id.startswith(_ANNOUNCEMENT) or _OWN_PROMPT.match(self.text))
 
     @property
     def source(self) -> str:

@@ -30,7 +30,9 @@ def lost_turns(session: ClawSession, analysis: Analysis) -> Iterator[Fault]:
     # A row that cannot be read may be the prompt.
     is_whole = not (session.stand_ins or (session.origin.in_database and session.bad_lines))
     if not (runs := list(runs_without_a_row(session, analysis.once(_texts))) if is_whole else []):
-        yield from no_prompt_at_all(session, analysis)
+        # Replies need no prompt in a session whose runs no user started.
+        if not session.runs or any(run.is_typed for run in session.runs):
+            yield from no_prompt_at_all(session, analysis)
         return
     chain = analysis.history.chain
     times = list(accumulate((moment(row.time) or 0 for row in chain), max))

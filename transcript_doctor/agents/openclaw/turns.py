@@ -24,7 +24,12 @@ def prompt_texts(session: Session) -> dict[Entry, str]:
 
 
 def runs_without_a_row(session: ClawSession, texts: Mapping[Entry, str]) -> Iterator[Run]:
-    """A prompt's key may name its run. Otherwise only its time or its text can tell."""
+    """The runs whose prompt a user typed, and the transcript lacks."""
+    return (run for run in _unmatched_runs(session, texts) if run.is_typed)
+
+
+def _unmatched_runs(session: ClawSession, texts: Mapping[Entry, str]) -> Iterator[Run]:
+    """A prompt's idempotency key may name its run. Otherwise the prompt is matched by its time or its text."""
     if not session.runs:
         return
     keys, run_ids = set(session.keys.values()), {run.id for run in session.runs}
