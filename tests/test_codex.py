@@ -237,6 +237,13 @@ def test_a_provider_that_is_defined_raises_no_alarm(name):
     assert findings(path) == []
 
 
+@pytest.mark.parametrize(("provider", "is_known"), [("amazon-bedrock-runtime", True), ("ollama", True), ("oss", False)])
+def test_only_the_providers_that_codex_has_built_in_need_no_definition(provider, is_known):
+    write("codex/config.toml", "")
+    found = findings(save(paginated(*TWO, model_provider=provider)))
+    assert found == ([] if is_known else ["1 error unknown-provider no-fix"])
+
+
 def test_the_index_decides_the_provider_and_system_settings_may_define_it(monkeypatch):
     path = save(paginated(*TWO, model_provider="openai"))
     write("codex/config.toml", "")

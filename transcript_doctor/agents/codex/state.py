@@ -17,7 +17,7 @@ from .numbering import Anchor
 from .remembering import while_unchanged
 
 DEFAULT_PROVIDER = "openai"
-_BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "oss", "amazon-bedrock")
+_BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime")
 _SYSTEM_SETTINGS = "/etc/codex"
 
 
