@@ -324,6 +324,13 @@ def test_a_write_ahead_log_is_read_and_left_as_it_is(suffixes, damage):
     assert (exported(copy), files_in("copy")) == (TEXTS[:2] if damage == "none" else TEXTS, before)
 
 
+@pytest.mark.parametrize(("version", "is_noted"), [(23, False), (24, True)])
+def test_a_newer_schema_that_still_has_our_tables_is_checked_and_noted(version, is_noted):
+    execute(path := database(talk()), f"PRAGMA user_version = {version}")
+    result = run("scan", path)
+    assert (result.exit_code, f"schema version {version}" in " ".join(result.stdout.split())) == (0, is_noted)
+
+
 def test_an_unknown_schema_is_named_and_another_database_is_skipped():
     execute("app.sqlite", "CREATE TABLE transcripts (x)")
     assert run("scan", "--skip-others", "app.sqlite").exit_code == 0

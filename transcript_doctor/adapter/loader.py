@@ -92,7 +92,3 @@ class Loader(Generic[S]):
     def cleared(self, chain: list[Entry]) -> set[Entry]:
         """Rows of the chain that the client took out of the context on purpose, and with no summary."""
         return set()
-
-    def caveats(self) -> list[str]:
-        """Sentences that say why the model may not hold for this session, such as a client newer than any we ran."""
-        return []

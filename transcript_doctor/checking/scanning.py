@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from operator import attrgetter
 
+from ..adapter.versions import version_notes
 from ..analysis.loss import Analysis, Loss
 from ..collector import collector_paused
 from ..core.entry import PROMPT, Entry
@@ -70,7 +71,7 @@ def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> Fil
         about=about,
         id=session.id,
         writer=session.writer if _VERSION.fullmatch(session.writer) else "",
-        caveats=tuple(analysis.loader.caveats()),
+        caveats=tuple(version_notes(session)),
     )
 
 

@@ -13,6 +13,7 @@ CHECKS: list[Check[Any]] = [
     lines.invalid_utf8,
     lines.lone_surrogates,
     files.other_encoding,
+    files.zeroed_file,
     files.byte_order_mark,
     files.empty_with_tokens,
     separators.line_separators,

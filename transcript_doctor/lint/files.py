@@ -14,6 +14,7 @@ from ..storage import salvage
 from .rule import Fault, Layer, Rule, error_if
 
 NOT_UTF8 = Rule("not-utf8", Layer.FILE)
+ZEROED_FILE = Rule("zeroed-file", Layer.FILE)
 BYTE_ORDER_MARK = Rule("byte-order-mark", Layer.BYTES)
 EMPTY_WITH_TOKENS = Rule("empty-with-tokens", Layer.RECORDS)
 
@@ -23,6 +24,15 @@ def other_encoding(session: Session, analysis: Analysis) -> Iterator[Fault]:
     if encoding := session.origin.encoding:
         message = f"the file is saved as {encoding}, which the client cannot read; save it as UTF-8 and scan again"
         yield Fault("error", 1, message)
+
+
+@ZEROED_FILE.check(Session)
+def zeroed_file(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if session.origin.is_zeroed and all(row in session.stand_ins for row in session.entries):
+        message = (
+            "NUL bytes have taken the place of every record, as after a power cut; this file cannot give them back"
+        )
+        yield Fault("error", 1, message, way_out=["export"])
 
 
 @BYTE_ORDER_MARK.check(Session)

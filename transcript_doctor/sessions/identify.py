@@ -23,7 +23,8 @@ _LAST_BYTES = 16 << 10
 
 class Identity(NamedTuple):
     agent: Agent[Any]
-    doubt: str = ""  # if set, the file is never edited
+    doubt: str = ""  # why the file is never edited, if it is not
+    is_zeroed: bool = False
 
 
 def sample_of(path: str, source: Source) -> Sample:
@@ -38,6 +39,8 @@ def identify(sample: Sample) -> Identity | None:
     rivals = [agent for agent, match in matches.items() if match == best]
     forked = {agent.fork_of for agent in rivals}
     rivals = [agent for agent in rivals if agent.format not in forked]
+    if not records and sample.is_zeroed():  # Removing the NULs would leave an empty file that passes for healthy.
+        return Identity(registry.agent_for(rivals[0].format), "it is zeroed, so repair never edits it", is_zeroed=True)
     if len(rivals) > 1:
         likeliest = max(rivals, key=lambda agent: sum(map(agent.match, records)))
         names = " and ".join(agent.name for agent in rivals)

@@ -12,6 +12,7 @@ from typing import Any
 from .. import registry
 from ..adapter.abilities import StoresInDatabase
 from ..adapter.agent import Agent
+from ..adapter.versions import unknown_format
 from ..core.session import Origin, Session
 from ..errors import DoctorError
 from ..storage import backups
@@ -38,11 +39,16 @@ def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Sess
     for agent, origin in origins:
         session = agent.read(origin)
         is_other_text, is_other_bytes = foreign_share(session) if session.bad_lines else (False, False)
-        if is_other_bytes and not origin.read_only:
-            why = "most of its bytes are no records, so repair never edits it"
-            session = replace(session, origin=replace(origin, read_only=why))
+        if not session.origin.read_only and (why := _why_never_edited(session, is_other_bytes)):
+            session = replace(session, origin=replace(session.origin, read_only=f"{why}, so repair never edits it"))
         if origin.in_database or not is_other_text:
             yield session
+
+
+def _why_never_edited(session: Session, is_mostly_other_bytes: bool) -> str:
+    if format := unknown_format(session):
+        return f"it has {format}, which we do not know"
+    return "most of its bytes are no records" if is_mostly_other_bytes else ""
 
 
 def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
@@ -56,7 +62,8 @@ def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Orig
     elif path.endswith(".sqlite"):
         return
     elif identity := _live(path, source):
-        yield identity.agent, Origin(path, source, _why_not_a_backup(path) or identity.doubt)
+        read_only = _why_not_a_backup(path) or identity.doubt
+        yield identity.agent, Origin(path, source, read_only, is_zeroed=identity.is_zeroed)
     elif not (encoding := json.detect_encoding(head)).startswith("utf-8"):
         yield from _in_wide_text(path, source, encoding)
 
@@ -104,4 +111,7 @@ def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Ori
             raise DoctorError(f"not checked: it unpacks to more than {limit >> 20:,} MiB")
         if sum(block.count(b"\n") for block in lines.blocks()) > _FREE_LINES + source.size:
             raise DoctorError("not checked: it unpacks to more lines than it has bytes, so they cannot be records")
-        yield identity.agent, Origin(path, lines, "repair does not write compressed files")
+        yield (
+            identity.agent,
+            Origin(path, lines, "repair does not write compressed files", is_zeroed=identity.is_zeroed),
+        )

@@ -15,6 +15,7 @@ from .source import BLOCK, Source, SplicedSource
 
 HEAD_REACH = 16 << 20  # how far into a damaged head we look for the first record
 _END = 64 << 10
+_ZEROED = 8  # No text begins with so many NULs, not even in UTF-32.
 
 
 class Sample:
@@ -58,9 +59,21 @@ class Sample:
         return SplicedSource(self.source, [(start, max(start, end), b"")])
 
     def is_blank_log(self) -> bool:
-        """Whether it is named as JSON lines and holds nothing."""
-        is_named = self.path.removesuffix(".zst").endswith(".jsonl")
-        return is_named and self.source.size <= BLOCK and not self.source.read(0, BLOCK).removeprefix(BOM_UTF8).strip()
+        """Whether the file is named as JSON lines and holds nothing."""
+        is_small = self.source.size <= BLOCK
+        return self._is_named_as_log() and is_small and not self.source.read(0, BLOCK).removeprefix(BOM_UTF8).strip()
+
+    def is_zeroed(self) -> bool:
+        """Whether the file begins with NUL bytes, as a power cut leaves them, and shows no record after them."""
+        opening = self.source.read(0, 64).removeprefix(BOM_UTF8).strip()[:_ZEROED]
+        return bool(opening) and not opening.strip(b"\0") and next(self.head(), None) is None
+
+    def is_blank_or_zeroed_log(self) -> bool:
+        """Whether only the name and the place of this JSON lines file can tell which agent wrote it."""
+        return self.is_blank_log() or (self._is_named_as_log() and self.is_zeroed())
+
+    def _is_named_as_log(self) -> bool:
+        return self.path.removesuffix(".zst").endswith(".jsonl")
 
     def is_document(self) -> bool:
         """In a `.json` file, one record or one spread over lines is a document and not a log."""

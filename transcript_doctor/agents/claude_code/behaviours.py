@@ -6,13 +6,12 @@ were run against a mock API. `docs/agents.md` has the same table in words.
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from ...adapter.loader import Client
+from ...adapter.versions import release_number
 
 OLDEST_RUN = "2.1.81"  # it also stands for all releases before it
 NEWEST_RUN = "2.1.358"
@@ -91,26 +90,19 @@ SHORTENS_TOOL_NAME = Behaviour("2.1.280", "2.1.281")
 MOVES_ATTACHMENT_OUT_OF_REPLY = Behaviour("2.1.280", "2.1.281")
 WRAPS_TOOL_INPUT = Behaviour("2.1.332", "2.1.337")
 
-Number = tuple[int, ...]
 T = TypeVar("T")
-
-
-@lru_cache(maxsize=256)
-def number(version: str) -> Number:
-    """A version in a form that can be compared; empty if it has no digits."""
-    return tuple(map(int, re.findall(r"\d{1,9}", version)[:3]))
 
 
 class Release:
     """One release. It notes what it is asked, so that work done for it can serve the later ones that answer alike."""
 
     def __init__(self, version: str) -> None:
-        self._number = number(version)
-        self._lacked: Number | None = None  # where the earliest behaviour begins that it was asked about and lacks
+        self._number = release_number(version)
+        self._lacked: tuple[int, ...] | None = None  # the first release of the earliest behaviour that it lacks
 
     def has(self, behaviour: Behaviour) -> bool:
         """Ask only once the file shows that the answer matters, or less work can be shared."""
-        first = number(behaviour.first)
+        first = release_number(behaviour.first)
         if self._number >= first:
             return True
         if self._lacked is None or first < self._lacked:
@@ -119,7 +111,7 @@ class Release:
 
     def either(self, behaviour: Behaviour, before: Callable[[], T], since: Callable[[], T]) -> T:
         """The result of the way that it takes. It counts as asked only if the two ways end differently."""
-        if self._number >= number(behaviour.first):
+        if self._number >= release_number(behaviour.first):
             return since()
         if (result := before()) != since():
             self.has(behaviour)
@@ -129,4 +121,4 @@ class Release:
         """How many of these, of which it is the first, would have answered as it has."""
         if self._lacked is None:
             return len(oldest_first)
-        return bisect_left(oldest_first, self._lacked, key=lambda client: number(client.first))
+        return bisect_left(oldest_first, self._lacked, key=lambda client: release_number(client.first))

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import groupby
 
 from ...adapter.loader import Client
+from ...adapter.versions import release_number
 from ...analysis.loss import Analysis
 from ...core.entry import ATTACHMENT, Entry
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
@@ -21,7 +22,6 @@ from .behaviours import (
     REMEMBERS_REFUSED_THINKING,
     Behaviour,
     Release,
-    number,
 )
 from .clients import AGENT, runs_from
 from .flags import STRIPS_THINKING
@@ -53,10 +53,10 @@ class Outcomes:
     ) -> list[tuple[Client, Outcome]]:
         behaviours = [*LOADING, *(since for since, _ in reason.changes), *filter(None, [remembers])]
         runs = self.analysis.clients if self.analysis.client else runs_from(self.analysis.session.writer, behaviours)
-        later_senders = [number(client.first) for client, _ in self.outgoing.senders[1:]]
+        later_senders = [release_number(client.first) for client, _ in self.outgoing.senders[1:]]
 
         def outcome(client: Client) -> Outcome:
-            release, sends = Release(client.first), is_sent[bisect_right(later_senders, number(client.first))]
+            release, sends = Release(client.first), is_sent[bisect_right(later_senders, release_number(client.first))]
             return COPES if not sends or (remembers and release.has(remembers)) else reason.outcome(release)
 
         merged = [(list(run), shared) for shared, run in groupby(runs, outcome)]

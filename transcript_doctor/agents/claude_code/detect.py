@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
+from pathlib import PurePath
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
-from ...values import Record, mapping, string
+from ...values import UUID_PATTERN, Record, mapping, string
 from . import reader
+from .behaviours import NEWEST_RUN
 from .clients import AGENT
 
 # Metadata rows that only Claude Code writes, each with a key that it always has.
@@ -22,10 +26,11 @@ _METADATA = {
 }
 
 
-class ClaudeDetector(Detector):
+class ClaudeDetector(Detector, HasVersions):
     format = "claude-code"
     name = AGENT
     opening = re.compile(rb'\{\s*"parentUuid"\s*:')
+    newest_release = NEWEST_RUN
 
     def match(self, record: Record) -> Match:
         type_ = string(record.get("type"))
@@ -47,7 +52,16 @@ class ClaudeDetector(Detector):
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records and sample.is_blank_log():  # the likeliest owner of an empty file
             return Match.WEAK
+        # A zeroed file is an error, so it takes more to call it a session.
+        if not records and _is_placed_as_session(sample.path) and sample.is_blank_or_zeroed_log():
+            return Match.WEAK
         return super().recognise(sample, records)
+
+
+def _is_placed_as_session(path: str) -> bool:
+    place = PurePath(os.path.abspath(path))
+    is_named_as_one = UUID_PATTERN.search(place.name) or place.match("subagents/agent-*")
+    return bool(is_named_as_one) or place.match(".claude/projects/*/*") or ".sessions" in place.parts
 
 
 DETECTOR = ClaudeDetector()

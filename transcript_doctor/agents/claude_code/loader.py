@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from ...adapter.abilities import RelinksKeptRows, SendsLoneSurrogates
 from ...adapter.loader import Client, Context, Loader, Resumed
+from ...adapter.versions import release_number
 from ...core.chains import Chain, Index
 from ...core.entry import ERROR, FRESH, HIDDEN, REPLY, SENT, STAND_IN, UNREADABLE, Entry
 from ...storage import salvage, splice
@@ -13,7 +14,6 @@ from .behaviours import (
     FAILS_AT_NULL_LINE,
     MENDS_LINK_BEHIND_KEPT_ROWS,
     MENDS_LONE_SURROGATE,
-    NEWEST_RUN,
     PARSES_LARGE_FILES_WHOLE,
     READS_FIRST_GLUED_RECORD,
     READS_GLUED_RECORD_WHEN_SKIMMING,
@@ -21,7 +21,6 @@ from .behaviours import (
     SKIPS_NULS_WHEN_SKIMMING,
     SKIPS_ROW_WITHOUT_MESSAGE,
     Release,
-    number,
 )
 from .clients import AGENT, CONTENT, LARGE, loaders_from
 from .context import requests
@@ -113,11 +112,7 @@ class ClaudeLoader(Loader[ClaudeSession], RelinksKeptRows, SendsLoneSurrogates):
         found = splice.locate(raw, CONTENT)
         content = raw[found.value_start : found.end] if found else b""
         # The first run of clients may begin before the release that wrote the file.
-        oldest = client.first if client.first == client.last else max(client.first, self.session.writer, key=number)
+        oldest = (
+            client.first if client.first == client.last else max(client.first, self.session.writer, key=release_number)
+        )
         return not Release(oldest).has(MENDS_LONE_SURROGATE) and salvage.without_lone_surrogates(content) != content
-
-    def caveats(self) -> list[str]:
-        if number(self.session.writer) <= number(NEWEST_RUN):
-            return []
-        version = ".".join(map(str, number(self.session.writer)))
-        return [f"{AGENT} {version} wrote this file; it is judged as {NEWEST_RUN}, the newest release that was tested"]

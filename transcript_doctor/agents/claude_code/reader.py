@@ -9,12 +9,13 @@ from typing import Any
 from ...adapter.agent import Agent
 from ...adapter.gaps import UNKNOWN_PARENT
 from ...adapter.reading import Reading
+from ...adapter.versions import release_number
 from ...catalog import schema_problem
 from ...core.entry import ASIDE, BOUNDARY, HIDDEN, UNREADABLE, Entry
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
 from ...values import Record, dig, string, total
-from .behaviours import NEWEST_RUN, number
+from .behaviours import NEWEST_RUN
 from .clients import LARGE
 from .flags import REFORMATTED, SLASH, SUSPECT, UNKNOWN
 from .kept import Kept
@@ -45,7 +46,7 @@ class Reader(Reading):
 
     def session(self) -> ClaudeSession:
         writer, last = self._read()
-        if number(writer) > number(NEWEST_RUN):  # a later release knows the types that it writes
+        if release_number(writer) > release_number(NEWEST_RUN):  # a later release knows the types that it writes
             for row in [row for row in self.entries if row.flags & UNKNOWN]:
                 row.flags &= ~UNKNOWN
         if self.flags_met & SLASH:

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record
 from .layout import ROW_TYPES, is_row
 
+if TYPE_CHECKING:
+    from .session import CodexSession
 
-class CodexDetector(Detector):
+
+class CodexDetector(Detector, HasVersions):
     format = "codex"
     name = "Codex"
     opening = re.compile(rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"session_meta"')
+    newest_release = "0.177.3"
+    known_formats: ClassVar = {"history mode": ("legacy", "paginated")}
 
     def match(self, record: Record) -> Match:
         return Match.SURE if is_row(record) and record["type"] in ROW_TYPES else Match.NONE
@@ -22,8 +30,11 @@ class CodexDetector(Detector):
     def is_row(self, record: Record) -> bool:
         return is_row(record)
 
+    def declared_formats(self, session: CodexSession) -> Mapping[str, object]:
+        return {"history mode": session.header.payload.get("history_mode")}
+
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and sample.is_blank_log():
+        if not records and sample.is_blank_or_zeroed_log():
             return Match.SURE if os.path.basename(sample.path).startswith("rollout-") else Match.NONE
         return super().recognise(sample, records)
 

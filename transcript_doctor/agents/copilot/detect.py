@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record, dig, string
 from .home import EVENTS, id_in_path
+
+if TYPE_CHECKING:
+    from .session import CopilotSession
 
 # Types of event, each with a key of its data that tells it from another program's event of that name.
 _OWN_EVENTS = {
@@ -23,10 +29,12 @@ _OWN_EVENTS = {
 }
 
 
-class CopilotDetector(Detector):
+class CopilotDetector(Detector, HasVersions):
     format = "copilot"
     name = "Copilot CLI"
     opening = re.compile(rb'\{"type":"session\.start","data":\{"sessionId":')
+    newest_release = "1.0.102"
+    known_formats: ClassVar = {"format version": ("1",)}
 
     def match(self, record: Record) -> Match:
         if "parentId" not in record or not isinstance(data := record.get("data"), dict):
@@ -37,12 +45,15 @@ class CopilotDetector(Detector):
     def is_row(self, record: Record) -> bool:
         return "parentId" in record and "data" in record and "timestamp" in record and "type" in record
 
+    def declared_formats(self, session: CopilotSession) -> Mapping[str, object]:
+        return {"format version": session.start.get("version")}
+
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if (
             not records
             and os.path.basename(sample.path) == EVENTS
             and id_in_path(sample.path)
-            and sample.is_blank_log()
+            and sample.is_blank_or_zeroed_log()
         ):
             return Match.SURE
         if (match := super().recognise(sample, records)) == Match.NONE:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from itertools import islice
+from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record, array, dig
 from .home import suffix_of
 from .rows import DOCUMENT, is_header
+
+if TYPE_CHECKING:
+    from .session import GeminiSession
 
 _TYPES = ("user", "gemini", "info", "error", "warning")
 _MESSAGE_KEYS = {"id", "timestamp", "type", "content", "displayContent"}
@@ -19,10 +25,11 @@ _FORKS_REPLY = re.compile(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions
 _PEEK = 1 << 16
 
 
-class GeminiDetector(Detector):
+class GeminiDetector(Detector, HasVersions):
     format = "gemini"
     name = "Gemini CLI"
     opening = _ONE_LINE_DOCUMENT
+    known_formats: ClassVar = {"format version": ()}  # No release that was tested writes one.
 
     def match(self, record: Record) -> Match:
         if "projectHash" in record:
@@ -40,9 +47,12 @@ class GeminiDetector(Detector):
             return isinstance(record.get("id"), str)
         return is_header(record) or (len(record) == 1 and next(iter(record)) in _EDITS)
 
+    def declared_formats(self, session: GeminiSession) -> Mapping[str, object]:
+        return {"format version": session.version}
+
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records:
-            if suffix_of(sample.path) and sample.is_blank_log():
+            if suffix_of(sample.path) and (sample.is_blank_log() or sample.is_zeroed()):
                 return Match.SURE
             head = sample.source.read(0, _PEEK)
             if DOCUMENT.match(head) or (sample.path.endswith(".json") and _ONE_LINE_DOCUMENT.match(head)):

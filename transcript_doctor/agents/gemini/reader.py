@@ -75,6 +75,7 @@ class GeminiReader(Reading):
             header_is_legible=len(self.legible_keys) == 2,
             is_subagent=self.metadata.get("kind") == "subagent",
             project_hash=string(self.metadata.get("projectHash")),
+            version=self.metadata.get("version"),
             updated=moment(self.metadata.get("lastUpdated")),
             resets=self.resets,
             broken_rewinds=self.broken_rewinds,

@@ -40,6 +40,7 @@ class GeminiSession(Session):
     header_is_legible: bool
     is_subagent: bool
     project_hash: str
+    version: object  # as the header gives it; None if it gives none
     updated: float | None  # as the file says, which is what expiry goes by
     resets: list[Reset]
     broken_rewinds: list[BrokenRewind]

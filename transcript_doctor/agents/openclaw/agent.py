@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import cast
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, cast
 
 from ...adapter.abilities import RepeatsMessages, StoresInDatabase
 from ...adapter.home import Note, Remnant, Summary
@@ -14,7 +14,7 @@ from ...words import spending
 from ..pi.agent import Pi, blank_reply_tokens
 from ..pi.editor import PiEditor
 from ..pi.session import PiSession
-from .database import sessions
+from .database import NEWEST_SCHEMA, sessions
 from .detect import OpenClawDetector
 from .editor import OpenClawEditor
 from .home import HOME
@@ -30,6 +30,11 @@ from .turns import prompt_texts, runs_without_a_row
 class OpenClaw(OpenClawDetector, Pi, RepeatsMessages[PiSession], StoresInDatabase[PiSession]):
     home = HOME
     checks = CHECKS
+    known_formats: ClassVar = {**Pi.known_formats, "schema version": [str(each) for each in range(NEWEST_SCHEMA + 1)]}
+
+    def declared_formats(self, session: PiSession) -> Mapping[str, object]:
+        schema = session.origin.schema_version if isinstance(session, StoredSession) else None
+        return {**super().declared_formats(session), "schema version": schema}
 
     def sessions_in_database(self, path: str) -> Iterator[Origin]:
         return sessions(path)

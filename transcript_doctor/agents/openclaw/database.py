@@ -21,7 +21,7 @@ from .places import DATABASE_NAME, artifacts_of
 from .runs import Run, runs_in
 from .session import UNPACKABLE, Listed, StoredOrigin
 
-KNOWN_VERSION = 23
+NEWEST_SCHEMA = 23  # the `user_version` of the newest database that was tested
 _COLUMNS = {"session_id", "seq", "event_json"}
 _MAX_ARCHIVE = 256 << 20
 _READ_ONLY = (
@@ -37,13 +37,13 @@ def sessions(path: str) -> Iterator[StoredOrigin]:
         columns = {_text(row[1]) for row in connection.execute("PRAGMA table_info(transcript_events)")}
         if not columns and os.path.basename(path) != DATABASE_NAME:
             return
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
         if not columns >= _COLUMNS:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
             raise DoctorError(
-                f"unknown OpenClaw database schema (version {version}; version {KNOWN_VERSION} is known): "
+                f"unknown OpenClaw database schema (version {version}; version {NEWEST_SCHEMA} is known): "
                 f"it has no `transcript_events` table with {', '.join(sorted(_COLUMNS))}. Nothing in it was checked"
             )
-        yield from _Store(connection, path, "event_zstd" in columns).sessions()
+        yield from _Store(connection, path, "event_zstd" in columns).sessions(version)
 
 
 class _Store:
@@ -52,7 +52,7 @@ class _Store:
         self.path = path
         self.packed = "CAST(event_zstd AS BLOB)" if compresses else "NULL"
 
-    def sessions(self) -> Iterator[StoredOrigin]:
+    def sessions(self, schema_version: int) -> Iterator[StoredOrigin]:
         listed = self._listed()
         cold = {_text(id) for (id,) in self._evidence("SELECT session_id FROM session_transcript_cold_archives")}
         ids = {_text(id) for (id,) in self.connection.execute("SELECT DISTINCT session_id FROM transcript_events")}
@@ -71,6 +71,7 @@ class _Store:
                 listed=listed.get(id, Listed()),
                 runs=[*self._runs(id), *self._queued(id)] if numbers or not is_cold else (),
                 is_cold=is_cold,
+                schema_version=schema_version,
                 active_lines=None if is_cold else self._active_lines(id, numbers),
             )
 

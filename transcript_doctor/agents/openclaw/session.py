@@ -35,6 +35,7 @@ class StoredOrigin(Origin):
     listed: Listed
     runs: Sequence[Run] = ()
     is_cold: bool = False
+    schema_version: int = 0  # of the database
     # The index that turns are built from; None if OpenClaw will rebuild it first. The reader turns its lines into ids,
     # which still hold once a planned repair has moved the lines.
     active_lines: Sequence[int] | None = None

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...core.blocks import Role
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string
 
+if TYPE_CHECKING:
+    from .session import PiSession
+
 ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
+_SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_[\w-]+\.jsonl")
 # Types of row that only pi writes, each with a key that it always has.
 _OWN_ROWS = {
     "compaction": "tokensBefore",
@@ -22,10 +30,11 @@ _OWN_ROWS = {
 }
 
 
-class PiDetector(Detector):
+class PiDetector(Detector, HasVersions):
     format = "pi"
     name = "pi"
     opening = re.compile(rb'\{\s*"type"\s*:\s*"session"\s*,\s*"version"\s*:')
+    known_formats: ClassVar[Mapping[str, Collection[str]]] = {"format version": ("1", "2", "3", "4")}
 
     def match(self, record: Record) -> Match:
         type_, message = string(record.get("type")), record.get("message")
@@ -43,7 +52,12 @@ class PiDetector(Detector):
     def is_row(self, record: Record) -> bool:
         return ("type" in record and "id" in record and "parentId" in record) or super().is_row(record)
 
+    def declared_formats(self, session: PiSession) -> Mapping[str, object]:
+        return {"format version": session.header.get("version")}
+
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
+        if not records and _SESSION_NAME.fullmatch(os.path.basename(sample.path)) and sample.is_blank_or_zeroed_log():
+            return Match.SURE
         # Agents that took pi's rows begin with a header of their own, and ours must not go on top of it.
         if records and not self.is_row(records[0]) and all(record.get("type") != "session" for record in records):
             return Match.NONE

@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record, dig
 from .home import is_in_chats
 from .rows import TYPES
 
 
-class QwenDetector(Detector):
+class QwenDetector(Detector, HasVersions):
     format = "qwen"
     name = "Qwen Code"
     opening = re.compile(rb'\{"uuid":"[^"]*","parentUuid":null,"sessionId":')
+    newest_release = "0.24.4"
 
     def match(self, record: Record) -> Match:
         if "parentUuid" not in record or "uuid" not in record or record.get("type") not in TYPES:
@@ -26,7 +28,7 @@ class QwenDetector(Detector):
         return "uuid" in record and "parentUuid" in record
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and is_in_chats(sample.path) and sample.is_blank_log():
+        if not records and is_in_chats(sample.path) and sample.is_blank_or_zeroed_log():
             return Match.SURE
         return super().recognise(sample, records)
 

@@ -5,23 +5,33 @@ from __future__ import annotations
 import os
 import re
 from codecs import BOM_UTF8
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
+from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record
 from .document import parse_document
+
+if TYPE_CHECKING:
+    from .session import TunaSession
 
 _NAME = re.compile(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
 _OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
 _PEEK = 1 << 16
 
 
-class TunaDetector(Detector):
+class TunaDetector(Detector, HasVersions):
     format = "tunacode"
     name = "TunaCode"
+    known_formats: ClassVar = {"format version": ("1",)}
 
     def match(self, record: Record) -> Match:
         return Match.SURE if {"session_id", "session_total_usage", "messages"} <= record.keys() else Match.NONE
+
+    def declared_formats(self, session: TunaSession) -> Mapping[str, object]:
+        return {"format version": session.document.get("version")}
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if len(records) > 2:  # a log, and not a document that shows as its own first and last record
