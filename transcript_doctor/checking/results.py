@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from ..errors import Failure
 from ..lint.rule import Severity
 from ..planning.edits import Step
 from ..words import count
+
+Health = Literal["healthy", "warnings", "damaged"]
 
 
 class Related(NamedTuple):
@@ -81,6 +84,13 @@ class FileReport(NamedTuple):
     caveats: tuple[str, ...] = ()
 
     @property
+    def health(self) -> Health:
+        """The verdict on the session as it was found. Every loss is a finding, so a healthy one has lost nothing."""
+        if any(finding.severity == "error" for finding in self.findings):
+            return "damaged"
+        return "warnings" if self.findings else "healthy"
+
+    @property
     def standing(self) -> tuple[Finding, ...]:
         """The findings that hold for what is on disk now: for the repaired file or copy, if one was written."""
         return self.repair.remaining if self.repair and self.repair.written else self.findings
@@ -110,6 +120,10 @@ class Report(NamedTuple):
 
     def failing(self, findings: tuple[Finding, ...]) -> list[Finding]:
         return [finding for finding in findings if self.strict or finding.severity == "error"]
+
+    def tally(self) -> Counter[Health]:
+        """How many transcripts were found in each state of health. With `strict`, warnings count as damage."""
+        return Counter("damaged" if self.failing(file.findings) else file.health for file in self.files)
 
     @property
     def damaged(self) -> tuple[FileReport, ...]:

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
 from .. import catalog
 from ..adapter.abilities import DestroysSessions
 from ..analysis.loss import Analysis
-from ..core.entry import NAMELESS
 from ..core.session import Session
-from ..words import cut_off
+from .accounting import unreported_losses
 from .checks import CHECKS
-from .rule import Check, Fault, Layer, Rule
-
-UNEXPLAINED_LOSS = Rule("unexplained-loss", Layer.GRAPH)
-
+from .rule import Check, Fault, Layer
 
 _CHOSEN: dict[tuple[str, type[Session]], list[Check[Any]]] = {}  # by format and kind of session
 
 
 def diagnose(analysis: Analysis) -> list[Fault]:
-    """Every fault, with the id of its rule, earliest layer first."""
+    """Run every check that applies. Returns the faults, each with the id of its rule, earliest layer first."""
     session = analysis.session
     faults: list[Fault] = []
     for check in _checks_for(session):
@@ -31,7 +26,7 @@ def diagnose(analysis: Analysis) -> list[Fault]:
             faults.append(fault._replace(rule=rule.id, layer=rule.layer))
         if faults and rule.layer == Layer.FILE:
             return faults
-    return _with_danger(analysis, sorted([*faults, *_unexplained(analysis, faults)], key=attrgetter("layer")))
+    return _with_danger(analysis, sorted([*faults, *unreported_losses(analysis, faults)], key=attrgetter("layer")))
 
 
 def _with_danger(analysis: Analysis, faults: list[Fault]) -> list[Fault]:
@@ -56,18 +51,3 @@ def _checks_for(session: Session) -> list[Check[Any]]:
         }
         _CHOSEN[key] = sorted(by_rule.values(), key=lambda check: check.rule.layer)
     return _CHOSEN[key]
-
-
-def _unexplained(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault]:
-    """Loss is reported even when no rule knows its cause."""
-    if not analysis.worst.lost:
-        return
-    blamed = {fault.layer for fault in faults if fault.severity == "error"}
-    is_by_records = not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.relinks)
-    if Layer.GRAPH in blamed or (blamed - {Layer.CONTENT} and is_by_records):
-        return
-    losses = analysis.by_links if analysis.lost_by_links else analysis.as_written
-    losing = [loss for loss in losses if loss.lost]
-    line = min(row.line for row in losing[0].lost)
-    message = f"on {analysis.label(losing)}, {cut_off(len(losing[0].lost))}, from this line on, for no known cause"
-    yield Fault("error", line, message, rule=UNEXPLAINED_LOSS.id, layer=UNEXPLAINED_LOSS.layer)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..adapter.abilities import SendsLoneSurrogates
+from ..analysis.accounting import torn_messages
 from ..analysis.history import NEARBY
 from ..analysis.loss import Analysis, side_by_side
 from ..core.entry import LATE, PROMPT, Entry
@@ -51,16 +52,18 @@ def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterato
     if not session.bad_lines:
         return
     stand_ins = {bad.start: row for row, bad in session.stand_ins.items()}
-    severity = error_if(analysis.worst.lost or not analysis.loader.survives_bad_lines)
+    is_harmful = analysis.worst.lost or not analysis.loader.survives_bad_lines
     unreadable = [bad for bad in session.bad_lines if bad.kind in UNREADABLE_LINES]
     for bad in unreadable:
         if bad.kind == kind:
             message, row = _problem(session, bad), stand_ins.get(bad.start)
+            if held_a_message := bad.start in analysis.once(torn_messages):
+                message += "; the record was a message, which resume leaves out"
             if bad.records and kind not in (salvage.GLUED, salvage.SPLIT):
                 message += f"; {count(len(bad.records), 'whole record')} on it can be saved"
             if len(unreadable) == 1 and (blamed := _blamed(analysis, row)):
                 message += f"; {cut_off(blamed)}"
-            yield Fault(severity, bad.line, message, _cleaning(analysis, bad, row))
+            yield Fault(error_if(is_harmful or held_a_message), bad.line, message, _cleaning(analysis, bad, row))
 
 
 UNREADABLE_LINE_CHECKS = [

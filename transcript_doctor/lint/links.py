@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
-from ..analysis.branches import surroundings
 from ..analysis.history import Relink
 from ..analysis.loss import Analysis
-from ..core.entry import FRESH, NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, by_position
+from ..core.entry import NAMELESS, NOTICE, PROGRESS, REPLY, RESULT, Entry, by_position
 from ..core.fix import Fix, Waiver
 from ..core.session import Session
-from ..words import count, cut_off
+from ..words import cut_off
 from .rule import Fault, Layer, Place, Rule, error_if
 
 SKIPPED_PARENT = Rule("skipped-parent", Layer.GRAPH)
@@ -46,29 +45,6 @@ def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[F
             fix = Fix(False, analysis.editor.relink(relink.row, relink.parent), waivers=relink.waivers)
             related = [Place(relink.parent, "the row before it")]
             yield Fault("warning", relink.row.line, _describe_rejected(analysis, relink), fix, related)
-    if cause == "missing":
-        yield from _loose_branches(analysis)
-
-
-def _loose_branches(analysis: Analysis) -> Iterator[Fault]:
-    """Messages that hang off a missing row amid the conversation, and not in a side branch, and that have no place."""
-    graph, history = analysis.graph, analysis.history
-    if not (history.chain and any(row.parent and row.parent not in graph.by_id for row in history.side_rows)):
-        return
-    # A row of the chain with the same missing parent shows a rewind.
-    explained = {row.parent for row in history.relinks} | {history.chain[0].parent, None}
-    rejected = {relink.evidence for relink in history.rejected_relinks}
-    forks, _, branches = analysis.once(surroundings)
-    for root, _, messages in branches:
-        if root.parent in graph.by_id or root.parent in explained or root.flags & (NAMELESS | FRESH):
-            continue
-        is_amid = root.start > history.chain[0].start and not forks.get(graph.main[graph.position(root) - 1])
-        if is_amid and any(row.kind == REPLY for row in messages) and rejected.isdisjoint(messages):
-            message = (
-                f"this {root.kind} row's parent is not in the file, and nothing shows where it belongs; "
-                f"resume leaves out {count(len(messages), 'message')} from here on"
-            )
-            yield Fault("warning", root.line, message, way_out=["export", "--only", "discarded"])
 
 
 BROKEN_LINK_CHECKS = [rule.check(Session)(partial(broken_links, cause)) for cause, rule in BROKEN_LINKS.items()]

@@ -44,11 +44,12 @@ def tool_version() -> str:
 
 def report_document(report: Report) -> Record:
     found = [finding for file in report.files for finding in file.findings]
-    damaged = sum(bool(report.failing(file.findings)) for file in report.files)
+    tally = report.tally()
     summary = {
         "transcripts": len(report.files),
-        "healthy": len(report.files) - damaged,
-        "damaged": damaged,
+        "healthy": tally["healthy"],
+        "with_warnings": tally["warnings"],
+        "damaged": tally["damaged"],
         "repaired": sum(bool(file.repair and file.repair.written and file.repair.steps) for file in report.files),
         "skipped": report.skipped,
         "failed": len(report.failures),

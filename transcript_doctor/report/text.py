@@ -117,11 +117,10 @@ class TextReport:
         self.out.paragraph([], tally, 2)
 
     def _tally(self) -> str:
-        files, skipped = self.report.files, self.report.skipped
-        healthy = len(files) - len(self.damaged)
-        tally = f"{count(len(files), 'transcript')}: {healthy:,} healthy" if files else "No transcripts"
-        tally += f" ({len(self.warned):,} with warnings)" if self.warned else ""
-        tally += f", {len(self.damaged):,} damaged" if self.damaged else ""
+        files, skipped, counts = self.report.files, self.report.skipped, self.report.tally()
+        tally = f"{count(len(files), 'transcript')}: {counts['healthy']:,} healthy" if files else "No transcripts"
+        tally += f", {counts['warnings']:,} with warnings" if counts["warnings"] else ""
+        tally += f", {counts['damaged']:,} damaged" if counts["damaged"] else ""
         return tally + (f"; skipped {count(skipped, 'other file')}" if skipped else "")
 
     def _next(self, damaged: Damaged, tried_repair: bool) -> None:

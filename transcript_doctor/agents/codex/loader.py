@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
+from ...adapter.abilities import RecognisesTornMessages
 from ...adapter.loader import Client, Loader, Resumed
 from ...core.chains import Index
 from ...core.entry import BOUNDARY, FRESH, HIDDEN, PROMPT, SENT, SUMMARY, Entry
@@ -11,8 +13,13 @@ from ...storage import salvage
 from .session import KEPT, CodexSession
 
 
-class CodexLoader(Loader[CodexSession]):
+class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
     survives_bad_lines = True
+    # An item for the model other than instructions, or an event that shows a message in the history view.
+    message_mark = re.compile(
+        rb'"type"\s*:\s*"(?:response_item"(?!.{0,200}"role"\s*:\s*"(?:developer|system)")|compacted"|output_text"'
+        rb'|user_message"|agent_message"|UserMessage"|AgentMessage")'
+    )
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         if as_written and self._is_refused:

@@ -42,7 +42,8 @@ def missing_header(session: CodexSession, analysis: Analysis) -> Iterator[Fault]
 def unreadable_rows(kind: str, session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     """As for any agent, but what the history view loses counts too, and there may be no room for the fix."""
     for fault in unreadable_lines(kind, session, analysis):
-        yield fault._replace(severity=_severity(analysis), way_out=[] if fault.fix else ["rescue"])
+        severity = error_if(fault.severity == "error" or analysis.once(_is_harmful))
+        yield fault._replace(severity=severity, way_out=[] if fault.fix else ["rescue"])
 
 
 UNREADABLE_ROW_CHECKS = [

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
+from ...adapter.abilities import RecognisesTornMessages
 from ...adapter.loader import Client, Context, Loader, Resumed, pair_up
 from ...core.chains import Chain, Index
 from ...core.entry import ASIDE, BOUNDARY, HIDDEN, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry
 from .session import COMPACTING, CopilotSession
 
 
-class CopilotLoader(Loader[CopilotSession]):
+class CopilotLoader(Loader[CopilotSession], RecognisesTornMessages):
     survives_bad_lines = True
+    message_mark = re.compile(
+        rb'"type"\s*:\s*"(?:user\.m|assistant\.m|tool\.execution_c|session\.compaction_c)'
+        rb'|"(?:toolRequests|transformedContent|summaryContent)"\s*:'
+    )
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         session = self.session

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ...adapter.abilities import DestroysSessions
+import re
+
+from ...adapter.abilities import DestroysSessions, RecognisesTornMessages
 from ...adapter.loader import Client, Loader, Resumed
 from ...core.chains import Index
 from ...core.entry import MESSAGES, Entry
@@ -13,8 +15,12 @@ from .session import UNSENT, GeminiSession
 DO_NOT_START = "do not start Gemini CLI in this project before it is mended, or it deletes this session"
 
 
-class GeminiLoader(Loader[GeminiSession], DestroysSessions):
+class GeminiLoader(Loader[GeminiSession], DestroysSessions, RecognisesTornMessages):
     survives_bad_lines = True
+    # Only a message begins with an id. The client's own notices are stored in the same form, but are never sent.
+    message_mark = re.compile(
+        rb'^\{\s*"id"\s*:(?!.{0,200}"type"\s*:\s*"(?:info|error|warning)")|"type"\s*:\s*"(?:user|gemini)"'
+    )
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         session = self.session

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from itertools import dropwhile
 
+from ...adapter.abilities import RecognisesTornMessages
 from ...adapter.loader import Client, Context, Loader, Resumed, pair_up
 from ...core.chains import Chain, Index
 from ...core.entry import ASIDE, HIDDEN, REPLY, RESULT, SENT, SUMMARY, Entry
 from .session import FALSE_ROOT, REWIND, SKIPPED, QwenSession
 
 
-class QwenLoader(Loader[QwenSession]):
+class QwenLoader(Loader[QwenSession], RecognisesTornMessages):
     survives_bad_lines = True
+    message_mark = re.compile(rb'"type"\s*:\s*"(?:user|assistant|tool_result)"|"parts"\s*:|"chat_compression"')
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         if as_written and any(not row.flags & HIDDEN for row in self.session.strangers):

@@ -1,0 +1,133 @@
+"""Account for the messages that the intended history does not hold.
+
+Every message is resumed, discarded on purpose, or lost. `Analysis` settles that for the intended history. This module
+finds the losses outside it: messages that fit nowhere, and messages of which only a fragment is left.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..adapter.abilities import RecognisesTornMessages
+from ..core.entry import ASIDE, FRESH, MESSAGES, PROMPT, REPLY, THINKING, Entry, by_position
+from ..storage import salvage
+from .branches import SideBranch, surroundings
+from .loss import Analysis
+
+_FRAGMENT_BYTES = 1 << 16  # A record says what it is near its start, so a longer fragment is not read to its end.
+
+
+def unplaced_branches(analysis: Analysis) -> list[SideBranch]:
+    """The side branches that are attached to nothing, and that no rewind, compaction or new start explains.
+
+    Ask for the result with `analysis.once`.
+    """
+    if not (roots := _detached_roots(analysis)):
+        return []
+    branches = analysis.once(surroundings).branches
+    unplaced = []
+    discarded = {row for branch in branches if branch.fork for row in branch.messages}
+    for branch in branches:
+        if branch.root not in roots:
+            continue
+        if _was_discarded(analysis, branch, discarded):
+            discarded.update(branch.messages)
+        elif any(row.kind in (PROMPT, REPLY) and not row.flags & THINKING for row in branch.messages):
+            unplaced.append(branch)
+    return unplaced
+
+
+def _detached_roots(analysis: Analysis) -> set[Entry]:
+    """The rows off the chain that have no parent in the file, and that were written after the conversation began.
+
+    Older rows belong to an earlier start. If a broken link cuts them off, the walk has reported that link.
+    """
+    graph, history = analysis.graph, analysis.history
+    if not (history.chain and analysis.session.agent.parent_key):
+        return set()
+    first = history.chain[0]
+    return {
+        row
+        for row in history.side_rows
+        if row.parent not in graph.by_id
+        and not row.flags & (ASIDE | FRESH)
+        and (row.start > first.start or "" < first.time < row.time)
+    }
+
+
+def _was_discarded(analysis: Analysis, branch: SideBranch, discarded: set[Entry]) -> bool:
+    """Whether the file shows that the user left this detached branch on purpose."""
+    graph, root, opening = analysis.graph, branch.root, branch.messages[0]
+    first = next(iter(analysis.messages), root)
+    if root.start < first.start and graph.restarts_between(opening, first):
+        return True
+    if opening.kind == PROMPT and _is_sibling_of_the_chain(analysis, root):
+        return True
+    # A broken link inside a rewound branch costs nothing, since the whole branch was discarded.
+    messages = analysis.once(_messages_in_file_order)
+    at = bisect_left(messages, opening.start, key=by_position)
+    if at and messages[at - 1] in discarded:
+        return True
+    # A prompt that was sent again says nothing that the conversation lacks.
+    is_lone = len(branch.messages) == 1
+    neighbours = (row for row in messages[max(0, at - 1) : at + 2] if row in analysis.chain_index)
+    return is_lone and any(analysis.session.same_content(opening, row) for row in neighbours)
+
+
+def _is_sibling_of_the_chain(analysis: Analysis, root: Entry) -> bool:
+    """Whether a row of the conversation names the same missing parent, which is the shape that a rewind leaves."""
+    if root.parent is None:
+        # Some clients let the user start again from the top, and then return to the first branch.
+        return not analysis.loader.rewinds_only_to_prompts
+    return root.parent in analysis.once(_missing_parents_of_the_chain)
+
+
+def _missing_parents_of_the_chain(analysis: Analysis) -> set[str | None]:
+    return {row.parent for row in analysis.history.chain if row.parent not in analysis.graph.by_id}
+
+
+def _messages_in_file_order(analysis: Analysis) -> list[Entry]:
+    return [row for row in analysis.graph.main if row.kind in MESSAGES]
+
+
+def torn_messages(analysis: Analysis) -> set[int]:
+    """The offsets of the bad lines whose fragments show that they held a message of the intended conversation.
+
+    Ask for the result with `analysis.once`.
+    """
+    if not isinstance(loader := analysis.loader, RecognisesTornMessages):
+        return set()
+    messages, intended = analysis.once(_messages_in_file_order), set(analysis.messages)
+    offsets = set()
+    for bad in analysis.session.bad_lines:
+        for start, fragment in _fragments(analysis, bad):
+            if not loader.message_mark.search(fragment):
+                continue
+            at = bisect_left(messages, start, key=by_position)
+            neighbours = messages[max(0, at - 1) : at + 1]
+            is_amid_discarded = at < len(messages) and intended.isdisjoint(neighbours)
+            was_written_again = any(analysis.session.raw(row).startswith(fragment) for row in neighbours)
+            if not (is_amid_discarded or was_written_again):
+                offsets.add(bad.start)
+    return offsets
+
+
+def _fragments(analysis: Analysis, bad: salvage.BadLine) -> Iterator[tuple[int, bytes]]:
+    """Each piece of a record on a bad line, with its offset. A zeroed block leaves pieces of two records."""
+    for start, end in bad.gaps() if bad.kind in (salvage.TORN, salvage.MALFORMED) else ():
+        for piece in re.finditer(rb"[^\0\r\n]+", analysis.session.source.read(start, end)):
+            yield start + piece.start(), piece[0][:_FRAGMENT_BYTES]
+
+
+def unsent_prompts(analysis: Analysis) -> list[Entry]:
+    """The answered prompts that the newest client leaves out by a rule of its own, although nothing is damaged.
+
+    A prompt with no answer may be a real command of the client, which the model never saw in the first place.
+    """
+    if not (left_out := set(analysis.newest.resumed.left_out)):
+        return []
+    pairs = pairwise(analysis.messages)
+    return [row for row, following in pairs if row in left_out and (row.kind, following.kind) == (PROMPT, REPLY)]

@@ -1,0 +1,69 @@
+"""Make sure that every lost message has a finding, even where no other rule knows why it is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..analysis.accounting import unplaced_branches, unsent_prompts
+from ..analysis.branches import SideBranch
+from ..analysis.loss import Analysis
+from ..core.entry import NAMELESS
+from ..core.session import Session
+from ..words import count, cut_off
+from .links import BROKEN_LINKS
+from .rule import Fault, Layer, Rule
+
+UNEXPLAINED_LOSS = Rule("unexplained-loss", Layer.GRAPH)
+UNSENT_PROMPT = Rule("unsent-prompt", Layer.CONTENT)
+
+EXPORT_LOST = ("export", "--only", "lost")
+
+
+def unreported_losses(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault]:
+    """A fault for each loss that none of `faults`, which the rules have found, accounts for."""
+    yield from _unexplained_loss(analysis, faults)
+    if branches := analysis.once(unplaced_branches):
+        # The check for broken links has reported each branch that the walk weighed and would not link in.
+        reported = {relink.evidence for relink in analysis.history.rejected_relinks}
+        for branch in branches:
+            if not branch.root.flags & NAMELESS and reported.isdisjoint(branch.messages):
+                yield _unplaced_branch(branch)
+
+
+def _unexplained_loss(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault]:
+    """Report a loss of intended messages unless there is an error in the layer that could have caused it."""
+    if not analysis.worst.lost:
+        return
+    faulty_layers = {fault.layer for fault in faults if fault.severity == "error"}
+    is_caused_by_records = not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.relinks)
+    if Layer.GRAPH in faulty_layers or (faulty_layers - {Layer.CONTENT} and is_caused_by_records):
+        return
+    losses = analysis.by_links if analysis.lost_by_links else analysis.as_written
+    losing = [loss for loss in losses if loss.lost]
+    line = min(row.line for row in losing[0].lost)
+    message = f"on {analysis.label(losing)}, {cut_off(len(losing[0].lost))}, from this line on, for no known cause"
+    yield Fault("error", line, message, rule=UNEXPLAINED_LOSS.id, layer=UNEXPLAINED_LOSS.layer)
+
+
+def _unplaced_branch(branch: SideBranch) -> Fault:
+    """This is only a warning, because the row that is missing may have shown that the user discarded the branch."""
+    root = branch.root
+    if root.parent is None:
+        rule, problem = BROKEN_LINKS["null"], f"this {root.kind} row has no parent"
+    else:
+        rule, problem = BROKEN_LINKS["missing"], f"this {root.kind} row's parent is not in the file"
+    message = (
+        f"{problem}, and nothing shows where it belongs; "
+        f"resume leaves out {count(len(branch.messages), 'message')} from here on"
+    )
+    return Fault("warning", root.line, message, way_out=EXPORT_LOST, rule=rule.id, layer=rule.layer)
+
+
+@UNSENT_PROMPT.check(Session)
+def prompts_left_out(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    for row in unsent_prompts(analysis):
+        message = (
+            f"on resume {session.agent.name} takes this prompt for a command and leaves it out, "
+            "so the model sees the answer without the question"
+        )
+        yield Fault("warning", row.line, message, quote=session.preview(row), way_out=EXPORT_LOST)
