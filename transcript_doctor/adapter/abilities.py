@@ -116,6 +116,12 @@ class SendsLoneSurrogates(ABC):
         """Whether the half character on this row's line reaches an API that refuses it."""
 
 
+class RecognisesTornMessages:
+    """For a client that skips bad lines, where a torn line is an error only if it costs a message."""
+
+    message_mark: ClassVar[re.Pattern[bytes]]  # matches a fragment of a message's record, and of no other record
+
+
 class DestroysSessions(ABC):
     @abstractmethod
     def danger(self, resumed: Resumed) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import branches, files, lines, links, records, separators, tips, tools
+from . import accounting, branches, files, lines, links, records, separators, tips, tools
 from .rule import Check
 
 CHECKS: list[Check[Any]] = [
@@ -27,4 +27,5 @@ CHECKS: list[Check[Any]] = [
     *tips.WRONG_TIP_CHECKS,
     branches.two_writers,
     tools.unpaired_calls,
+    accounting.prompts_left_out,
 ]
