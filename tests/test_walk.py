@@ -20,6 +20,10 @@ def safe(line, rule):
     return f"{line} error {rule} safe-fix"
 
 
+def unplaced(line, rule):
+    return f"{line} warning {rule} no-fix"
+
+
 def unsafe(line, rule):
     return f"{line} error {rule} unsafe-fix"
 
@@ -326,7 +330,7 @@ SWAPS = {
         [safe(3, DANGLING)],
         "U1 A1 U2 A2 U3",
     ),
-    "none: the root below is later": ("A1 <gone, U9 <null, U2 <A1", [], "A1 U2"),
+    "none: the root below is later": ("A1 <gone, U9 <null, U2 <A1", [unplaced(2, NULL)], "A1 U2"),
     "none: the newer row is a rewound one": ("U1, A1, U9 time=45, U2 <A1, A2", [], "U1 A1 U2 A2"),
     "none: the newer row is bookkeeping": (
         "U1, A1, T <gone time=35, U2 <A1 time=33",
@@ -343,9 +347,13 @@ SWAPS = {
         "U1 U2 A1",
     ),
     "a result and its call": ("U1, R1 <C1 time=30, C1 <U1 time=20, A1 <gone", [safe(4, DANGLING)], "U1 R1 [Bash] A1"),
-    "none: the root below has no time": ("A1 <gone, U9 <null time=none, U2 <A1", [], "A1 U2"),
+    "none: the root below has no time": ("A1 <gone, U9 <null time=none, U2 <A1", [unplaced(2, NULL)], "A1 U2"),
     "none: the root below is a command": ("A1 <gone time=20, X <null time=10, U2 <A1", [], "A1 U2"),
-    "none: the older prompt below is no root": ("A1 <gone time=20, U9 <lost time=10, U2 <A1", [], "A1 U2"),
+    "none: the older prompt below is no root": (
+        "A1 <gone time=20, U9 <lost time=10, U2 <A1",
+        [unplaced(2, DANGLING)],
+        "A1 U2",
+    ),
     "none: the older row below is late bookkeeping": (
         "U1, A1 <gone, L <U1 time=15",
         [safe(2, DANGLING), safe(3, "late-system-row")],
@@ -391,10 +399,14 @@ SWAPS = {
     "at the top, with no times": ("A1 <null time=none, U1 <null time=none, U2 <A1", [safe(1, NULL)], "A1 U1 U2"),
     "none: the root below has its own reply": (
         "T <null time=10, U9 <null time=10, A9, A1 <T",
-        [],
+        [unplaced(2, NULL)],
         "A1",
     ),
-    "none: the rows ahead have their prompt": ("T <null time=10, U9 <null time=10, U1 <T, A1", [], "U1 A1"),
+    "none: the rows ahead have their prompt": (
+        "T <null time=10, U9 <null time=10, U1 <T, A1",
+        [unplaced(2, NULL)],
+        "U1 A1",
+    ),
     "at the end, where the reply's tokens do not rise": (
         "U1, A1 tokens=2000, A2 <U2 time=40 tokens=2000, U2 <gone time=30",
         [unsafe(4, DANGLING), safe(4, "wrong-tip")],
@@ -426,7 +438,7 @@ SWAPS = {
         [safe(3, DANGLING)],
         "U1 A1 U2 U9 A2",
     ),
-    "none: the root below is a reply": ("U2 <gone time=20, A1 <null time=10, A2 <U2", [], "U2 A2"),
+    "none: the root below is a reply": ("U2 <gone time=20, A1 <null time=10, A2 <U2", [unplaced(2, NULL)], "U2 A2"),
     "at the top, with a root of its own": (
         "C1 <null time=20, U1 <null time=10, R1 <C1, A1",
         [safe(1, NULL)],
@@ -514,7 +526,11 @@ FORKS = {
     "a rewound turn holds a result": ("U1, A1, U2, C2, R2, A2, U3 <A1, A3", [], "U1 A1 U3 A3"),
     "a result and a prompt are left behind": ("U1, C1, R1, U2, A2 <C1", [safe(5, STRANDED)], "U1 [Bash] R1 U2 A2"),
     "only a stray result follows the branch": ("U1, A1, R9 <U1", [safe(3, "wrong-tip")], "U1 A1"),
-    "a prompt at a root is not part of the branch": ("U1, A1, U9 <null, U2 <U1", [safe(4, STRANDED)], "U1 A1 U2"),
+    "a prompt at a root is not part of the branch": (
+        "U1, A1, U9 <null, U2 <U1",
+        [unplaced(3, NULL), safe(4, STRANDED)],
+        "U1 A1 U2",
+    ),
     "what follows /clear is not either": ("U1, A1, X <gone, U9, A9, L <A1, U2", [], "U1 A1 U2"),
     "the branch's break follows progress": (
         "U1, P, A1 <gone, L <U1, U2",
