@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from transcript_doctor.storage import store
+from transcript_doctor.system.folders import SYSTEM_ROOT_VARIABLE
 
 OVERRIDES = (
     "CLAUDE_CONFIG_DIR",
@@ -22,10 +23,23 @@ OVERRIDES = (
     "OPENCLAW_STATE_DIR",
     "PI_CODING_AGENT_DIR",
     "PI_CODING_AGENT_SESSION_DIR",
-    "XDG_DATA_HOME",
+    "CLAUDE_CODE_PROJECT_DIR_NAME",
+    "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+    "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
     "FORCE_COLOR",
     "NO_COLOR",
 )
+FOLDERS_IN_HOME = {
+    "HOME": "",
+    "USERPROFILE": "",
+    "APPDATA": "AppData/Roaming",
+    "LOCALAPPDATA": "AppData/Local",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_RUNTIME_DIR": ".run",
+}
 
 settings.register_profile(
     "seeded",
@@ -43,8 +57,11 @@ def scratch_home(tmp_path, monkeypatch):
     """The default folders are where real agents keep their files, so no test may see the real ones."""
     home = tmp_path / "home"
     home.mkdir()
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(home))
+    # These are environment variables so that spawned processes get them too.
+    for name, folder in FOLDERS_IN_HOME.items():
+        monkeypatch.setenv(name, str(home / folder))
+    for name in (SYSTEM_ROOT_VARIABLE, "XDG_CONFIG_DIRS", "XDG_DATA_DIRS"):
+        monkeypatch.setenv(name, str(tmp_path / "system"))
     for name in OVERRIDES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TZ", "UTC")

@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from transcript_doctor.analysis.loss import Analysis
@@ -20,6 +21,11 @@ FIXTURES = ROOT / "fixtures"
 COMMAND = [sys.executable, "-m", "transcript_doctor"]
 
 
+def posix_only(reason):
+    """A mark that skips a test on Windows, and says why."""
+    return pytest.mark.skipif(sys.platform == "win32", reason=reason)
+
+
 def inflate(data):
     return data.replace(b"<6 MiB>", b"x" * (6 << 20)).replace(b'"<deep>"', b"[" * 10**6 + b"]" * 10**6)
 
@@ -27,7 +33,7 @@ def inflate(data):
 class Case:
     def __init__(self, name):
         self.name, self.folder = name, FIXTURES / name
-        self.expected = json.loads((self.folder / "expected.json").read_text())
+        self.expected = json.loads((self.folder / "expected.json").read_text("utf-8"))
         self.flags = self.expected.get("repair")
 
     @property

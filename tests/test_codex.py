@@ -248,9 +248,8 @@ def test_the_index_decides_the_provider_and_system_settings_may_define_it(monkey
     path = save(paginated(*TWO, model_provider="openai"))
     write("codex/config.toml", "")
     set_index(path.resolve(), provider="relay")
-    monkeypatch.setattr(state, "_SYSTEM_SETTINGS", "absent")
     assert findings(path) == ["1 error unknown-provider no-fix"]
-    os.mkdir("absent")
+    os.makedirs(state._system_folder())
     assert findings(path) == []
 
 
@@ -356,7 +355,6 @@ def test_rescue_brings_back_a_branch_that_was_rolled_back():
 
 
 def test_rescue_moves_the_project_and_takes_the_configured_provider(monkeypatch):
-    monkeypatch.setattr(state, "_SYSTEM_SETTINGS", "absent")
     settings = event("thread_settings_applied", thread_settings={"cwd": "/old", "model_provider_id": "relay"})
     path = save(paginated(settings, *TWO, model_provider="relay"))
     write("codex/config.toml", 'model_provider = "gateway"\n[model_providers.gateway]')

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -90,8 +89,3 @@ class Home:
     def remnants(self, path: str, id: str) -> list[Remnant]:
         """Text of the session in its other files. The session's own file may be gone."""
         return []
-
-
-def folder_from(variable: str, default: str) -> str:
-    """The folder that an environment variable names, or else the default."""
-    return os.path.expanduser(os.environ.get(variable) or default)

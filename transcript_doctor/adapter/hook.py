@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..values import Record
@@ -28,5 +29,8 @@ class Hook(ABC):
     def settings_path(self) -> str: ...
 
     @abstractmethod
-    def configured(self, settings: bytes, command: str | None, at_end: bool) -> bytes:
-        """The settings with our hook as `command`, or without it, and all else as it was."""
+    def configured(self, settings: bytes, command: Sequence[str], at_end: bool) -> bytes:
+        """The settings with a hook that runs the words of `command`, or with no hook of ours if `command` is empty.
+
+        Everything else in the settings stays as it was.
+        """

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..catalog import schema_problem
 from ..errors import DoctorError, reason
 from ..storage.source import open_source
+from ..system.paths import relative_path
 from ..values import dig
 from .config import Settings
 from .results import FileReport, Finding, Report, Vanished
@@ -70,15 +71,15 @@ class Baseline:
     def sparing(self, settings: Settings) -> Settings:
         """Settings under which `repair` leaves the files that are broken on purpose."""
         return settings._replace(
-            spared=frozenset(os.path.join(self.folder, *key.path.split("/")) for key in self.known)
+            spared=frozenset(os.path.normpath(os.path.join(self.folder, key.path)) for key in self.known)
         )
 
     def _key(self, file: FileReport, finding: Finding) -> Known:
-        path = os.path.relpath(os.path.realpath(file.path), self.folder).replace(os.sep, "/")
+        path = relative_path(os.path.realpath(file.path), self.folder).replace(os.sep, "/")
         return Known(path, finding.rule, finding.severity, " ".join(filter(None, (file.session, finding.row))))
 
     def _path_of(self, key: Known) -> str:
-        return os.path.relpath(os.path.join(self.folder, key.path))
+        return relative_path(os.path.join(self.folder, key.path))
 
     def _within(self, report: Report, paths: Sequence[str], settings: Settings) -> Counter[Known]:
         """What this run was able to see. A pre-commit hook is given only the files that changed."""

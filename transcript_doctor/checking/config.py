@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ..catalog import require_rules, schema_problem
 from ..errors import DoctorError
+from ..system.paths import relative_path
 
 TABLE = "transcript-doctor"
 
@@ -54,7 +55,7 @@ class Settings(NamedTuple):
 
     def _matches(self, glob: str, path: str) -> bool:
         """A glob matches a path or any folder above it; one with no slash also matches a name at any depth."""
-        relative = os.path.relpath(path, self.root).replace(os.sep, "/")
+        relative = relative_path(path, self.root).replace(os.sep, "/")
         glob = glob.removeprefix("./").rstrip("/")
         patterns = [glob, glob.replace("**/", "")]
         if any(fnmatchcase(relative, pattern) or fnmatchcase(relative, f"{pattern}/*") for pattern in patterns):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..system.processes import usable_cores
 from .results import Outcome
 
 if TYPE_CHECKING:
@@ -22,8 +23,7 @@ _FILE_OVERHEAD = 64 << 10  # opening a file costs about as much as reading this
 
 
 def worthwhile_jobs(paths: list[str]) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    most, work = min(cores, len(paths)), 0
+    most, work = min(usable_cores(), len(paths)), 0
     for path in paths if most > 1 else ():
         with suppress(OSError):
             work += os.path.getsize(path) + _FILE_OVERHEAD

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import io
 import os
 import signal
 import sys
@@ -18,6 +17,7 @@ import click
 from ..collector import collector_paused
 from ..errors import DoctorError, Failure, reason
 from ..report.escape import argument, path_text, plain, readable
+from ..system.console import prepare_output
 
 HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 
@@ -47,12 +47,10 @@ class Program(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         if sys.stderr is None:
-            sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+            sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
         if sys.stdout is None:
             sys.exit(complain("standard output is closed"))
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+        prepare_output()
         atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a small scan
         try:
             return super().main(*args, **kwargs)

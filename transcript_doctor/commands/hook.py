@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from ..checking.config import Settings
 from ..checking.results import FileReport
 from ..checking.scanning import scan_file
 from ..errors import DoctorError, reason
+from ..system.shell import installed_script
 
 
 class Verdict(NamedTuple):
@@ -56,7 +56,7 @@ def configure(hook: Hook, install: bool, repairs: bool) -> bool:
     path = hook.settings_path()
     try:
         old = Path(path).read_bytes() if os.path.isfile(path) else b""
-        command = shlex.join([*_program(), "hook", *(["--repair"] if repairs else [])]) if install else None
+        command = [*_program(), "hook", *(["--repair"] if repairs else [])] if install else []
         if (new := hook.configured(old, command, at_end=repairs)) == old or not (old or install):
             return False
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -67,8 +67,6 @@ def configure(hook: Hook, install: bool, repairs: bool) -> bool:
 
 
 def _program() -> list[str]:
-    """By its full path, since the client's PATH may lack it."""
-    import sysconfig
-
-    script = os.path.join(sysconfig.get_path("scripts"), "transcript-doctor")
-    return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "transcript_doctor"]
+    """The words that start this program. They give its full path, since the client's PATH may lack it."""
+    script = installed_script("transcript-doctor")
+    return [script] if script else [sys.executable, "-P", "-m", "transcript_doctor"]

@@ -129,7 +129,8 @@ class FileText:
             self.out.line(f"  backup: {path_text(backup if os.path.isabs(path) else relative(backup))}")
             self.out.line("  undo:   ", (command([PROGRAM, "undo", argument(path)]), "cyan"))
         if about.resume:
-            self.out.line("  resume: ", (in_project(about.project, about.resume), "cyan"))
+            for number, line in enumerate(in_project(about.project, about.resume)):
+                self.out.line("          " if number else "  resume: ", (line, "cyan"))
 
 
 def name_for(file: FileReport) -> list[str]:

@@ -19,4 +19,5 @@ def print_rescued(done: Rescued) -> None:
     out.line("The original is unchanged." if done.written else "Nothing was written.")
     if done.written and done.resume:
         out.line("To go on in it:")
-        out.line("  ", (in_project(done.project, done.resume), "bold cyan"))
+        for line in in_project(done.project, done.resume):
+            out.line("  ", (line, "bold cyan"))

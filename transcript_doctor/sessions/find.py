@@ -14,6 +14,7 @@ from ..core.session import Origin, Session
 from ..errors import Failure, reason
 from ..storage import backups
 from ..storage.source import open_source
+from ..system.paths import is_foreign, local_path, parts_below
 from . import discover
 from .identify import sample_of
 from .open import origins_in
@@ -95,7 +96,7 @@ def with_notes(summary: Summary) -> Summary:
     """With what its surroundings say."""
     home = registry.agent_for(summary.format).home
     notes = [*summary.notes, *home.notes(summary)]
-    if home.lists_by_project and os.path.isabs(summary.project) and not os.path.isdir(summary.project):
+    if home.lists_by_project and (project := local_path(summary.project)) and not os.path.isdir(project):
         message = "its project's folder is not on this machine, and the client lists sessions by their folder"
         notes.append(Note("project-moved", message, ["rescue", "--project", "."]))
     if holder := home.holder(summary.path, summary.id):
@@ -109,5 +110,7 @@ def _is_named(summary: Summary, phrase: str) -> bool:
 
 def _is_within(project: str, folder: str) -> bool:
     """Whether the project is that folder or lies below it, under either of the folder's names."""
+    if is_foreign(folder):
+        return parts_below(project, folder) is not None
     names = {os.path.abspath(folder), os.path.realpath(folder)}
-    return bool(project) and any(os.path.join(project, "").startswith(os.path.join(name, "")) for name in names)
+    return any(parts_below(local_path(project), name) is not None for name in names)

@@ -16,10 +16,8 @@ from ..adapter.versions import unknown_format
 from ..core.session import Origin, Session
 from ..errors import DoctorError
 from ..storage import backups
-from ..storage.source import BLOCK, FileSource, Source
+from ..storage.source import BLOCK, MAX_UNPACKED, FileSource, Source
 from .identify import Identity, foreign_share, identify, sample_of
-
-MAX_UNPACKED = 1 << 30
 
 # Past these, a small archive is no session, and reading it would take minutes.
 _FREELY_UNPACKED = 32 << 20
@@ -92,22 +90,14 @@ def _in_wide_text(path: str, source: Source, encoding: str) -> Iterator[tuple[Ag
 
 
 def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
-    from tempfile import SpooledTemporaryFile
+    from ..storage.compressed import open_unpacked
 
-    from ..storage.compressed import decompress
-
-    with SpooledTemporaryFile(32 << 20) as unpacked:
-
-        def unpack(limit: int) -> FileSource:
-            source.file.seek(0)
-            unpacked.seek(0)
-            decompress(source.file, unpacked, limit)
-            return FileSource(unpacked)
-
-        if not (identity := _live(path, unpack(BLOCK))):  # a look first, in case it is a large data set
+    with open_unpacked(source, BLOCK) as beginning:  # It may be a large data set, which is not worth unpacking.
+        if not (identity := _live(path, beginning)):
             return
-        limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO * source.size)
-        if (lines := unpack(limit)).size > limit:
+    limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO * source.size)
+    with open_unpacked(source, limit) as lines:
+        if lines.size > limit:
             raise DoctorError(f"not checked: it unpacks to more than {limit >> 20:,} MiB")
         if sum(block.count(b"\n") for block in lines.blocks()) > _FREE_LINES + source.size:
             raise DoctorError("not checked: it unpacks to more lines than it has bytes, so they cannot be records")

@@ -17,6 +17,7 @@ from ..collector import collector_paused
 from ..core.session import Session
 from ..errors import DoctorError, reason
 from ..storage.source import open_source
+from ..system.paths import has_separator, local_path
 from ..words import short_ids, shortened
 from . import discover
 from .find import DELETED, Filter, find_sessions
@@ -89,19 +90,19 @@ class Resolver:
 
     def _newest_here(self) -> Summary:
         """Of this folder, or else of the nearest one above it that has any, short of the home folder."""
-        by_project: dict[str, Summary] = {}
+        by_project: dict[Path, Summary] = {}
         for each in self.sessions:
-            if os.path.isabs(each.project) and "\0" not in each.project and DELETED not in each.notes:
-                by_project.setdefault(os.path.realpath(each.project), each)
+            if (project := local_path(each.project)) and "\0" not in project and DELETED not in each.notes:
+                by_project.setdefault(Path(os.path.realpath(project)), each)
         here, home = Path.cwd(), Path.home()
         for folder in (here, *takewhile(lambda folder: folder not in (home, folder.parent), here.parents)):
-            if str(folder) in by_project:
-                return by_project[str(folder)]
+            if folder in by_project:
+                return by_project[folder]
         raise DoctorError("no session was held in this folder; `transcript-doctor list` shows those of all folders")
 
 
 def _looks_like_a_path(name: str) -> bool:
-    return os.sep in name or discover.may_be_transcript(name)
+    return has_separator(name) or discover.may_be_transcript(name)
 
 
 @contextmanager

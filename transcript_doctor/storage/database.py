@@ -7,9 +7,10 @@ import sqlite3
 import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from ..errors import DoctorError, reason
+from ..system.locks import LOCKLESS_SQLITE_VFS
+from ..system.paths import sqlite_uri
 
 _READS_STRICT_TABLES = (3, 37)
 _LOG_HEADER, _FRAME_HEADER = 32, 24
@@ -18,11 +19,11 @@ _BYTE_ORDERS = {b"\x37\x7f\x06\x82": "<", b"\x37\x7f\x06\x83": ">"}  # of a log'
 
 @contextmanager
 def read_database(path: str) -> Iterator[sqlite3.Connection]:
-    """One consistent view, with text as bytes. Any error of SQLite's becomes a `DoctorError`."""
-    real = Path(path).resolve()
-    options = _options(str(real))
+    """Open one consistent view of the database, which gives text as bytes. SQLite's errors become `DoctorError`s."""
+    real = os.path.realpath(path)
+    options = _options(real)
     try:
-        with closing(sqlite3.connect(f"{real.as_uri()}?mode=ro&{options}", uri=True)) as database:
+        with closing(sqlite3.connect(f"{sqlite_uri(real)}?mode=ro&{options}", uri=True)) as database:
             database.text_factory = bytes
             if options.startswith("vfs"):
                 database.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -39,11 +40,11 @@ def read_database(path: str) -> Iterator[sqlite3.Connection]:
 
 
 def _options(path: str) -> str:
-    """To read the write-ahead log SQLite needs an index of it, and would make a `-shm` file for that."""
+    """The URI options that keep SQLite from creating a `-shm` file, its index of the write-ahead log."""
     try:
         is_empty, has_commit = not os.path.getsize(path + "-wal"), _holds_a_commit(path + "-wal")
     except FileNotFoundError:
-        return "immutable=1"  # nobody has it open
+        return "immutable=1"  # Without a log, no program has the database open.
     except OSError as error:
         raise DoctorError(f"its write-ahead log cannot be read: {reason(error)}") from error
     if os.path.exists(path + "-shm") and (has_commit or is_empty):
@@ -51,7 +52,7 @@ def _options(path: str) -> str:
     # An exclusive connection keeps the index in memory, and this VFS takes no lock for it. On closing, though, it would
     # delete a log that holds nothing to write back.
     if has_commit:
-        return "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
+        return f"vfs={LOCKLESS_SQLITE_VFS}"
     return "immutable=1"
 
 

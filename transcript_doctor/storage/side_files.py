@@ -1,4 +1,4 @@
-"""Files that a client keeps beside its sessions. One that is missing or corrupt costs only its evidence."""
+"""Files that a client keeps beside its sessions. One that is missing or corrupt is read as empty, with no error."""
 
 from __future__ import annotations
 

@@ -15,6 +15,7 @@ from ..errors import DoctorError
 from ..system.files import open_without_waiting
 
 BLOCK = 1 << 18
+MAX_UNPACKED = 1 << 30  # The most that is read from a compressed file.
 
 
 class Source(ABC):

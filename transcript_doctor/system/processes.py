@@ -1,4 +1,4 @@
-"""Whether a client's process is still running. psutil is slow to import, so each function imports it on use."""
+"""Processes: whether a client still runs, and where. psutil is slow to import, so it is imported only on use."""
 
 from __future__ import annotations
 
@@ -54,6 +54,11 @@ def _parse_lstart(text: str) -> float:
     import calendar
 
     return calendar.timegm(time.strptime(text.strip(), "%a %b %d %H:%M:%S %Y"))
+
+
+def usable_cores() -> int:
+    """How many processor cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def working_in(folder: str) -> list[int]:

@@ -9,35 +9,35 @@ import time
 from collections.abc import Iterator
 
 from ...adapter.abilities import RemembersDeleted
-from ...adapter.home import Holder, Home, Note, Remnant, Summary, folder_from
+from ...adapter.home import Holder, Home, Note, Remnant, Summary
+from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
+from ...system.folders import folder_from, system_settings_folder
 from ...system.processes import is_running
 from ...values import UUID_PATTERN, Record, dig, string, total
 from ...words import count, shortened
+from .projects import is_folder_name, project_folder
 
 _DAY = 86_400
 _CLEANUP_DAYS = 30
 _WARNING_DAYS = 7
 _PASTE = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
+_document = while_unchanged(side_document)
 
 
 def config_folder() -> str:
     return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
-def project_folder(config: str, project: str) -> str:
-    return os.path.join(config, "projects", re.sub(r"[^A-Za-z0-9]", "-", project))
-
-
 def place_of(path: str) -> tuple[str, str] | None:
     """The configuration folder and the project's folder in it, if the file lies where the client keeps sessions."""
     path, config = os.path.abspath(path), os.path.abspath(config_folder())
-    inside = path.removeprefix(os.path.join(config, "projects", ""))
-    if inside != path and os.sep in inside:
-        return config, os.path.join(config, "projects", inside.partition(os.sep)[0])
+    projects = os.path.join(config, "projects", "")
+    if os.path.normcase(path).startswith(os.path.normcase(projects)) and os.sep in (inside := path[len(projects) :]):
+        return config, projects + inside.partition(os.sep)[0]
     folder = os.path.dirname(path)
     config, name = os.path.split(os.path.dirname(folder))
-    return (config, folder) if name == "projects" and os.path.basename(folder).startswith("-") else None
+    return (config, folder) if name == "projects" and is_folder_name(os.path.basename(folder)) else None
 
 
 def name_of(path: str) -> str:
@@ -73,9 +73,7 @@ class ClaudeHome(Home, RemembersDeleted):
     def notes(self, summary: Summary) -> list[Note]:
         if not (place := place_of(summary.path)):
             return []
-        settings = os.path.join(place[0], "settings.json")
-        period = dig(side_document(settings), "cleanupPeriodDays")
-        period = period if type(period) in (int, float) and 0 <= period < 1e9 else _CLEANUP_DAYS
+        period = _cleanup_days(place[0])
         try:
             left = period - (time.time() - os.path.getmtime(summary.path)) / _DAY
         except OSError:
@@ -115,13 +113,27 @@ class ClaudeHome(Home, RemembersDeleted):
         ]
 
 
+def _cleanup_days(config: str) -> float:
+    """How long the client keeps a session. An administrator's managed settings override the user's."""
+    managed = system_settings_folder(
+        linux="/etc/claude-code",
+        macos="/Library/Application Support/ClaudeCode",
+        windows=r"C:\Program Files\ClaudeCode",
+    )
+    for settings in (os.path.join(managed, "managed-settings.json"), os.path.join(config, "settings.json")):
+        days = dig(_document(settings), "cleanupPeriodDays")
+        if type(days) in (int, float) and 0 <= days < 1e9:
+            return float(days)
+    return _CLEANUP_DAYS
+
+
 def processes_with(path: str) -> list[Record]:
     """The client's entries for its live processes that have this session open."""
     if not (place := place_of(path)):  # a copy elsewhere has the same id, but is not the file that is open
         return []
     folder = os.path.join(place[0], "sessions")
     files = [os.path.join(folder, name) for name in names_in(folder) if name_of(name).isdecimal()]
-    entries = [(side_document(file), file) for file in files]
+    entries = [(_document(file), file) for file in files]
     return [entry for entry, file in entries if dig(entry, "sessionId") == name_of(path) and _is_running(entry, file)]
 
 
@@ -130,7 +142,7 @@ def _is_running(entry: Record, path: str) -> bool:
 
 
 def _history(config: str) -> Iterator[Record]:
-    """The typed prompts, less the commands for the client and for the shell."""
+    """The prompts that the user typed, without slash commands and shell commands."""
     for entry in side_records(os.path.join(config, "history.jsonl"), lambda record: "display" in record):
         text = string(entry.get("display"))
         is_command = text.startswith("!") or re.fullmatch(r"/[\w:-]+\s*\S*\s*", text)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 from codecs import BOM_UTF8
+from collections.abc import Sequence
 from typing import Any
 
 from ...adapter.hook import Hook, HookEvent
 from ...errors import DoctorError
 from ...storage import splice
+from ...system.shell import hook_line
 from ...values import Record, array, dig, string
 from .behaviours import NEWEST_RUN
 from .home import config_folder, name_of, processes_with
@@ -39,19 +42,25 @@ class ClaudeHook(Hook):
     def settings_path(self) -> str:
         return os.path.join(config_folder(), "settings.json")
 
-    def configured(self, settings: bytes, command: str | None, at_end: bool) -> bytes:
+    def configured(self, settings: bytes, command: Sequence[str], at_end: bool) -> bytes:
         settings = settings if settings.removeprefix(BOM_UTF8).strip() else b"{}\n"
         old = _hooks_in(settings)
         hooks = dict(old)
         for event in (_START, _END):
             groups = [kept for group in old.get(event, []) if (kept := _without_ours(group)) is not None]
             if command and (at_end or event == _START):
-                groups.append({"hooks": [{"type": "command", "command": command, "timeout": _SECONDS}]})
+                groups.append({"hooks": [{"type": "command", **_call(command), "timeout": _SECONDS}]})
             if groups:
                 hooks[event] = groups
             elif old.get(event):
                 del hooks[event]
         return settings if hooks == old else _with_hooks(settings, hooks)
+
+
+def _call(command: Sequence[str]) -> Record:
+    """With `args` the client uses no shell. Releases before 2.1.139 lack that field, so a plain line is preferred."""
+    line = hook_line(command)
+    return {"command": line} if line else {"command": command[0], "args": list(command[1:])}
 
 
 def _hooks_in(settings: bytes) -> Record:
@@ -68,13 +77,14 @@ def _hooks_in(settings: bytes) -> Record:
 def _without_ours(group: Any) -> Any:
     """None if the group held only ours."""
     hooks = array(dig(group, "hooks"))
-    others = [hook for hook in hooks if not _is_ours(string(dig(hook, "command")))]
+    others = [hook for hook in hooks if not _is_ours(hook)]
     return group if others == hooks else {**group, "hooks": others} if others else None
 
 
-def _is_ours(command: str) -> bool:
-    """Whether the command is a call of our hook and nothing else. Any longer command is the user's own, and stays."""
-    call = _HOOK_CALL.fullmatch(command)
+def _is_ours(hook: object) -> bool:
+    """Whether the hook calls ours and does nothing else. Any longer command is the user's own, and stays."""
+    command, arguments = string(dig(hook, "command")), array(dig(hook, "args"))
+    call = _HOOK_CALL.fullmatch(shlex.join([command, *map(str, arguments)]) if arguments else command)
     return bool(call and (call["module"] or _OUR_SCRIPT.search(call["program"])))
 
 

@@ -8,15 +8,14 @@ from itertools import pairwise
 
 from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import ATTACHMENT, BOUNDARY, ERROR, LATE, PROMPT, SYSTEM, Entry
-from ...errors import DoctorError
 from ...values import Record, moment, new_id, string, timestamp
 from .flags import UNKNOWN
-from .home import config_folder, place_of, project_folder
+from .home import config_folder, place_of
+from .projects import project_folder
 from .session import ClaudeSession
 
 # With any of these on its first row, the picker leaves a session out.
 _HIDING = ("teamName", "agentName", "agentId", "sessionKind")
-_LONGEST_FOLDER = 200  # the client gives longer names a hash that we cannot make
 
 
 def new_session(draft: Draft[ClaudeSession]) -> NewSession:
@@ -25,8 +24,6 @@ def new_session(draft: Draft[ClaudeSession]) -> NewSession:
     notes = ["not carried over: file checkpoints for /rewind, subagents' transcripts and cost totals"]
     if draft.project:
         folder = project_folder(place[0] if place else config_folder(), draft.project)
-        if len(os.path.basename(folder)) > _LONGEST_FOLDER:
-            raise DoctorError(f"a project's path may have at most {_LONGEST_FOLDER} characters")
     path = os.path.join(folder, f"{draft.id}.jsonl")
     is_at_home = place or draft.project
     if not is_at_home:

@@ -11,17 +11,16 @@ from typing import NamedTuple
 
 from ...errors import DoctorError
 from ...storage.lines import read_rows
+from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in
-from ...storage.source import BLOCK, FileSource, Source, open_source
+from ...storage.source import BLOCK, MAX_UNPACKED, Source, open_source
 from ...values import UUID_PATTERN, Record, dig, string
 from .numbering import Anchor
-from .remembering import while_unchanged
 
 ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 FOLDERS = ("sessions", "archived_sessions")
 _NAME = re.compile(rf"rollout-([\dT-]{{19}})-({UUID_PATTERN.pattern})(?:_({UUID_PATTERN.pattern}))?\.jsonl(?:\.zst)?")
 _DEPTH = 3  # year, month and day
-_MAX_UNPACKED = 1 << 30
 
 
 class Name(NamedTuple):
@@ -111,19 +110,14 @@ def base_in(link: object) -> tuple[str, Anchor | None]:
     return string(dig(link, "thread_id")), Anchor.of(dig(link, "end_byte_offset"), dig(link, "end_ordinal_exclusive"))
 
 
-def open_rollout(path: str, files: ExitStack, limit: int = _MAX_UNPACKED) -> Source:
-    """Its lines. Of a compressed one, only about `limit` bytes."""
+def open_rollout(path: str, files: ExitStack, limit: int = MAX_UNPACKED) -> Source:
+    """Open a rollout until `files` is closed. Of a compressed rollout, only about `limit` bytes are unpacked."""
     source = files.enter_context(open_source(path))
     if not path.endswith(".zst"):
         return source
-    from tempfile import SpooledTemporaryFile
+    from ...storage.compressed import open_unpacked
 
-    from ...storage.compressed import decompress
-
-    unpacked = files.enter_context(SpooledTemporaryFile(32 << 20))  # noqa: SIM115  (the stack closes it)
-    source.file.seek(0)
-    decompress(source.file, unpacked, limit)
-    return FileSource(unpacked)
+    return files.enter_context(open_unpacked(source, limit))
 
 
 @while_unchanged

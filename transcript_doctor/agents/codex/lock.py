@@ -1,83 +1,66 @@
-"""The lock that Codex holds on a thread for as long as it has it loaded. The file outlives it, and means nothing."""
+"""The lock that Codex holds on a loaded thread. The lock's file stays behind, so its presence means nothing."""
 
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ...errors import DoctorError
+from ...system.files import give_to_owner_of, open_without_waiting
+from ...system.locks import try_lock, unlock
 from ...values import UUID_PATTERN
 
 ADVICE = "close the thread there, or quit Codex and its app server"
 _FOLDER = "thread-writer-locks"
-_COORDINATION = ".coordination.lock"  # Codex takes it to lock a thread, or to delete a stale lock file
+_COORDINATION = ".coordination.lock"  # Codex holds this while it locks a thread or deletes a stale lock file.
 _PATIENCE = 2.0  # seconds
 
 
 def is_held(home: str, thread: str) -> bool:
-    """Creates nothing."""
+    """Whether Codex has the thread loaded. The test creates no file."""
     if not _can_lock(home, thread):
         return False
     with suppress(OSError), ExitStack() as files:
         lock = _open(home, f"{thread}.lock", files, create=False)
-        with suppress(OSError):  # with it, Codex waits for our test and does not run into it
-            _take(_open(home, _COORDINATION, files, create=False), shared=True)
-        is_free = _take(lock, shared=True)
-        if is_free:
-            _release(lock)
+        with suppress(OSError):  # While we hold this lock, Codex waits for our test instead of failing on it.
+            try_lock(_open(home, _COORDINATION, files, create=False), shared=True)
+        is_free = try_lock(lock, shared=True)
+        unlock(lock)  # before the coordination lock is released
         return not is_free
     return False
 
 
 @contextmanager
 def holding(home: str, thread: str) -> Iterator[None]:
-    """Codex refuses to resume the thread until the block is done."""
+    """Hold the thread's lock, so that Codex refuses to resume the thread until the block is done."""
     with ExitStack() as files:
         if _can_lock(home, thread):
             coordination = _open(home, _COORDINATION, files, create=True)
             deadline = time.monotonic() + _PATIENCE
-            while not (is_ours := _take(coordination, shared=True)) and time.monotonic() < deadline:
+            while not (is_ours := try_lock(coordination, shared=True)) and time.monotonic() < deadline:
                 time.sleep(0.01)
-            if not (is_ours and _take(_open(home, f"{thread}.lock", files, create=True), shared=False)):
+            if not (is_ours and try_lock(_open(home, f"{thread}.lock", files, create=True), shared=False)):
                 raise DoctorError(f"it is in use by Codex; {ADVICE}")
-            _release(coordination)
+            unlock(coordination)
         yield
 
 
 def _can_lock(home: str, thread: str) -> bool:
-    """Windows has no `flock`, but there a file that Codex has open cannot be replaced."""
-    return bool(home and UUID_PATTERN.fullmatch(thread)) and sys.platform != "win32"
+    return bool(home and UUID_PATTERN.fullmatch(thread))
 
 
 def _open(home: str, name: str, files: ExitStack, create: bool) -> int:
+    """Open a lock file. `files` unlocks and closes it."""
     folder = os.path.join(home, _FOLDER)
     path = os.path.join(folder, name)
     made = [each for each in (folder, path) if create and not os.path.lexists(each)]
     if create:
         os.makedirs(folder, exist_ok=True)
-    descriptor = os.open(path, os.O_NONBLOCK | (os.O_RDWR | os.O_CREAT if create else os.O_RDONLY), 0o666)
+    descriptor = open_without_waiting(path, os.O_RDWR | os.O_CREAT if create else os.O_RDONLY)
     files.callback(os.close, descriptor)
-    if made and os.geteuid() == 0:  # or else Codex, run by the folder's owner, could never lock the thread again
-        owner = os.stat(home)
-        for each in made:
-            os.chown(each, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    files.callback(unlock, descriptor)
+    for each in made:
+        give_to_owner_of(home, each)
     return descriptor
-
-
-def _take(descriptor: int, shared: bool) -> bool:
-    import fcntl
-
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _release(descriptor: int) -> None:
-    import fcntl
-
-    fcntl.flock(descriptor, fcntl.LOCK_UN)

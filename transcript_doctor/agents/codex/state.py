@@ -1,4 +1,4 @@
-"""What Codex's databases and settings say of a thread. Whatever cannot be read says nothing."""
+"""What Codex's databases and settings say of a thread. What cannot be read counts as absent."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ...adapter.home import folder_from
 from ...errors import DoctorError
-from ...storage.side_files import MAX_SIDE_FILE, names_in, side_records
-from ...storage.source import open_source
-from ...values import Record, mapping, string
-from .layout import Name, last_segments, name_of
+from ...storage.remembering import while_unchanged
+from ...storage.settings import toml_settings
+from ...storage.side_files import names_in, side_records
+from ...system.folders import folder_from, system_settings_folder
+from ...system.paths import is_foreign, local_path, parse
+from ...values import dig, mapping, string
+from .layout import FOLDERS, Name, last_segments, name_of
 from .numbering import Anchor
-from .remembering import while_unchanged
 
 DEFAULT_PROVIDER = "openai"
 _BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime")
-_SYSTEM_SETTINGS = "/etc/codex"
 
 
 class Indexed(NamedTuple):
@@ -38,7 +38,13 @@ def cursor_of(home: str, rollout: str) -> Anchor | None:
 
 
 def indexed(home: str, thread: str) -> Indexed | None:
-    return _threads(_database(home, "state")).get(thread)
+    """The thread's row in the index. A path that another system wrote is given as the same place in `home`."""
+    entry = _threads(_database(home, "state")).get(thread)
+    if not (entry and is_foreign(entry.path)):
+        return entry
+    recorded = parse(entry.path)
+    top = next((folder for folder in recorded.parents if folder.name in FOLDERS), None)
+    return entry._replace(path=os.path.join(home, *recorded.relative_to(top.parent).parts)) if top else None
 
 
 def shown_items(home: str, rollout: str) -> set[str]:
@@ -59,25 +65,30 @@ def title_of(home: str, thread: str) -> str:
 
 
 def configured_provider(home: str) -> str:
-    return string(_settings(os.path.join(home, "config.toml")).get("model_provider")) or DEFAULT_PROVIDER
+    return _setting(home, "model_provider") or DEFAULT_PROVIDER
 
 
 def lacks_provider(home: str, provider: str) -> bool:
-    """Whether we can see all of the settings, and none defines it."""
-    if not provider or provider in _BUILT_IN_PROVIDERS or os.path.isdir(_SYSTEM_SETTINGS):
+    """Whether we can read all of Codex's settings, and none of them defines the provider."""
+    if not provider or provider in _BUILT_IN_PROVIDERS or os.path.isdir(_system_folder()):
         return False
-    files = {name: _settings(os.path.join(home, name)) for name in names_in(home) if name.endswith("config.toml")}
-    if "config.toml" not in files or not all(files.values()):
+    files = {name: toml_settings(os.path.join(home, name)) for name in names_in(home) if name.endswith("config.toml")}
+    if "config.toml" not in files or None in files.values():
         return False
-    return not any(provider in each["providers"] for each in files.values())
+    return not any(provider in mapping(dig(each, "model_providers")) for each in files.values())
+
+
+def _system_folder() -> str:
+    return system_settings_folder(linux="/etc/codex", macos="/etc/codex", windows=r"C:\ProgramData\OpenAI\Codex")
 
 
 def _database(home: str, stem: str) -> str:
-    """The newest of the numbered files; empty if there is none."""
-    moved = string(_settings(os.path.join(home, "config.toml")).get("sqlite_home"))
+    """The path of the database `<stem>_<number>.sqlite` with the highest number. Empty if there is none."""
+    moved = _setting(home, "sqlite_home")
     if not moved and "CODEX_SQLITE_HOME" in os.environ and os.path.realpath(home) == os.path.realpath(default_home()):
         moved = os.environ["CODEX_SQLITE_HOME"]
-    folder = os.path.join(home, os.path.expanduser(moved.replace("\0", "")))
+    moved = os.path.expanduser(moved.replace("\0", ""))
+    folder = local_path(moved) if is_foreign(moved) else os.path.join(home, moved)
     names = [name for name in names_in(folder) if re.fullmatch(rf"{stem}_\d+\.sqlite", name)]
     return os.path.join(folder, max(names, key=lambda name: (len(name), name))) if names else ""
 
@@ -114,13 +125,5 @@ def _titles(path: str) -> dict[str, str]:
     return {string(record.get("id")): string(record.get("thread_name")) for record in records}
 
 
-@while_unchanged
-def _settings(path: str) -> Record:
-    """The few that concern us; empty if the file cannot be read."""
-    with suppress(OSError, DoctorError, ValueError, RecursionError), open_source(path) as source:
-        import tomllib
-
-        settings = tomllib.loads(source.read(0, MAX_SIDE_FILE).decode("utf-8-sig"))
-        names = dict.fromkeys(mapping(settings.get("model_providers")))
-        return {"providers": names, **{key: settings.get(key) for key in ("model_provider", "sqlite_home")}}
-    return {}
+def _setting(home: str, key: str) -> str:
+    return string(dig(toml_settings(os.path.join(home, "config.toml")), key))

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
-
-import orjson
 
 from ...adapter.abilities import KeepsOwnBackups
-from ...adapter.home import Holder, Home, folder_from
-from ...errors import DoctorError
+from ...adapter.home import Holder, Home
+from ...storage.settings import yaml_strings
 from ...storage.side_files import names_in
-from ...storage.source import open_source
+from ...system.folders import folder_from
 from ...system.processes import is_running
 from ...values import UUID_PATTERN
 
@@ -20,7 +17,6 @@ EVENTS = "events.jsonl"
 
 _BACKUP = f"{EVENTS}.backup-before-recovery-"
 _LOCK = re.compile(r"inuse\.([0-9]{1,9})\.lock")
-_FIELD = re.compile(r"^(name|summary|cwd): *(?:[|>][+-]?\r?\n +)?(\S.*?)\r?$", re.MULTILINE)
 
 
 def sessions_folder() -> str:
@@ -38,19 +34,9 @@ def is_recovery_backup(path: str) -> bool:
 
 
 def workspace_of(path: str) -> dict[str, str]:
-    """The title and the project in `workspace.yaml`, as far as their first line goes."""
-    name = os.path.join(os.path.dirname(path), "workspace.yaml")
-    with suppress(OSError, DoctorError, ValueError), open_source(name) as source:
-        text = source.read(0, 1 << 16).decode(errors="replace")
-        return {key: _unquoted(value) for key, value in _FIELD.findall(text) if value != "null"}
-    return {}
-
-
-def _unquoted(value: str) -> str:
-    if value.startswith('"'):
-        with suppress(ValueError):
-            return str(orjson.loads(value))
-    return value[1:-1].replace("''", "'") if value.startswith("'") and value.endswith("'") else value
+    """The first line of each field in the `workspace.yaml` beside a session, which holds its title and its project."""
+    fields = yaml_strings(os.path.join(os.path.dirname(path), "workspace.yaml"))
+    return {key: value.strip().partition("\n")[0] for key, value in fields.items()}
 
 
 class CopilotHome(Home, KeepsOwnBackups):
@@ -58,7 +44,7 @@ class CopilotHome(Home, KeepsOwnBackups):
         return [sessions_folder()]
 
     def is_listed(self, path: str) -> bool:
-        """Its folder also holds the files that the model made, which may be copies."""
+        """A session's folder also holds files that the model made, which may be copies of sessions."""
         return os.path.basename(os.path.dirname(path)) not in ("files", "research", "checkpoints")
 
     def resume_command(self, path: str, id: str) -> list[str]:
@@ -72,7 +58,7 @@ class CopilotHome(Home, KeepsOwnBackups):
         return None
 
     def copies(self, path: str) -> list[str]:
-        """It saves the file before it drops a line that it cannot read."""
+        """Copilot CLI saves a copy of the file before it drops a line that it cannot read."""
         folder = os.path.dirname(os.path.abspath(path))
         return [os.path.join(folder, name) for name in names_in(folder) if is_recovery_backup(name)]
 

@@ -6,14 +6,17 @@ import os
 import re
 import time
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import PurePath
 
-from ...adapter.home import Holder, Home, Note, Summary, folder_from
+from ...adapter.home import Holder, Home, Note, Summary
 from ...errors import DoctorError
 from ...storage import backups
-from ...storage.side_files import names_in, side_document
+from ...storage.remembering import while_unchanged
+from ...storage.settings import json5_settings
+from ...storage.side_files import names_in
 from ...storage.source import open_source
+from ...system.folders import folder_from, system_settings_folder
+from ...system.paths import local_path
 from ...system.processes import arguments_of, is_running, working_in
 from ...values import dig, mapping, string
 
@@ -30,7 +33,7 @@ def projects_folder() -> str:
 
 
 def chats_folder(path: str) -> PurePath | None:
-    """A subagent's file lies one folder further down."""
+    """The `chats` folder that holds the file. A subagent's file lies one folder further down than a session's."""
     return next((folder for folder in PurePath(os.path.abspath(path)).parents[:2] if folder.name == "chats"), None)
 
 
@@ -54,15 +57,12 @@ def suffix_of(path: str) -> str:
 def twins_of(path: str) -> list[str]:
     """The other files that the cleanup deletes together with this one."""
     folder, name = os.path.split(os.path.abspath(path))
-    with suppress(OSError):
-        names = _by_suffix(folder, os.stat(folder).st_mtime_ns).get(suffix, []) if (suffix := suffix_of(name)) else []
-        return [os.path.join(folder, other) for other in names if other != name]
-    return []
+    names = _by_suffix(folder).get(suffix, []) if (suffix := suffix_of(name)) else []
+    return [os.path.join(folder, other) for other in names if other != name]
 
 
-@lru_cache(maxsize=1)
-def _by_suffix(folder: str, changed: int) -> dict[str, list[str]]:
-    """Kept while the folder stays as it is, so that a scan lists it once."""
+@while_unchanged
+def _by_suffix(folder: str) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for name in names_in(folder):
         names.setdefault(suffix_of(name), []).append(name)
@@ -70,16 +70,24 @@ def _by_suffix(folder: str, changed: int) -> dict[str, list[str]]:
 
 
 def _retention(path: str) -> dict[str, object]:
-    """The user's settings for the cleanup, and over them the project's."""
+    """The settings for the cleanup. Each file overrides those before it."""
     chats = chats_folder(path)
-    folders = [chats.parent.parent.parent if chats else os.path.dirname(projects_folder())]
-    if project := project_of(path):
-        folders.append(os.path.join(project, ".gemini"))
+    system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_system_folder(), "settings.json")
+    defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
+    user = chats.parent.parent.parent if chats else os.path.dirname(projects_folder())
+    files = [os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults, os.path.join(user, "settings.json")]
+    if project := local_path(project_of(path)):
+        files.append(os.path.join(project, ".gemini", "settings.json"))
     settings: dict[str, object] = {}
-    for folder in folders:
-        found = dig(side_document(os.path.join(folder, "settings.json")), "general", "sessionRetention")
-        settings.update(mapping(found))
+    for file in (*files, system):
+        settings.update(mapping(dig(json5_settings(file), "general", "sessionRetention")))
     return settings
+
+
+def _system_folder() -> str:
+    return system_settings_folder(
+        linux="/etc/gemini-cli", macos="/Library/Application Support/GeminiCli", windows=r"C:\ProgramData\gemini-cli"
+    )
 
 
 def is_cleaned_up(path: str) -> bool:
@@ -87,7 +95,7 @@ def is_cleaned_up(path: str) -> bool:
 
 
 def seconds_left(path: str, updated: float) -> float:
-    """Until the cleanup deletes a session for its age."""
+    """The time until the cleanup deletes a session for its age."""
     age = re.fullmatch(r"([1-9]\d{0,8})([hdwm])", string(_retention(path).get("maxAge")))
     return updated + (int(age[1]) * _UNITS[age[2]] if age else 30 * _DAY) - time.time()
 
@@ -107,7 +115,7 @@ class GeminiHome(Home):
         return ["gemini", "--resume", id] if id and not id.startswith("-") else []
 
     def holder(self, path: str, id: str) -> Holder | None:
-        """It takes no lock, but it writes to a session as soon as it loads it."""
+        """Gemini CLI takes no lock, but it writes to a session as soon as it loads the session."""
         for pid in working_in(project) if (project := project_of(path)) else ():
             is_client = any(os.path.basename(word) in _PROGRAMS for word in arguments_of(pid)[:4])
             if is_client and is_running(pid, wrote=path):

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
-from contextlib import suppress
 
-from ...adapter.home import folder_from
-from ...errors import DoctorError
-from ...storage.side_files import MAX_SIDE_FILE, names_in
-from ...storage.source import open_source
+from ...storage.settings import json5_settings
+from ...storage.side_files import names_in
+from ...system.folders import folder_from
+from ...system.paths import local_path
+from ...values import array, dig, mapping, string
 
 DATABASE_NAME = "openclaw-agent.sqlite"
-
-# The configuration is JSON5, and this is all that we take from it.
-_AGENT_DIR = re.compile(r"""\bagentDir["']?\s*:\s*(["'])((?:(?!\1)[^\\\n]|\\.){1,4096})\1""")
 
 
 def roots() -> list[str]:
@@ -30,16 +26,16 @@ def _home() -> str:
 
 
 def moved_databases(root: str) -> list[str]:
-    """Those of the agents that the root's configuration gives an `agentDir`."""
+    """The databases of the agents to which the root's configuration gives an `agentDir`."""
     configs = [os.path.join(root, name) for name in ("openclaw.json", "clawdbot.json")]
     if root == roots()[0] and (chosen := folder_from("OPENCLAW_CONFIG_PATH", "")):
         configs = [chosen]
-    folders = []
-    for config in configs:
-        with suppress(OSError, ValueError, DoctorError), open_source(config) as source:
-            text = source.read(0, MAX_SIDE_FILE).decode(errors="replace")
-            folders += [re.sub(r"\\(.)", r"\1", folder).strip() for _, folder in _AGENT_DIR.findall(text)]
-    return [os.path.join(_home() + each[1:] if each.startswith("~") else each, DATABASE_NAME) for each in folders]
+    agents = []
+    for section in (dig(json5_settings(config), "agents") for config in configs):
+        agents += [*mapping(dig(section, "entries")).values(), *array(dig(section, "list"))]
+    folders = filter(None, (string(dig(agent, "agentDir")).replace("\0", "").strip() for agent in agents))
+    expanded = (_home() + each[1:] if each.startswith("~") else local_path(each) or each for each in folders)
+    return [os.path.normpath(os.path.join(folder, DATABASE_NAME)) for folder in expanded]
 
 
 def root_of(path: str) -> str:

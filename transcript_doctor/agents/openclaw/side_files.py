@@ -1,14 +1,14 @@
-"""What OpenClaw keeps beside its transcripts. A side file that is missing or corrupt costs only its evidence."""
+"""What OpenClaw keeps beside its transcripts. A side file that is missing or corrupt is read as empty."""
 
 from __future__ import annotations
 
 import os
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from ...core.blocks import content_blocks, gist
-from ...storage.side_files import side_document, side_records
+from ...storage.remembering import while_unchanged
+from ...storage.side_files import names_in, side_document, side_records
 from ...values import Record, dig, mapping, string
 from .runs import Run, runs_in
 
@@ -36,16 +36,12 @@ def is_home_of(path: str) -> bool:
 def index_entry(path: str, session: str) -> tuple[str, Record]:
     """The session's key and entry in `sessions.json`."""
     index = os.path.join(os.path.dirname(os.path.abspath(path)), INDEX)
-    try:
-        status = os.stat(index)
-    except OSError:
-        return "", {}
-    by_id = _entries_by_id(index, status.st_mtime_ns, status.st_size)
+    by_id = _entries_by_id(index)
     return by_id.get(session) or by_id.get(os.path.splitext(os.path.basename(path))[0]) or ("", {})
 
 
-@lru_cache(maxsize=8)
-def _entries_by_id(path: str, _modified: int, _size: int) -> dict[str, tuple[str, Record]]:
+@while_unchanged
+def _entries_by_id(path: str) -> dict[str, tuple[str, Record]]:
     entries = mapping(side_document(path)).items()
     return {id: (key, entry) for key, entry in reversed(entries) if (id := string(dig(entry, "sessionId")))}
 
@@ -70,17 +66,11 @@ def runs(path: str, session: str) -> list[Run]:
 
 def internal_runs(path: str) -> list[InternalRun]:
     folder = _internal_folder(path)
-    try:
-        files = sorted(
-            (file.path, file.stat().st_mtime_ns) for file in os.scandir(folder) if file.name.endswith(".jsonl")
-        )
-    except OSError:
-        return []
-    return [_internal_run(*file) for file in files]
+    return [_internal_run(os.path.join(folder, name)) for name in names_in(folder) if name.endswith(".jsonl")]
 
 
-@lru_cache(maxsize=4096)
-def _internal_run(path: str, _modified: int) -> InternalRun:
+@while_unchanged
+def _internal_run(path: str) -> InternalRun:
     session, prompts = "", {}
     for record in side_records(path):
         if record.get("type") == "session":

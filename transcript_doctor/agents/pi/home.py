@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ...adapter.home import Home, Note, Summary, folder_from
+from ...adapter.home import Home, Note, Summary
 from ...storage.side_files import side_document
+from ...system.folders import folder_from
 from ...values import dig, string
 from .projects import is_project_folder
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import PurePath
 
-from ...adapter.home import Holder, Home, Note, Summary, folder_from
+from ...adapter.folder_names import dashed
+from ...adapter.home import Holder, Home, Note, Summary
 from ...storage.side_files import side_document
+from ...system.folders import folder_from
+from ...system.paths import is_windows_path, parse
 from ...system.processes import is_running
 from ...values import dig
 
@@ -27,9 +29,8 @@ def is_in_chats(path: str) -> bool:
 
 
 def folder_name(project: str) -> str:
-    """As JavaScript counts characters, so that one beyond U+FFFF gives two dashes."""
-    name = project.lower() if os.name == "nt" else project
-    return re.sub("[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", name)
+    """The name of the project's folder in `projects`. On Windows the client writes it in lower case."""
+    return dashed(project.lower() if is_windows_path(project) else project)
 
 
 class QwenHome(Home):
@@ -61,7 +62,7 @@ class QwenHome(Home):
             why = "it is archived"
         elif path.stem != summary.id:
             why = "its file is not named after its id"
-        elif folder.name != folder_name(summary.project) and ".qwen" not in PurePath(summary.project).parts:
+        elif folder.name != folder_name(summary.project) and ".qwen" not in parse(summary.project).parts:
             why = "its first row names the folder of another project"
         else:
             return []

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
-from ...adapter.home import Home, folder_from
-
-if TYPE_CHECKING:
-    pass
+from ...adapter.home import Home
+from ...system.folders import folder_from
 
 
 class TunaHome(Home):

@@ -1,4 +1,4 @@
-"""Every rollout asks the same of the same side files and folders, so the answers are kept while they hold."""
+"""A cache for what many sessions ask of the same side files and folders."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ T = TypeVar("T")
 
 
 def while_unchanged(read: Callable[[str], T]) -> Callable[[str], T]:
-    """Keep what was read from a file, a folder, or a database with its log, until it changes."""
+    """Decorate a function of a path, so that its result is reused until the file, folder or database changes.
+
+    Callers share the result, so they must not modify it.
+    """
 
     @lru_cache(maxsize=1 << 14)
     def remembered(path: str, *_stamps: object) -> T:

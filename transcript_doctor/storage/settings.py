@@ -1,0 +1,67 @@
+"""The clients' settings files. A file that is missing or cannot be parsed raises no error.
+
+The parsers are slow to import, so each is imported only when there is a file to parse.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ..errors import DoctorError
+from ..values import Record, mapping
+from .remembering import while_unchanged
+from .source import open_source
+
+_MAX_SIZE = 16 << 20
+_MAX_YAML_DEPTH = 32
+
+
+@while_unchanged
+def json5_settings(path: str) -> Record:
+    """The object in a JSON5 file. JSON with comments is a subset of JSON5."""
+    if text := _text_of(path):
+        import pyjson5
+
+        with suppress(pyjson5.Json5Exception, RecursionError):
+            return mapping(pyjson5.decode(text))
+    return {}
+
+
+@while_unchanged
+def toml_settings(path: str) -> Record | None:
+    """None if the file cannot be read, because then it may define anything."""
+    if (text := _text_of(path)) is not None:
+        import tomllib
+
+        with suppress(ValueError, RecursionError):
+            return tomllib.loads(text)
+    return None
+
+
+def yaml_strings(path: str) -> dict[str, str]:
+    """The top-level scalars of a YAML mapping as text, without nulls. A damaged file gives those before the damage.
+
+    This takes the parser's events, because building the whole document can overflow the stack of PyYAML's C loader.
+    """
+    if not (text := _text_of(path)):
+        return {}
+    import yaml
+
+    depth = 0
+    nodes: list[str | None] = []  # Keys and values alternate. None stands for anything but text.
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            if depth == 1 and isinstance(event, yaml.ScalarEvent):
+                nodes.append(None if not event.style and event.value in ("", "~", "null") else event.value)
+            elif depth == 1 and isinstance(event, yaml.NodeEvent):
+                nodes.append(None)
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _MAX_YAML_DEPTH:
+                break
+    return {key: value for key, value in zip(nodes[::2], nodes[1::2], strict=False) if key and value}
+
+
+def _text_of(path: str) -> str | None:
+    with suppress(OSError, DoctorError, ValueError), open_source(path) as source:
+        return source.read(0, _MAX_SIZE).decode("utf-8-sig", errors="replace")
+    return None
