@@ -90,6 +90,10 @@ class Bench:
 
         self.compare("rescue 200 MB, against the loop", [*DOCTOR, "rescue", broken], [*LOOP, broken], "cpu", reset)
 
+    def redact(self) -> None:
+        path = self.file("s.jsonl", 50 * MB)
+        self.compare("redact 50 MB, against the loop", [*DOCTOR, "redact", path], [*LOOP, path], "wall")
+
     def listing(self) -> None:
         (folder := self.folder / ".claude/projects/-home-dev-shop").mkdir(parents=True)
         paths = [folder / f"{UUID(int=seed)}.jsonl" for seed in range(200)]
@@ -134,7 +138,7 @@ class Bench:
 
 
 def main() -> None:
-    usual = ["large", "many", "repair", "rescue", "listing", "hook", "small", "shapes"]
+    usual = ["large", "many", "repair", "rescue", "redact", "listing", "hook", "small", "shapes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)} or huge")
     parser.add_argument("--rounds", type=int, default=7)

@@ -23,14 +23,14 @@ from ..sessions.open import sessions_in
 from ..sessions.resolve import Target, open_session
 from ..storage.source import FileSource, open_source
 
-Rules = set[tuple[str, str]]
+Rules = set[tuple[str, str]]  # each a rule's id and a severity
 Files = dict[str, bytes]  # by their paths in the output folder, the session first
 
 
 class Redacted(NamedTuple):
     files: Files
     missing: Rules  # findings of the original that the copy lacks
-    extra: Rules
+    extra: Rules  # findings of the copy that the original lacks
     has_evidence: bool  # the original has other files that its findings may rest on
 
 
@@ -39,7 +39,7 @@ def redact(target: Target, minimal: bool, with_evidence: bool) -> Redacted:
         wanted, home = rules_in(Analysis(session)), session.agent.home
         evidence = home.evidence(session.path) if isinstance(home, KeepsEvidence) else []
         attempts = []
-        for same_lengths in (False, True):  # short strings tell less, but some faults turn on size
+        for same_lengths in (False, True):  # Short stand-ins reveal less, but some faults depend on size.
             files = _redacted(session, evidence if with_evidence else [], same_lengths)
             with _staged(files) as read:
                 copy = read(next(iter(files.values())))
@@ -57,7 +57,10 @@ def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> File
         wide = Path(session.path).read_bytes()
         source = FileSource(BytesIO(wide.decode(json.detect_encoding(wide), "replace").encode()))
     is_document = not agent.editor(session).append_only or sample_of(session.path, source).is_document()
-    data = redactor.document(source.read(0, source.size)) if is_document else b"".join(redactor.lines(source, agent))
+    if is_document:
+        data = redactor.document(source.read(0, source.size), "record")
+    else:
+        data = b"".join(redactor.lines(source, agent, "record"))
     data = data.decode(errors="replace").encode(encoding) if encoding else data
     if session.origin.in_database and isinstance(agent, StoresInDatabase):
         return {"session.sqlite": agent.database_of(session, data)}
@@ -69,16 +72,16 @@ def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> File
     files = {names[0]: data}
     for name, path in zip(names[1:], evidence, strict=True):
         with suppress(OSError, DoctorError), open_source(path) as side:
-            is_log = path.endswith(".jsonl")
-            files[name] = (
-                b"".join(redactor.lines(side, agent)) if is_log else redactor.document(side.read(0, side.size), True)
-            )
+            if path.endswith(".jsonl"):
+                files[name] = b"".join(redactor.lines(side, agent, "side_record"))
+            else:
+                files[name] = redactor.document(side.read(0, side.size), "side_document")
     return files
 
 
 @contextmanager
 def _staged(files: Files) -> Iterator[Callable[[bytes], Session | None]]:
-    """Gives a function that reads bytes as the session, with the other files around it."""
+    """Put the files in a temporary folder, and give a function that reads bytes as if they were the session there."""
     with TemporaryDirectory() as folder:
         for name, data in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

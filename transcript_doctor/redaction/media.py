@@ -1,4 +1,4 @@
-"""Stand-ins for images and documents: a header that we write, with the same type and size in pixels."""
+"""Stand-ins for images and documents: a bare header with the original's type and size in pixels."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from io import BytesIO
 
 
 def stand_in(encoded: str) -> str | None:
-    """As base64, of a length that more `A`s extend; None if it is no image or PDF."""
+    """The stand-in for base64 data; None if the data is no image or PDF.
+
+    The result is base64 with no `=` at its end, so the caller can lengthen it by adding `A`s.
+    """
     try:
         data = b64decode(encoded + "==")
     except (binascii.Error, ValueError):

@@ -1,4 +1,4 @@
-"""Cut a file down to a few rows that still give the same rules."""
+"""Cut a file down to a few rows that still break the same rules."""
 
 from __future__ import annotations
 
@@ -14,10 +14,8 @@ from ..lint.engine import diagnose
 from ..planning.edits import splices_for
 from ..storage.source import Splice, SplicedSource
 
-_BUDGET = 40  # readings of the whole file, or that many bytes in smaller ones
-_LEAST_BUDGET = 20 << 20
-
-Cut = Callable[[Analysis, int, int], list[Splice] | None]
+_BUDGET = 40  # The search stops when it has read this many times the file's size.
+_LEAST_BUDGET = 20 << 20  # It may always read this many bytes, however small the file is.
 
 
 def rules_in(analysis: Analysis) -> set[tuple[str, str]]:
@@ -25,7 +23,10 @@ def rules_in(analysis: Analysis) -> set[tuple[str, str]]:
 
 
 def minimised(session: Session, gives_the_same: Callable[[bytes], Session | None]) -> Session:
-    """Try without ever smaller runs of rows, then of lines. `gives_the_same` reads the bytes if they do."""
+    """Remove ever shorter runs of rows, and then of lines, wherever the findings stay the same without them.
+
+    `gives_the_same` returns the session that the bytes hold if it has the original's findings, and otherwise None.
+    """
     budget = max(_BUDGET * session.source.size, _LEAST_BUDGET)
     analysis = Analysis(session)
     for cut in (_without_rows, _without_lines) if analysis.editor.append_only else ():
@@ -43,12 +44,13 @@ def minimised(session: Session, gives_the_same: Callable[[bytes], Session | None
 
 
 def _without_rows(analysis: Analysis, start: int, length: int) -> list[Splice] | None:
-    """Their children move up, so that the cut makes no break of its own."""
+    """Splices that remove a run of rows and relink their children; None if `start` is past the last row."""
     rows = [row for row in analysis.session.entries if not row.flags & STAND_IN and row.start >= 0]
     return splices_for(analysis, [("", Fix(False, removes=run))])[0] if (run := rows[start : start + length]) else None
 
 
 def _without_lines(analysis: Analysis, start: int, length: int) -> list[Splice] | None:
+    """The splice that removes a run of lines; None if `start` is past the last line."""
     source = analysis.session.source
     offsets = [0, *accumulate(map(len, BytesIO(source.read(0, source.size))))]
     if start >= len(offsets) - 1:

@@ -5,76 +5,114 @@ from __future__ import annotations
 import json
 import re
 
+import orjson
 from xxhash import xxh3_128_digest
 
 from ..storage import salvage
 from ..values import UUID_PATTERN
 from . import media
-from .vocabulary import Vocabulary
+from .vocabulary import Keeps, Vocabulary
 
-_LONG = 200  # characters; some rules turn on a string being longer than this
-_PADDED = 300
+_LONG = 200  # characters; some rules depend on whether a string is longer than this
+_PADDED = 300  # the most characters that the stand-in for a long string is padded to
+_MOST_REMEMBERED = 50_000  # short strings whose stand-ins are kept for their next use
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?")
 _VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){0,2}")
 _TOKEN = re.compile(r"[A-Za-z0-9_-]+")
 _DOTTED_TOKEN = re.compile(r"[A-Za-z0-9_.:-]+")
-# What makes a line unreadable to some client, although it lies inside a string.
-_TROUBLE = re.compile(rb"[\x01-\x1f]|\xe2\x80[\xa8\xa9]")
+_CONTROL = re.compile(rb"[\x01-\x09\x0b\x0c\x0e-\x1f]")
+_LINE_SEPARATORS = "\u2028\u2029"
 
 
 class Strings:
     def __init__(self, vocabulary: Vocabulary, same_lengths: bool) -> None:
-        self.vocabulary = vocabulary
-        self.same_lengths = same_lengths  # for the faults that turn on size
-        self._numbers: dict[bytes, int] = {}
+        self._words = vocabulary.words
+        self._each_mark = [re.compile(mark) for mark in vocabulary.marks]
+        self._any_mark = re.compile(f"({'|'.join(vocabulary.marks) or '(?!)'})")
+        self._same_lengths = same_lengths  # for the faults that depend on size
+        self._numbers: dict[bytes, int] = {}  # the number of each distinct text, by its hash
+        self._remembered: list[dict[bytes, bytes]] = [{} for _ in Keeps]
 
-    def replace(self, raw: bytes, key: str | None, keeps_facts: bool = False) -> bytes:
-        """The bytes between a string's quotes. `key` is the listed key that it is the value of, if any."""
-        try:
-            text = salvage.parse(b'"' + raw + b'"')
-        except ValueError:
-            text = raw.decode(errors="replace")
-        if not text.strip() or (key in self.vocabulary.facts and self._is_fact(text, key, keeps_facts)):
-            return json.dumps(text[:_PADDED])[1:-1].encode()
-        if key in self.vocabulary.media and (header := media.stand_in(text)):
-            return header.encode().ljust(len(raw) if self.same_lengths else 0, b"A")
-        new = json.dumps(self.text(text, with_marks=key is not None))[1:-1].encode()
-        length = len(raw) if self.same_lengths else min(len(text), _PADDED) if len(text) > _LONG else 0
-        is_text = len(text) > _LONG or not _DOTTED_TOKEN.fullmatch(text)  # an id must stay as the others of it are
-        return new.ljust(length if is_text and not self.vocabulary.marks.fullmatch(text) else 0, b"x") + _trouble(raw)
+    def replace(self, raw: bytes, keeps: Keeps) -> bytes:
+        """Take the bytes between a string's quotes, and return the bytes that go there instead."""
+        if len(raw) > _LONG:
+            return self._replaced(raw, keeps)
+        remembered = self._remembered[keeps]
+        if (new := remembered.get(raw)) is None:
+            if len(remembered) >= _MOST_REMEMBERED:
+                remembered.clear()
+            new = remembered[raw] = self._replaced(raw, keeps)
+        return new
 
-    def text(self, text: str, with_marks: bool = True) -> str:
-        pieces = self.vocabulary.marks.split(text) if with_marks else [text]
-        if len(pieces) == 1:
+    def text(self, text: str) -> str:
+        """The marks in the text, with a stand-in for each piece between them."""
+        # In a long text, a search for each mark alone is many times faster than one search for them all.
+        may_have_marks = len(text) <= _LONG or any(mark.search(text) for mark in self._each_mark)
+        if not may_have_marks or len(pieces := self._any_mark.split(text)) == 1:
             return self._stand_in(text)
         return "".join(
-            piece if at % 2 else _edge(piece[:1]) + self._stand_in(piece.strip()) + _edge(piece[-1:])
+            piece if at % 2 else _gap(piece[:1]) + self._stand_in(piece.strip()) + _gap(piece[-1:])
             for at, piece in enumerate(pieces)
         )
 
-    def _is_fact(self, text: str, key: str | None, keeps_facts: bool) -> bool:
-        is_version = "version" in (key or "").lower() and _VERSION.fullmatch(text)
-        return text in self.vocabulary.words or (keeps_facts and bool(is_version or _TIME.fullmatch(text)))
+    def _replaced(self, raw: bytes, keeps: Keeps) -> bytes:
+        text, damage = _decoded(raw)
+        if not text or text.isspace() or (keeps >= Keeps.NAMES and self._may_stay(text, keeps)):
+            return _encoded(text[:_PADDED])
+        if keeps is Keeps.MEDIA and (header := media.stand_in(text)):
+            return header.encode().ljust(len(raw) if self._same_lengths else 0, b"A")
+        new = _encoded(self.text(text)) if keeps else self._stand_in(text).encode()
+        return new.ljust(self._padded_length(raw, text), b"x") + damage
+
+    def _padded_length(self, raw: bytes, text: str) -> int:
+        if len(text) > _LONG:
+            return len(raw) if self._same_lengths else min(len(text), _PADDED)
+        # An id must get the same stand-in wherever it stands, and a whole mark must stay just that mark.
+        is_padded = self._same_lengths and not (_DOTTED_TOKEN.fullmatch(text) or self._any_mark.fullmatch(text))
+        return len(raw) if is_padded else 0
+
+    def _may_stay(self, text: str, keeps: Keeps) -> bool:
+        return text in self._words or (keeps is Keeps.FACTS and bool(_TIME.fullmatch(text) or _VERSION.fullmatch(text)))
 
     def _stand_in(self, text: str) -> str:
-        if not text.strip():
+        if not (stripped := text.strip()):
             return text[:1]
-        number = self._numbers.setdefault(xxh3_128_digest(text.strip().encode()), len(self._numbers) + 1)
+        number = self._numbers.setdefault(xxh3_128_digest(stripped.encode()), len(self._numbers) + 1)
         if UUID_PATTERN.fullmatch(text):
             return f"{number:08x}-0000-4000-8000-000000000000" if text.strip("0-") else text
-        # Rules turn on whether an id has a prefix, and on whether it has characters that an API refuses.
+        # Some rules depend on whether an id has a prefix, and on whether it has characters that an API refuses.
         return f"x{'.' if not _TOKEN.fullmatch(text) else '_' if '_' in text else ''}{number}"
 
 
-def _edge(character: str) -> str:
-    """A mark keeps the gap between it and the words beside it."""
+def _gap(character: str) -> str:
+    """The space that keeps a mark apart from the stand-in beside it, if this character kept it apart from the text."""
     return "\n" if character == "\n" else " " if character and not _TOKEN.match(character) else ""
 
 
-def _trouble(raw: bytes) -> bytes:
-    """Bytes that are wrong in the same way. Each line break stays, so that lines keep their numbers."""
-    found = _TROUBLE.findall(raw)
-    trouble = b"\n" * found.count(b"\n") + b"".join(sorted({each for each in found if each not in b"\r\n"})[:1])
+def _encoded(text: str) -> bytes:
+    return json.dumps(text)[1:-1].encode()
+
+
+def _decoded(raw: bytes) -> tuple[str, bytes]:
+    """The text of a string, and bytes that would make a line unreadable to a client in the same way as it does."""
+    quoted = b'"%s"' % raw
+    try:
+        text, damage = orjson.loads(quoted), b""
+    except orjson.JSONDecodeError:
+        damage = _damage_in(raw)
+        try:
+            text = salvage.parse(quoted)
+        except ValueError:
+            text = raw.decode(errors="replace")
+    if not text.isascii():
+        separators = (each.encode() for each in _LINE_SEPARATORS if each in text)
+        damage += next((each for each in separators if each in raw), b"")
+    return text, damage
+
+
+def _damage_in(raw: bytes) -> bytes:
+    """Every line break stays, so that lines keep their numbers. One example stands for each other kind of damage."""
+    damage = b"\n" * raw.count(b"\n") + min(_CONTROL.findall(raw), default=b"")
     if salvage.without_lone_surrogates(raw) != raw:
-        trouble += rb"\ud83d"
-    return trouble + (b"\xff" if salvage.as_valid_utf8(raw) != raw else b"")
+        damage += rb"\ud83d"
+    return damage + (b"\xff" if salvage.as_valid_utf8(raw) != raw else b"")

@@ -1,41 +1,91 @@
-"""The list of what may stay in a redacted file. Each agent has one in its folder, as `redact.toml`."""
+"""The list of what may stay in a redacted file. Each agent has one in its folder, as `redact.toml`.
+
+A key counts only in the object in which the client writes it. The same key in free-form data, such as a tool's input,
+is the user's and is replaced with its value. So `redact.toml` has a table `[objects.NAME]` for each kind of object.
+`record` describes the top level of a session; `side_record` and `side_document` describe that of its side files.
+A table lists the keys that stay, by what stays of their values:
+
+    free     Nothing stays.
+    keys     True and false stay, and so do the `marks` in a string.
+    names    As for `keys`, and a string that is one of the `words` stays.
+    facts    As for `names`, and numbers, times and versions stay.
+    media    Of base64, the type and the size in pixels stay.
+    nested   The value is an object, or an array of objects, that the table of the same name describes. `KEY:NAME` names
+             another table, and the key `*` stands for all keys, which are then replaced.
+
+`words` lists the client's own names for types and roles. `marks` lists patterns for the phrases that the client writes
+into text and that a rule looks for. A pattern is found fastest if it begins with `^` or with plain characters.
+"""
 
 from __future__ import annotations
 
 import inspect
-import re
 import tomllib
+from collections import defaultdict
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..adapter.agent import Agent
 from ..errors import DoctorError
 
+ANY_KEY = "*"
+
+
+class Keeps(IntEnum):
+    """What stays of a value. The names are those of the lists, and each keeps all that the ones before it keep."""
+
+    FREE = 0
+    KEYS = 1
+    MEDIA = 2
+    NAMES = 3
+    FACTS = 4
+
+
+class Field(NamedTuple):
+    keeps: Keeps = Keeps.FREE
+    shape: str = ""  # the table that describes an object in this place; empty if such an object is free-form
+
 
 class Vocabulary(NamedTuple):
-    keys: frozenset[str]  # these keys stay, and their strings and numbers are replaced
-    facts: frozenset[str]  # so do these, and with them their numbers, times, versions and `words`
-    opaque: frozenset[str]  # these keys stay, and nothing in the objects below them; so it is below any unlisted key
-    maps: frozenset[str]  # the keys below these are free names, but what lies below those is structure again
-    media: frozenset[str]  # these keys hold base64, of which the type and the size in pixels stay
+    shapes: dict[str, dict[str, Field]]  # the fields of each kind of object, by key
     words: frozenset[str]
-    marks: re.Pattern[str]  # what the client itself writes into text, and a rule looks for
+    marks: list[str]
 
-    def knows(self, key: str) -> bool:
-        return any(key in keys for keys in (self.keys, self.facts, self.opaque, self.maps, self.media))
+
+# The shape of an object whose place is not known, because the beginning of its line is lost.
+ANYWHERE = "(anywhere)"
 
 
 def vocabulary_of(agent: Agent[Any]) -> Vocabulary:
-    """An agent that is built on another has that one's list too."""
+    """An agent that is built on another agent has the lists of both."""
     files = (
         Path(inspect.getfile(kind)).with_name("redact.toml") for kind in type(agent).__mro__ if issubclass(kind, Agent)
     )
-    if not (tables := [tomllib.loads(file.read_text(encoding="utf-8")) for file in files if file.exists()]):
+    if not (documents := [tomllib.loads(file.read_text(encoding="utf-8")) for file in files if file.exists()]):
         raise DoctorError(f"there is no list of what may stay in a file of {agent.name}")
+    shapes: dict[str, dict[str, Field]] = defaultdict(dict)
+    for document in documents:
+        for name, table in document["objects"].items():
+            shapes[name] |= _fields_in(table)
+    shapes[ANYWHERE] = _all_fields(shapes)
+    words = frozenset(word for document in documents for word in document["words"].split())
+    return Vocabulary(shapes, words, [mark for document in documents for mark in document.get("marks", ())])
 
-    def names(kind: str) -> frozenset[str]:
-        return frozenset(name for table in tables for name in table.get(kind, "").split())
 
-    marks = "|".join(f"(?:{mark})" for table in tables for mark in table.get("marks", ())) or "(?!)"
-    keys, facts, opaque, maps, media, words = map(names, ("keys", "facts", "opaque", "maps", "media", "words"))
-    return Vocabulary(keys, facts, opaque, maps, media, words, re.compile(f"({marks})"))
+def _fields_in(table: dict[str, str]) -> dict[str, Field]:
+    fields = {key: Field(keeps) for keeps in Keeps for key in table.get(keeps.name.lower(), "").split()}
+    for item in table.get("nested", "").split():
+        key, _, shape = item.partition(":")
+        fields[key] = fields.get(key, Field())._replace(shape=shape or key)
+    return fields
+
+
+def _all_fields(shapes: dict[str, dict[str, Field]]) -> dict[str, Field]:
+    merged: dict[str, Field] = {}
+    for fields in shapes.values():
+        for key, field in fields.items():
+            known = merged.get(key, Field())
+            merged[key] = Field(max(known.keeps, field.keeps), ANYWHERE if known.shape or field.shape else "")
+    merged.pop(ANY_KEY, None)
+    return merged
