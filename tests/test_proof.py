@@ -26,7 +26,7 @@ TITLE = b'{"type":"custom-title","customTitle":"Checkout","sessionId":"shop"}\n'
 class File:
     """A transcript, and the edits that a check might ask for."""
 
-    def __init__(self, data, tip=None, name="s.jsonl"):
+    def __init__(self, data, tip=None, name="shop.jsonl"):
         data = sketch(data) if isinstance(data, str) else data
         (session,) = sessions_in(f"/nowhere/{name}", FileSource(BytesIO(data)))
         self.analysis = Analysis(session, tip=tip)

@@ -207,7 +207,7 @@ BREAKS = {
         [safe(2, DANGLING), safe(3, DANGLING), safe(5, DANGLING), safe(6, DANGLING)],
         "U1 A1 U2 A2 A3 U3",
     ),
-    "a stale error comes just before": ("U1, A1, E <U1, A2 <gone", [safe(4, DANGLING)], "U1 A1 A2"),
+    "a stale error comes just before": ("U1, A1, E <U1, U2 <gone", [safe(4, DANGLING)], "U1 A1 U2"),
     "/clear comes just before": ("U1, A1, X, U2 <gone, A2", [], "U2 A2"),
     "/clear comes just after": ("U1, A1, T <null, X, U2, A2", [], f"{CLEAR} U2 A2"),
     "/clear is a turn away": (
@@ -760,7 +760,7 @@ CASES = {f"{group}: {name}": case for group, cases in GROUPS.items() for name, c
 @pytest.mark.parametrize(("rows", "found", "loaded"), CASES.values(), ids=CASES)
 def test_what_is_found_and_what_a_plain_repair_restores(rows, found, loaded):
     """Messages are listed in the order of their lines."""
-    path = write("s.jsonl", sketch(rows))
+    path = write("shop.jsonl", sketch(rows))
     assert findings(path) == found
     assert "withheld" not in run("repair", path).stdout
     assert " ".join(resumed(path, "2.1.358")) == loaded
@@ -811,12 +811,12 @@ def test_a_noted_rewind_to_a_row_holds_against_its_swapped_child():
     assert findings(path) == [] and resumed(path) == ["U1", "A1"]
 
 
-@pytest.mark.parametrize(("left", "loaded"), [(9, "U1 A1 A3"), (7, "U1 A1 U2 A2 A3")], ids=["enough", "too little"])
+@pytest.mark.parametrize(("left", "loaded"), [(9, "U1 A1 A3"), (7, "A3")], ids=["enough", "too little"])
 def test_what_a_tear_leaves_of_the_parents_id_shows_a_rewind(left, loaded):
     rows = sketch("U1, A1 id=first-answer, U2, A2, U3 <first-answer, A3").splitlines(keepends=True)
     rows[4] = rows[4][: len(b'{"parentUuid":"') + left] + b"\n"
     path = write("s.jsonl", b"".join(rows))
-    assert run("repair", path).exit_code == 0 and " ".join(resumed(path)) == loaded
+    assert run("repair", path).exit_code == (loaded == "A3") and " ".join(resumed(path)) == loaded
 
 
 def test_two_links_that_cannot_be_read_show_no_rewind():

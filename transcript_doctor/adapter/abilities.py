@@ -26,10 +26,24 @@ class NamesSessionInRows(ABC):
         """The id of the session that the record belongs to; empty if the record does not say."""
 
 
-class CountsInputTokens(ABC, Generic[A]):
+class NamesSessionInHeaders(ABC, Generic[A]):
+    """For a format whose rows name no session, so that only a second header shows where another session begins."""
+
+    opening_mark: ClassVar[re.Pattern[bytes] | None] = None  # matches a header or a row that follows one, even if torn
+
+    @abstractmethod
+    def owner(self, session: A, row: Entry) -> str:
+        """The id of the session whose header the row stands under; empty if the file does not tell."""
+
+
+class CountsTokens(ABC, Generic[A]):
     @abstractmethod
     def input_tokens(self, session: A, row: Entry) -> float:
         """The size of the request that this reply answered; 0 if unknown."""
+
+    @abstractmethod
+    def output_tokens(self, session: A, row: Entry) -> float:
+        """The size of this reply; 0 if unknown."""
 
 
 class CountsMessages(ABC):
@@ -146,13 +160,21 @@ class DropsToolBlocks(ABC):
 def owner_of(session: Session, row: Entry) -> str:
     """The id of the session that the row was written for; empty if the file does not tell."""
     agent = session.agent
+    if isinstance(agent, NamesSessionInHeaders):
+        return agent.owner(session, row)
     return agent.session_id(session.record(row)) if isinstance(agent, NamesSessionInRows) else ""
 
 
 def input_tokens_of(session: Session, row: Entry) -> float:
     """The size of the request that the row answered; 0 if the file does not tell."""
     agent = session.agent
-    return agent.input_tokens(session, row) if isinstance(agent, CountsInputTokens) else 0
+    return agent.input_tokens(session, row) if isinstance(agent, CountsTokens) else 0
+
+
+def output_tokens_of(session: Session, row: Entry) -> float:
+    """The size of the reply; 0 if the file does not tell."""
+    agent = session.agent
+    return agent.output_tokens(session, row) if isinstance(agent, CountsTokens) else 0
 
 
 def spending_of(session: Session) -> str:

@@ -1,4 +1,4 @@
-"""The parent graph, with one row for each id."""
+"""The graph of rows and their parents, with one row for each id."""
 
 from __future__ import annotations
 
@@ -20,15 +20,21 @@ from ..values import new_id
 
 
 class Graph:
+    """Holds three indexes of the rows.
+
+    `written` has every row as the file gives it. `index` has one row for each id. `threaded` also links the rows that
+    the last compaction keeps below its summary.
+    """
+
     def __init__(self, session: Session, loader: Loader[Any]) -> None:
         self.session = session
         self.loader = loader
         self.rows = session.entries
         self.written = self.index = Index(self.rows)
         self.by_id = self.index.by_id
-        self.repeats: dict[Entry, Entry] = {}  # a surplus copy, and the copy that counts
+        self.repeats: dict[Entry, Entry] = {}  # for each surplus copy of a row, the copy that counts
         self.reused: list[Entry] = []  # different rows that took an id already in use
-        self.renamed: dict[Entry, Entry] = {}  # rows as written, and as they are once reused ids are replaced
+        self.renamed: dict[Entry, Entry] = {}  # for a row as written, its copy with reused ids replaced
         if self.written.has_repeats:
             self._settle_repeated_ids()
         self.main = [row for row in self.rows if not row.flags & ASIDE]
@@ -65,7 +71,7 @@ class Graph:
         return bool(parent and boundary and first.start < boundary.start <= parent.start)
 
     def counted(self, row: Entry) -> Entry:
-        """The graph's row for a row as written."""
+        """The row that stands in the graph for a row as written, which may be a surplus copy or have a reused id."""
         return self.repeats.get(row) or self.renamed.get(row, row)
 
     def short_id(self, id: str) -> str:
@@ -87,9 +93,13 @@ class Graph:
         return self.is_from_another_session(earlier, later)
 
     def is_from_another_session(self, earlier: Entry, opening: Entry) -> bool:
-        """Whether `opening` begins a session from a root of its own, and `earlier` is another's that strayed in."""
+        """Whether `opening` begins this file's session at a root of its own, and `earlier` is another session's row.
+
+        Only the file's name can show which of two sessions the user means to resume.
+        """
         stranger, owner = owner_of(self.session, earlier), owner_of(self.session, opening)
-        if not (stranger and owner) or stranger == owner or stranger in os.path.basename(self.session.path):
+        name = os.path.basename(self.session.path)
+        if not (stranger and owner) or stranger in name or owner not in name:
             return False
         root = self.threaded.chain(opening).root
         # A session's id can change on resume, so newer rows with a broken link may be this one's own.
@@ -107,7 +117,7 @@ class Graph:
 
     @cached_property
     def kept_tail(self) -> dict[Entry | None, Entry]:
-        """The last row that the compaction keeps, by the row that the kept ones are threaded under."""
+        """The last row that the compaction keeps, keyed by the row under which the kept rows are threaded."""
         kept = [
             self.by_id[id] for id in self.kept_links if self.by_id[id].start < self.session.compactions[-1].row.start
         ]
@@ -121,7 +131,7 @@ class Graph:
 
     @cached_property
     def distant_children(self) -> dict[str | None, list[Entry]]:
-        """Children by parent id, less those that directly follow their parent, as nearly all do."""
+        """Children by their parent's id, without the many that stand directly below their parent in the file."""
         jumping = [row for before, row in pairwise(self.main) if row.parent != before.id]
         relinked = [self.by_id[id] for id in self.kept_links]
         distant_children: dict[str | None, list[Entry]] = {}

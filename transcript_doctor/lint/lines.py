@@ -63,6 +63,8 @@ def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterato
                 message += f"; {count(len(bad.records), 'whole record')} on it can be saved"
             if len(unreadable) == 1 and (blamed := _blamed(analysis, row)):
                 message += f"; {cut_off(blamed)}"
+            if relink := row and analysis.history.relinks.get(row):
+                message += relink.guess
             yield Fault(error_if(is_harmful or held_a_message), bad.line, message, _cleaning(analysis, bad, row))
 
 

@@ -34,11 +34,14 @@ def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[F
         harmful = lost or (cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
         if not relink.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
-            doubt = "" if relink.is_proven else ", though the file does not prove that they belong here"
             edits = analysis.editor.relink(relink.row, relink.parent)
             fix = Fix(relink.is_proven, edits, waivers=relink.waivers)
-            related = [Place(relink.parent, "its rightful parent")] if relink.parent else []
-            message = f"{_describe(analysis, relink)}; {effect}{doubt if lost else ''}"
+            related = (
+                [Place(relink.parent, "its rightful parent" if relink.is_proven else "its likely parent")]
+                if relink.parent
+                else []
+            )
+            message = f"{_describe(analysis, relink)}; {effect}{relink.guess}"
             yield Fault(error_if(harmful), relink.row.line, message, fix, related)
     for relink in analysis.history.rejected_relinks:
         if relink.cause == cause and relink.parent and not relink.row.flags & NAMELESS:
@@ -71,10 +74,10 @@ def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Relink, int, bool]]
 
 def _describe_rejected(analysis: Analysis, relink: Relink) -> str:
     shape = "history starts again here" if relink.cause == "null" else _describe(analysis, relink)
-    if relink.risk == Waiver.JOINS:
-        return f"{shape}, and the rows before it are another session's"
+    if relink.doubt and relink.doubt.risk == Waiver.JOINS:
+        return f"{shape}, and {relink.doubt.reason}; the fix would join the two"
     guess = "a rewind or /clear" if relink.cause == "null" else "a rewind"
-    return f"{shape}, and nothing shows that the model kept the rest: probably {guess}"
+    return f"{shape}, and nothing shows that the model kept the rest: probably {guess}, which the fix would undo"
 
 
 def _describe(analysis: Analysis, relink: Relink) -> str:

@@ -56,7 +56,7 @@ def missing_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
         if relink := analysis.history.relinks.get(row):
             edits += analysis.editor.relink(row, relink.parent)
         severity = error_if(analysis.worst.lost and row in analysis.chain_index)
-        message = f"this row has no `{id_key}`, so nothing can link to it"
+        message = f"this row has no `{id_key}`, so nothing can link to it{relink.guess if relink else ''}"
         yield Fault(
             severity,
             row.line,

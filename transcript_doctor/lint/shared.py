@@ -7,6 +7,7 @@ from .rule import Layer, Rule
 MISSING_HEADER = Rule("missing-header", Layer.BYTES)
 MISSING_FINAL_NEWLINE = Rule("missing-final-newline", Layer.BYTES)
 TORN_DOCUMENT = Rule("torn-document", Layer.BYTES)
+MIXED_SESSIONS = Rule("mixed-sessions", Layer.RECORDS)
 MISSING_KEPT_ROWS = Rule("missing-kept-rows", Layer.GRAPH)
 REFUSED_TURNS = Rule("refused-turns", Layer.CONTENT)
 STALE_INDEX = Rule("stale-index", Layer.GRAPH)

@@ -6,11 +6,11 @@ against the links of the old file as they are written.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import pairwise
 from math import inf
 
-from ..adapter.abilities import owner_of
+from ..adapter.abilities import NamesSessionInHeaders, owner_of
 from ..analysis.loss import Analysis, name_of
 from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position, is_too_old
 from ..core.fix import Fix, Waiver
@@ -78,17 +78,24 @@ class Proof:
         was_loaded, is_loaded = set(had), set(has)
         if Waiver.UNLOADS not in self._waived and (lost := self._lost(had, has, tip)):
             raise Objection(f"lose {count(len(lost), 'message')} that it loads now")
-        if _reorders(had, has, {row for row in was_loaded & is_loaded if not row.tools} - self._declared):
+        # A compaction that could not be read before may now put the rows that it keeps after its summary.
+        movable = self._declared | {row for row in has if self._is_kept_by_compaction(row)}
+        if _reorders(had, has, {row for row in was_loaded & is_loaded if not row.tools} - movable):
             raise Objection("load messages in an order that is neither the present one nor the file's")
         jumps = [(earlier, later) for earlier, later in pairwise(messages) if later.parent != earlier.id]
         new_links = [link for link in jumps if self._is_new_link(*link)]
         for earlier, later in new_links:
             if not (earlier in was_loaded and later in was_loaded):
                 self._check_link(earlier, later, was_loaded)
+        if Waiver.JOINS not in self._waived and joins_sessions(self.before.session, messages, was_loaded):
+            raise Objection("load another session's messages with this one's")
         if Waiver.REVIVES not in self._waived and self._revives(messages, was_loaded):
             raise Objection("load a branch that was rewound")
         if Waiver.REVIVES not in self._waived and self._adds_behind_a_bridge(messages, new_links, was_loaded):
             raise Objection("load messages that a summary replaced")
+
+    def _is_kept_by_compaction(self, row: Entry) -> bool:
+        return row.id in self.graph.kept_links and row.start < self.before.session.compactions[-1].row.start
 
     # What may stop loading
 
@@ -204,6 +211,15 @@ class Proof:
                 return None, between
             between.append(row := parent)
         return self.graph.parent_id(row), between
+
+
+def joins_sessions(session: Session, messages: Sequence[Entry], was_loaded: Set[Entry]) -> bool:
+    """Whether messages of two sessions newly load together, in a format whose rows simply follow one another."""
+    if session.agent.parent_key or not isinstance(session.agent, NamesSessionInHeaders):
+        return False
+    return len({owner_of(session, row) for row in messages}) > max(
+        1, len({owner_of(session, row) for row in was_loaded})
+    )
 
 
 def _belong_together(earlier: Entry, later: Entry) -> bool:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...adapter.abilities import (
-    CountsInputTokens,
     CountsMessages,
+    CountsTokens,
     NamesSessionInRows,
     RecordsSpending,
     RepeatsMessages,
@@ -40,7 +40,7 @@ class ClaudeCode(
     ClaudeDetector,
     Agent[ClaudeSession],
     NamesSessionInRows,
-    CountsInputTokens[ClaudeSession],
+    CountsTokens[ClaudeSession],
     CountsMessages,
     RecordsSpending[ClaudeSession],
     RepeatsMessages[ClaudeSession],
@@ -66,6 +66,9 @@ class ClaudeCode(
 
     def input_tokens(self, session: ClaudeSession, row: Entry) -> float:
         return total(dig(session.record(row), "message", "usage"), *reader.INPUT_TOKENS)
+
+    def output_tokens(self, session: ClaudeSession, row: Entry) -> float:
+        return total(dig(session.record(row), "message", "usage"), "output_tokens")
 
     def messages_held(self, record: Record) -> float:
         return total(record, "messageCount") if record.get("subtype") == "turn_duration" else 0

@@ -29,7 +29,7 @@ def missing_kept_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fa
     else:
         problem, edit = "keeps rows that are not in the file", kept.trim(analysis.graph.by_id, record)
     if edit:
-        lost = [row for row in analysis.lost_by_links if row.start < edit.start]
+        lost = [row for row in analysis.lost_by_links if row.start < edit.start or row.kind == SUMMARY]
         effect = f", so resume keeps none of them; {cut_off(len(lost))}" if lost else ""
         yield Fault(error_if(lost), edit.line, f"this compaction {problem}{effect}", Fix(True, [edit]))
 

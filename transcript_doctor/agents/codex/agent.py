@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from ...adapter.abilities import RecordsSpending, WritesNewSessions
+from ...adapter.abilities import NamesSessionInHeaders, RecordsSpending, WritesNewSessions
 from ...adapter.agent import Agent
 from ...adapter.home import Summary
 from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block
+from ...core.entry import Entry
 from ...core.session import Origin
 from ...storage.sample import Sample
-from ...values import Record
+from ...values import Record, string
 from ...words import spending
 from . import state
 from .detect import CodexDetector
@@ -24,7 +25,13 @@ from .rules import CHECKS
 from .session import CodexSession, Detached
 
 
-class Codex(CodexDetector, Agent[CodexSession], RecordsSpending[CodexSession], WritesNewSessions[CodexSession]):
+class Codex(
+    CodexDetector,
+    Agent[CodexSession],
+    NamesSessionInHeaders[CodexSession],
+    RecordsSpending[CodexSession],
+    WritesNewSessions[CodexSession],
+):
     home = HOME
     checks = CHECKS
 
@@ -33,6 +40,12 @@ class Codex(CodexDetector, Agent[CodexSession], RecordsSpending[CodexSession], W
 
     def blocks(self, record: Record) -> list[Block]:
         return blocks_of(record)
+
+    def owner(self, session: CodexSession, row: Entry) -> str:
+        threads = (
+            string(header.payload["id"]) for header in reversed(session.other_threads) if header.start < row.start
+        )
+        return next(threads, string(session.facts["id"]))
 
     def spent(self, session: CodexSession) -> str:
         # A thread whose base is missing has lost its messages for a known cause.

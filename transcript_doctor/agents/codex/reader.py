@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from codecs import BOM_UTF8
-from itertools import chain
+from itertools import chain, takewhile
 
 from ...adapter.agent import Agent
 from ...adapter.reading import Reading
-from ...core.entry import HIDDEN
+from ...core.entry import HIDDEN, MESSAGES
 from ...core.session import Origin
 from ...storage import salvage
 from ...storage.remains import foreign_lines
@@ -35,6 +35,8 @@ class CodexReader(Reading):
         self.numbering: list[Numbered] = []
         self.illegible_items: list[str] = []
         self.misplaced_header: Record = {}
+        self.thread_ids = {self.name.thread} if self.name else set()
+        self.other_threads: list[Header] = []
 
     def session(self) -> CodexSession:
         rows = self.rows()
@@ -59,6 +61,7 @@ class CodexReader(Reading):
             writer=string(written.get("cli_version")),
             file_name=self.name,
             header=header,
+            other_threads=self.other_threads,
             header_problem=problem_in(header.record, self.name),
             facts=facts,
             is_paginated=is_paginated,
@@ -111,6 +114,17 @@ class CodexReader(Reading):
                 self.illegible_items.append(shown or "")
             if type_ == "session_meta" and self.name and payload.get("id") == self.name.thread:
                 self.misplaced_header = payload
+        if type_ == "session_meta":
+            self._note_header(Header(line, start, start + len(raw), record))
+
+    def _note_header(self, header: Header) -> None:
+        """A fork rightly repeats the headers of its ancestors, but it does so before the first message."""
+        id = string(header.payload.get("id"))
+        if id and self.thread_ids and id not in self.thread_ids:
+            own_rows = takewhile(lambda row: row.line > 1, reversed(self.entries))  # inherited rows have line 1
+            if any(row.kind in MESSAGES for row in own_rows):
+                self.other_threads.append(header)
+        self.thread_ids.add(id)
 
     def _is_paginated(self, written: Record) -> bool:
         if isinstance(mode := written.get("history_mode"), str):

@@ -15,6 +15,7 @@ CHECKS: list[Check[Any]] = [
     row_rules.invalid_records,
     thread_rules.broken_base,
     *thread_rules.CHOSEN_BRANCH_CHECKS,
+    thread_rules.joined_threads,
     thread_rules.unknown_provider,
     view_rules.missing_ordinals,
     view_rules.repeated_ordinals,

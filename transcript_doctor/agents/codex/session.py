@@ -53,6 +53,7 @@ class CodexSession(Session):
     file_name: Name | None
     header: Header
     header_problem: str
+    other_threads: list[Header]  # the headers of other threads that were joined on, after messages of this one
     facts: Record  # the header's fields, as the file's other rows and its name bear them out
     is_paginated: bool
     numbering: list[Numbered]  # empty in a legacy rollout

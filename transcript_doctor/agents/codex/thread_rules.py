@@ -8,9 +8,10 @@ from itertools import pairwise
 from typing import cast
 
 from ...analysis.loss import Analysis
-from ...core.entry import HIDDEN
+from ...core.entry import HIDDEN, PROMPT
 from ...core.fix import Fix
 from ...lint.rule import Fault, Layer, Rule, error_if
+from ...lint.shared import MIXED_SESSIONS
 from ...lint.tips import WRONG_STARTS, Cause
 from ...storage import splice
 from .bases import Base
@@ -74,6 +75,14 @@ def chosen_branch(cause: Cause, session: CodexSession, analysis: Analysis) -> It
 
 
 CHOSEN_BRANCH_CHECKS = [rule.check(CodexSession)(partial(chosen_branch, cause)) for cause, rule in WRONG_STARTS.items()]
+
+
+@MIXED_SESSIONS.check(CodexSession)
+def joined_threads(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    for header in session.other_threads[:1]:
+        prompt = next((row for row in session.entries if row.kind == PROMPT and row.start > header.start), None)
+        message = "the header of another thread stands here, so a resume would mix the turns of two conversations"
+        yield Fault("warning", header.line, message, way_out=["rescue", "--before", str(prompt.line)] if prompt else [])
 
 
 @UNKNOWN_PROVIDER.check(CodexSession)

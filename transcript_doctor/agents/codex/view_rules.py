@@ -8,7 +8,7 @@ from functools import partial
 from typing import cast
 
 from ...analysis.loss import Analysis
-from ...core.fix import Fix
+from ...core.fix import Fix, Waiver
 from ...lint.rule import Fault, Layer, Rule, error_if
 from ...lint.shared import STALE_INDEX
 from ...storage import splice
@@ -77,7 +77,10 @@ def _renumbering(
         for at, (row, ordinal) in enumerate(renumbered(session.numbering[len(pinned) :], due))
         for edit in editor.rewrite(row, "" if at else "number the rows from here on", partial(_numbered, ordinal))
     ]
-    return Fault(error_if(is_harmful), rows[0].line, message, Fix(True, edits))
+    if joined := session.other_threads:
+        message += f"; the fix would guess that the thread which begins on line {joined[0].line} belongs to this one"
+    fix = Fix(not joined, edits, waivers=[Waiver.JOINS] if joined else [])
+    return Fault(error_if(is_harmful), rows[0].line, message, fix)
 
 
 def _numbered(ordinal: int, raw: bytes) -> bytes:

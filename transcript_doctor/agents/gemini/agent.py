@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...adapter.abilities import CountsInputTokens, RepeatsMessages, WritesNewSessions
+from ...adapter.abilities import CountsTokens, RepeatsMessages, WritesNewSessions
 from ...adapter.agent import Agent
 from ...adapter.genai_parts import call_block, part_blocks
 from ...adapter.home import Remnant, Summary
@@ -28,7 +28,7 @@ from .session import GeminiSession
 class Gemini(
     GeminiDetector,
     Agent[GeminiSession],
-    CountsInputTokens[GeminiSession],
+    CountsTokens[GeminiSession],
     RepeatsMessages[GeminiSession],
     WritesNewSessions[GeminiSession],
 ):
@@ -48,6 +48,9 @@ class Gemini(
 
     def input_tokens(self, session: GeminiSession, row: Entry) -> float:
         return total(session.record(row).get("tokens"), "input")
+
+    def output_tokens(self, session: GeminiSession, row: Entry) -> float:
+        return total(session.record(row).get("tokens"), "output")
 
     def remnants(self, session: GeminiSession) -> list[Remnant]:
         """A resume writes each reply again as a patch, which outlives the reply's own row."""

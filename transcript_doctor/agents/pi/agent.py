@@ -7,7 +7,7 @@ import re
 import time
 from typing import ClassVar
 
-from ...adapter.abilities import CountsInputTokens, MarksBranches, RecordsSpending, WritesNewSessions
+from ...adapter.abilities import CountsTokens, MarksBranches, NamesSessionInHeaders, RecordsSpending, WritesNewSessions
 from ...adapter.agent import Agent
 from ...adapter.home import Home
 from ...adapter.rescue import Draft, NewSession
@@ -32,14 +32,16 @@ INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
 class Pi(
     PiDetector,
     Agent[PiSession],
-    CountsInputTokens[PiSession],
+    CountsTokens[PiSession],
     MarksBranches,
+    NamesSessionInHeaders[PiSession],
     RecordsSpending[PiSession],
     WritesNewSessions[PiSession],
 ):
     id_key = "id"
     parent_key = "parentId"
     branch_mark = re.compile(rb'"type"\s*:\s*"branch_summary|"fromId"\s*:')
+    opening_mark = re.compile(rb'"type"\s*:\s*"(session"|model_change|thinking_level_change)|"role"\s*:\s*"system"')
     home: ClassVar[Home] = HOME
     checks = CHECKS
 
@@ -62,8 +64,14 @@ class Pi(
         key = "summary" if "summary" in record else "content"
         return content_blocks(record.get(key), "system", (key,))
 
+    def owner(self, session: PiSession, row: Entry) -> str:
+        return session.owner(row)
+
     def input_tokens(self, session: PiSession, row: Entry) -> float:
         return total(dig(session.record(row), "message", "usage"), *INPUT_TOKENS)
+
+    def output_tokens(self, session: PiSession, row: Entry) -> float:
+        return total(dig(session.record(row), "message", "usage"), "output")
 
     def spent(self, session: PiSession) -> str:
         return spending(blank_reply_tokens(session))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ...adapter.abilities import CountsInputTokens, NamesSessionInRows, WritesNewSessions
+from ...adapter.abilities import CountsTokens, NamesSessionInRows, WritesNewSessions
 from ...adapter.agent import Agent
 from ...adapter.genai_parts import part_blocks
 from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block, Role
 from ...core.entry import Entry
 from ...core.session import Origin
-from ...values import Record, array, dig, string
+from ...values import Record, array, dig, string, total
 from .detect import QwenDetector
 from .home import HOME
 from .loader import QwenLoader
@@ -21,7 +21,7 @@ from .session import QwenSession
 
 
 class Qwen(
-    QwenDetector, Agent[QwenSession], NamesSessionInRows, CountsInputTokens[QwenSession], WritesNewSessions[QwenSession]
+    QwenDetector, Agent[QwenSession], NamesSessionInRows, CountsTokens[QwenSession], WritesNewSessions[QwenSession]
 ):
     id_key = "uuid"
     parent_key = "parentUuid"
@@ -45,6 +45,9 @@ class Qwen(
 
     def input_tokens(self, session: QwenSession, row: Entry) -> float:
         return session.input_tokens(row)
+
+    def output_tokens(self, session: QwenSession, row: Entry) -> float:
+        return total(session.record(row).get("usageMetadata"), "candidatesTokenCount")
 
     def loader(self, session: QwenSession) -> QwenLoader:
         return QwenLoader(session)

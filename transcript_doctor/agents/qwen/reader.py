@@ -17,6 +17,7 @@ from .rows import TYPES, is_typed_by_user
 from .session import FALSE_ROOT, REWIND, SKIPPED, QwenSession
 
 _NO_LINKS = ("session_artifact_", "managed_session_", "session_sources_snapshot")
+_SLIP = 3  # by how many rows a racing write can displace a line
 _DERAILING = re.compile(rb'["{]')
 _CONTROL = re.compile(rb"[\0-\x08\n-\x1f]")
 
@@ -143,6 +144,9 @@ class QwenReader(Reading):
     def _find_parent(self, root: Entry, record: Record) -> None:
         """Within a session, only a rewind to the first prompt starts history again."""
         parent = self.tip
+        recent = self.entries[-_SLIP:]
+        if child := next((row for row in recent if row.parent == root.id), None):  # the lines changed places
+            parent = next((row for row in reversed(self.entries[-_SLIP - 1 :]) if row.start < child.start), None)
         if root.flags & REWIND and not (
             parent := self._last_kept(total(record.get("systemPayload"), "truncatedCount"))
         ):

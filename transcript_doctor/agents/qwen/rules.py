@@ -6,15 +6,16 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
-from ...adapter.abilities import input_tokens_of
+from ...analysis.history.evidence import falls_short
+from ...analysis.history.trail import NEARBY, TOO_FEW_TOKENS, Doubt, guess_about
 from ...analysis.loss import Analysis
 from ...core.entry import MESSAGES, REPLY, STAND_IN, SUMMARY, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
 from ...lint.links import BROKEN_LINKS
 from ...lint.records import INVALID_RECORD
 from ...lint.rewinds import BROKEN_REWIND
-from ...lint.rule import Check, Fault, Layer, Place, Rule, error_if
-from ...lint.shared import MISSING_FINAL_NEWLINE
+from ...lint.rule import Check, Fault, Place, error_if
+from ...lint.shared import MISSING_FINAL_NEWLINE, MIXED_SESSIONS
 from ...lint.tips import WRONG_STARTS
 from ...storage import salvage, splice
 from ...storage.remains import foreign_lines
@@ -22,8 +23,6 @@ from ...values import new_id
 from ...words import count, cut_off
 from .reader import invalid_keys
 from .session import REWIND, QwenSession
-
-MIXED_SESSIONS = Rule("mixed-sessions", Layer.RECORDS)
 
 
 @MISSING_FINAL_NEWLINE.check(QwenSession)
@@ -47,7 +46,9 @@ def invalid_records(session: QwenSession, analysis: Analysis) -> Iterator[Fault]
             values = {"sessionId": session.id, "parentUuid": row.parent}
             keys = invalid_keys(session.record(row))
             edits = [edit for key in keys for edit in analysis.editor.set_field(row, (key,), values[key], f"set {key}")]
-            fix = Fix("parentUuid" not in keys or _is_sure_link(analysis, row), edits) if session.id else None
+            doubt = _doubt_about_link(analysis, row) if "parentUuid" in keys else None
+            problem += guess_about(analysis.graph.by_id.get(row.parent or ""), doubt)
+            fix = Fix(not doubt, edits) if session.id else None
             yield Fault(error_if(analysis.worst.lost and row in analysis.chain_index), line, problem, fix)
 
 
@@ -60,6 +61,8 @@ def mixed_sessions(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
     edits[1:] = [edit._replace(note="") for edit in edits[1:]]
     is_one_tree = all(row.parent in analysis.graph.by_id for row in session.entries[1:])
     message = f"{count(len(strangers), 'row')} from here on name another session, so the client fails to load the file"
+    if not is_one_tree:
+        message += "; the fix would guess that they belong to this session, but no link joins them to it"
     fix = Fix(is_one_tree, edits, waivers=[] if is_one_tree else [Waiver.JOINS])
     yield Fault("error", min(row.line for row in strangers), message, fix)
 
@@ -75,17 +78,23 @@ def false_roots(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
                 problem = "this rewind has no parent, although it took back too little to have reached the first prompt"
             else:
                 problem = f"this {row.kind} row has no parent although the conversation goes on"
-            is_sure = _is_sure_link(analysis, row)
-            fix = Fix(is_sure, analysis.editor.relink(row, parent), waivers=[] if is_sure else [Waiver.REVIVES])
-            yield Fault("error", row.line, f"{problem}; {cut_off(cost)}", fix, [Place(parent, "its rightful parent")])
+            doubt = _doubt_about_link(analysis, row)
+            fix = Fix(not doubt, analysis.editor.relink(row, parent), waivers=[doubt.risk] if doubt else [])
+            message = f"{problem}; {cut_off(cost)}{guess_about(parent, doubt)}"
+            yield Fault("error", row.line, message, fix, [Place(parent, "its rightful parent")])
 
 
-def _is_sure_link(analysis: Analysis, row: Entry) -> bool:
-    """Not if the row is a rewind, or if the next request was smaller than the one before it."""
+def _doubt_about_link(analysis: Analysis, row: Entry) -> Doubt | None:
+    """Why the row may not belong under the parent that the reader found for it."""
+    if row.flags & REWIND:
+        return Doubt(Waiver.REVIVES, "a rewind records only roughly how far back it went")
     replies = analysis.once(_replies)
     at = bisect_left(replies, row.start, key=by_position)
-    sizes = [input_tokens_of(analysis.session, reply) for reply in replies[max(0, at - 1) : at + 1]]
-    return not row.flags & REWIND and not (len(sizes) == 2 and 0 < sizes[1] < sizes[0])
+    if not 0 < at < len(replies):
+        return None
+    graph, earlier, later = analysis.graph, replies[at - 1], replies[at]
+    between = graph.main[graph.position(earlier) : graph.position(later)][:NEARBY]
+    return TOO_FEW_TOKENS if falls_short(analysis.session, earlier, later, between) else None
 
 
 def _replies(analysis: Analysis) -> list[Entry]:

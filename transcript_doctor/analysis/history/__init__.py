@@ -1,4 +1,7 @@
-"""The conversation that the user had and did not discard: a walk from the tip that mends each accident on the way."""
+"""The intended history: the conversation that the user had and did not discard.
+
+It is found by a walk from the tip towards the root, which corrects each broken link on the way.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ class History(NamedTuple):
     context: Context  # what a flawless client would send
     relinks: dict[Entry, Relink]
     rejected_relinks: list[Relink]  # not applied, because the file speaks against them
-    side_rows: list[Entry]  # those off the chain, and the bookkeeping after its last message
+    side_rows: list[Entry]  # the rows off the chain, and the bookkeeping after the chain's last message
 
     @property
     def rows(self) -> list[Entry]:
@@ -52,7 +55,7 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
 
 
 def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
-    """The message on the line before the last, if it is the newer one and a broken link hides that it follows."""
+    """The message on the line before the last, if a broken link hides that this message is the true end."""
     graph, at = trail.graph, trail.graph.position(last)
     row = graph.main[at - 1] if at else last
     is_loose = row.parent not in graph.by_id and (row.parent or row.kind == REPLY) and row.id != last.parent
@@ -64,7 +67,7 @@ def _overtaken_by(trail: Trail, last: Entry) -> Entry | None:
 
 
 def _end_of_branch(graph: Graph, row: Entry) -> Entry:
-    """The last message below the row, which may have been written before it."""
+    """The last message among the row's descendants. That message may stand above the row in the file."""
 
     def later_children(parent: Entry) -> list[Entry]:
         return [child for child in graph.children(parent.id) if not is_cycle_end(child, parent)]
@@ -91,7 +94,7 @@ class _Walk:
         self.forks = Forks(trail, self.retries.failed)
 
     def run(self, tip: Entry, written: Chain) -> None:
-        """Leaves the trail empty if the written chain needs no look at all."""
+        """Walk from the tip. The trail stays empty if no link of the written chain needs a closer look."""
         trail, parent_of = self.trail, self.graph.threaded.parent
         suspects = self._forks_that_matter(written)
         row = tip if suspects != set() else None
@@ -107,9 +110,9 @@ class _Walk:
             row = parent if is_plain else self._examine(row)
 
     def _forks_that_matter(self, chain: Chain) -> set[str | None] | None:
-        """The parents that need a close look if the written chain is whole; None if it may not be.
+        """The ids of the parents that need a close look; None if the written chain may be cut short.
 
-        Most forks lead only to progress and parallel results, so in a healthy file this is a handful or none.
+        Most forks lead only to progress rows and parallel results, so a healthy file has few such parents or none.
         """
         graph, root = self.graph, chain.root
         compactions = graph.session.compactions
@@ -139,7 +142,7 @@ class _Walk:
         return {row.parent for row in (*self.retries.sends, *self.graph.session.stand_ins)}
 
     def _examine(self, row: Entry) -> Entry | None:
-        """The next row back, where the link is not simply to the line above."""
+        """The next row towards the root, for a row whose link may be broken or may pass a fork."""
         if (relink := self.retries.misplaced(row)) and self.trail.stays_in_session(relink):
             return self.trail.follow(relink)
         if (parent_id := self.graph.parent_id(row)) is None:

@@ -1,33 +1,68 @@
-"""What counts and times say about whether one stretch of rows went on from another."""
+"""What token counts, message counts and times say about whether one stretch of rows went on from another."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from itertools import chain
 
-from ...adapter.abilities import CountsMessages, MarksBranches, input_tokens_of
-from ...core.entry import FAILED, MESSAGES, PROGRESS, REPLY, RESULT, SUMMARY, SYSTEM, Entry, is_too_old
+from ...adapter.abilities import CountsMessages, MarksBranches, input_tokens_of, output_tokens_of
+from ...core.entry import FAILED, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry, is_too_old
 from ...core.session import Session
 from .trail import Trail, first
 
-# An agent's instructions and tools alone are larger. Less is a gateway's placeholder, which may never change.
-_SMALLEST_REQUEST = 1000  # tokens
+# An agent's instructions and tools alone take more tokens than this. A smaller count that never changes is a gateway's
+# placeholder.
+_SMALLEST_REQUEST = 1000
 
 
-def context_grew(session: Session, earlier: Entry | None, later: Entry | None) -> bool | None:
-    """Whether the later reply answered a larger request, as it must if it saw the earlier one; None if unknown."""
+def request_growth(session: Session, earlier: Entry | None, later: Entry | None) -> float | None:
+    """By how many tokens the later reply's request exceeds the earlier reply's; None if the file does not tell."""
     if not (earlier and later) or is_same_reply(earlier, later):
         return None
     before, after = input_tokens_of(session, earlier), input_tokens_of(session, later)
     if not (before and after) or before == after < _SMALLEST_REQUEST:
         return None
-    return after > before
+    return after - before
+
+
+def falls_short(session: Session, earlier: Entry | None, later: Entry | None, between: Iterable[Entry]) -> bool:
+    """Whether the later reply's request was too small to hold the earlier reply and the rows between the two."""
+    growth = request_growth(session, earlier, later)
+    return earlier is not None and growth is not None and growth < _least_growth(session, earlier, between)
+
+
+def _least_growth(session: Session, reply: Entry, rows: Iterable[Entry]) -> float:
+    """The fewest tokens by which a request grows when it takes in a reply and the `rows` that come with it.
+
+    A word takes at least one token. A reply also takes the output tokens that it records, unless it has thinking, which
+    later requests may leave out. Tool results do not count, because clients shorten them.
+    """
+    own_words = other_words = 0
+    has_thinking = False
+    output = 0.0
+    for row in dict.fromkeys([reply, *rows]):
+        if row.kind not in (PROMPT, REPLY):
+            continue
+        blocks = session.blocks(row)
+        words = sum(len(block.text.split()) for block in blocks if block.kind == "text")
+        if row is reply or is_same_reply(row, reply):
+            own_words += words
+            has_thinking |= any(block.kind == "thinking" for block in blocks)
+            output = max(output, output_tokens_of(session, row))
+        else:
+            other_words += words
+    return max(1, max(own_words, 0 if has_thinking else output) + other_words)
+
+
+def most_growth(rows: Sequence[Entry]) -> int:
+    """The most tokens by which these rows can make a request grow. A token takes at least two bytes of JSON."""
+    return sum(row.size for row in rows) // 2
 
 
 def uncounted_rows(trail: Trail, row: Entry, parent: Entry) -> float:
     """How many rows the client's own count of its messages lacks, if the rows from `row` on went on from `parent`.
 
-    The count rises by at least one for each row, so a shortfall shows that some of them had been taken back.
+    The count rises by at least one for each row, so a shortfall shows that some of the rows had been taken back.
     """
     session = trail.graph.session
     before, rows_since = _first_count(session, chain([parent], trail.ancestors(parent)))
@@ -38,7 +73,7 @@ def uncounted_rows(trail: Trail, row: Entry, parent: Entry) -> float:
 
 
 def _first_count(session: Session, rows: Iterable[Entry], among: Container[Entry] | None = None) -> tuple[float, int]:
-    """The first count on these rows, or 0, and how many rows that it must cover were passed on the way."""
+    """The first count of messages that these rows record, or 0, and the number of countable rows before that count."""
     passed = 0
     for row in rows:
         if (
@@ -52,7 +87,7 @@ def _first_count(session: Session, rows: Iterable[Entry], among: Container[Entry
 
 
 def runs_backwards(before: Iterable[Entry], after: Iterable[Entry]) -> bool:
-    """Whether the first message after a break is older than the last words before it. Both come nearest first."""
+    """Whether the first message after a break is older than the last one before it. Give both sides nearest first."""
     earlier, later = first(before, MESSAGES - {RESULT}), first(after, MESSAGES - {SUMMARY})
     return bool(earlier and later and is_too_old(later, after=earlier))
 

@@ -1,10 +1,10 @@
-"""Tell a rewind from an accident. A user can rewind only to just before one of their own prompts."""
+"""Tell a rewind from an accidental fork, in formats where the user can rewind only to just before a prompt."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 
 from ...core.entry import (
     COMMAND,
@@ -21,10 +21,9 @@ from ...core.entry import (
     Entry,
     by_position,
 )
-from ...core.fix import Waiver
 from ..graph import subtree
-from .evidence import context_grew, ends_a_turn, runs_backwards
-from .trail import NEARBY, Relink, Trail, first
+from .evidence import ends_a_turn, falls_short, is_same_reply, request_growth, runs_backwards
+from .trail import LOOKS_REWOUND, NEARBY, OUT_OF_ORDER, TOO_FEW_TOKENS, Doubt, Relink, Trail, first
 
 
 class Forks:
@@ -36,7 +35,7 @@ class Forks:
 
     @cached_property
     def orphans(self) -> dict[Entry | None, list[Entry]]:
-        """Rows with a broken link, by the row before them: a stranded branch may have a break of its own."""
+        """Rows with a broken link, keyed by the row written before them. A stranded branch may hold such a break."""
         graph = self.graph
         broken = [rows[0] for id, rows in graph.distant_children.items() if id and id not in graph.by_id]
         broken += [root for root in graph.children(None) if root.kind in (REPLY, RESULT)]
@@ -60,6 +59,7 @@ class Forks:
         )
 
     def skipped_compaction(self, row: Entry, parent: Entry) -> Relink | None:
+        """A relink for a row whose parent lies before the last compaction, unless the user rewound to there."""
         graph = self.graph
         boundary = graph.boundary_before(row)
         if not boundary or boundary.start < parent.start or parent.id in graph.kept_links:
@@ -71,7 +71,7 @@ class Forks:
         eldest = min(crossing, key=by_position, default=row) if row.kind == PROMPT else row
         is_old_copy = runs_backwards(self.trail.written_before(eldest), self.trail.written_from(eldest))
         return Relink(
-            "compaction", row, self.trail.likely_parent(eldest), Waiver.REVIVES if is_old_copy else None, boundary
+            "compaction", row, self.trail.likely_parent(eldest), OUT_OF_ORDER if is_old_copy else None, boundary
         )
 
     def enter_stranded_branch(self, row: Entry, parent_id: str, parent: Entry | None) -> Entry | None:
@@ -96,7 +96,7 @@ class Forks:
         return None
 
     def _splice_in(self, parent: Entry | None, stranded: list[Entry]) -> bool:
-        """False if the file speaks against it."""
+        """Link the walked rows under the stranded branch. Returns False if the file speaks against that."""
         trail = self.trail
         length = len(trail.path) - self._rows_in_exchange(parent)
         if not length:
@@ -107,22 +107,31 @@ class Forks:
             return False
         onwards = trail.path[max(0, length - NEARBY) : length][::-1]
         if not _is_late(relink.row, stranded) and self._was_left_on_purpose(parent, stranded, onwards):
-            trail.reject(relink, Waiver.REVIVES)
+            trail.reject(relink, LOOKS_REWOUND)
             return False
         trail.back_up_to(relink.row)
-        if self._fits_before_the_rest(stranded):
-            is_proven = not runs_backwards(reversed(stranded), onwards)  # or the rest is a copy of older rows
-        else:
-            is_proven = not first(stranded, {PROMPT})
-        trail.follow(relink if is_proven else relink._replace(risk=Waiver.REVIVES))
+        trail.follow(relink._replace(doubt=self._doubt_about(relink, stranded, onwards)))
         return True
 
+    def _doubt_about(self, relink: Relink, stranded: list[Entry], onwards: list[Entry]) -> Doubt | None:
+        """Why the conversation may not have gone on from the stranded branch, although nothing rules that out."""
+        if not self._fits_before_the_rest(stranded):
+            return LOOKS_REWOUND if first(stranded, {PROMPT}) else None
+        if runs_backwards(reversed(stranded), onwards):  # the rows after the fork are copies of older ones
+            return OUT_OF_ORDER
+        session, reply = self.graph.session, first(reversed(stranded), {REPLY})
+        if not reply or _is_late(relink.row, stranded):
+            return None
+        between = [row for row in stranded if is_same_reply(row, reply)]
+        between += takewhile(lambda row: row.kind != REPLY, onwards)
+        return TOO_FEW_TOKENS if falls_short(session, reply, first(onwards, {REPLY}), between) else None
+
     def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry], onwards: list[Entry]) -> bool:
-        """A rewound branch that has lost its prompt looks stranded. The size of the next request tells them apart."""
-        grew = context_grew(self.graph.session, first(reversed(stranded), {REPLY}), first(onwards, {REPLY}))
-        if grew is not None:
-            return not grew
-        # Failing that: whether it begins with an answer to nothing, at a place to which a user can rewind.
+        """Whether the branch was rewound. One that has lost its prompt looks stranded, but the next request shrinks."""
+        growth = request_growth(self.graph.session, first(reversed(stranded), {REPLY}), first(onwards, {REPLY}))
+        if growth is not None:
+            return growth <= 0
+        # With no token counts, a branch counts as rewound if it begins with a reply where a prompt was due.
         before = first(chain([parent], self.trail.ancestors(parent)), MESSAGES) if parent else None
         after = first(onwards, MESSAGES)
         return ends_a_turn(before) and after is not None and after.kind == PROMPT and stranded[0].kind != PROMPT
@@ -132,12 +141,12 @@ class Forks:
         return [child for child in children if child not in self.trail.visited]
 
     def _was_summarised(self, row: Entry) -> bool:
-        """A child of a kept row that the compaction did not keep."""
+        """Whether the last compaction kept the row's parent, but not the row."""
         kept, compactions = self.graph.kept_links, self.graph.session.compactions
         return row.parent in kept and row.id not in kept and row.start < compactions[-1].row.start
 
     def _own_turns(self, branch: list[Entry], parent: Entry | None) -> list[Entry]:
-        """What the user and the model said in a side branch, less what the client loads or drops anyway."""
+        """What the user and the model said in a side branch, without the rows that the client loads or drops anyway."""
         answered = {tool for row in branch if row.kind == RESULT for tool in row.tools}
         turns = [row for row in branch if row not in self.failed_sends and _has_content(row, answered)]
         if not turns or turns[0].kind != REPLY:
@@ -147,6 +156,7 @@ class Forks:
         return [row for row in turns if not row.reply or row.reply not in on_the_chain]
 
     def _is_accident(self, row: Entry, branch: list[Entry], opening: Entry, stranded: list[Entry]) -> bool:
+        """Whether the side branch, whose first turn is `opening`, has a shape that no rewind or retry leaves."""
         if any(other.kind == RESULT and other.start < opening.start for other in branch):
             return opening.kind == REPLY or self._fits_before_the_rest(stranded)
         is_late = _is_late(row, stranded)
@@ -161,11 +171,12 @@ class Forks:
         return not (is_one_reply and ahead and (ahead.kind == REPLY or ahead.reply))
 
     def _fits_before_the_rest(self, stranded: list[Entry]) -> bool:
+        """Whether the whole stranded branch was written before the next walked message."""
         ahead = first(self.trail.walked(), MESSAGES)
         return not ahead or stranded[-1].start < ahead.start
 
     def _rows_in_exchange(self, parent: Entry | None) -> int:
-        """How far to back out of the reply that the fork is in, so that nothing comes between a call and its result."""
+        """How many walked rows belong to the reply at the fork. No branch may come between a call and its result."""
         reply = parent.reply if parent else None
         steps_back = 0
         for steps, row in enumerate(self.trail.walked(), 1):
@@ -177,12 +188,15 @@ class Forks:
 
 
 def _is_late(row: Entry, stranded: list[Entry]) -> bool:
-    """Whether the fork is bookkeeping from after the branch. A client that resumed from it never sent the branch."""
+    """Whether the forking row is bookkeeping from after the branch.
+
+    A client that resumed from such a row never sent the branch, so later token counts say nothing about it.
+    """
     return bool(row.flags & LATE) and row.start > stranded[-1].start
 
 
 def _is_younger(parent: Entry | None, row: Entry) -> bool:
-    """A reply whose parent is later both in the file and in time closes a cycle."""
+    """Whether the row is a reply whose parent is later both in the file and in time, which closes a cycle."""
     return parent is not None and row.kind == REPLY and parent.start > row.start and parent.time > row.time
 
 
@@ -193,6 +207,7 @@ def _has_content(row: Entry, answered: set[str]) -> bool:
 
 
 def _with_results(rows: list[Entry], branch: list[Entry]) -> list[Entry]:
+    """The rows, together with the branch's results for their tool calls."""
     called = {tool for row in rows for tool in row.tools}
     turns = set(rows)
     return [row for row in branch if row in turns or (row.kind == RESULT and row.tools[0] in called)]

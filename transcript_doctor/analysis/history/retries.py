@@ -5,8 +5,7 @@ from __future__ import annotations
 from itertools import takewhile
 
 from ...core.entry import BOUNDARY, FAILED, FRESH, LATE, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
-from ...core.fix import Waiver
-from .trail import Relink, Trail, first
+from .trail import LOOKS_REWOUND, Relink, Trail, first
 
 
 class Retries:
@@ -35,7 +34,7 @@ class Retries:
                 sends = []
 
     def misplaced(self, row: Entry) -> Relink | None:
-        """A retry belongs where its first send was, or below one of its sends."""
+        """A relink for a retry that hangs neither where its prompt was first sent, nor below one of those sends."""
         if not (sends := self.sends.get(row)) or row.parent == sends[0].parent:
             return None
         original, follows = sends[0], first(self.trail.ancestors(row), MESSAGES)
@@ -48,12 +47,12 @@ class Retries:
             return None
         relink = Relink("retry", row, parent, evidence=original)
         if follows and self._looks_rewound(row, follows):
-            self.trail.reject(relink, Waiver.REVIVES)
+            self.trail.reject(relink, LOOKS_REWOUND)
             return None
         return relink
 
     def _looks_rewound(self, retry: Entry, follows: Entry) -> bool:
-        """After a failure the user may rewind to before an older prompt, and send the same text from there."""
+        """Whether the user may have rewound to before an older prompt, and sent the failed text again from there."""
         older = first(self.trail.written_from(follows)[1:], MESSAGES)
         if not older or older.kind != PROMPT:
             return False

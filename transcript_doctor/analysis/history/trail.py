@@ -1,4 +1,4 @@
-"""The state of a walk from the tip, and what can be seen from where it stands."""
+"""The state of a walk from the tip towards the root, and views of the rows around its current position."""
 
 from __future__ import annotations
 
@@ -13,8 +13,22 @@ from ...core.entry import BOUNDARY, LATE, MESSAGES, PROGRESS, PROMPT, REPLY, RES
 from ...core.fix import Waiver
 from ..graph import Graph
 
-NEARBY = 200  # rows; bounds each look around, which keeps the walk linear on any shape
-_SLIP = 3  # rows; how far from its place a racing write leaves a line
+NEARBY = 200  # the most rows that one search looks at, which keeps the walk linear on any shape of file
+_SLIP = 3  # by how many rows a racing write can displace a line
+
+
+class Doubt(NamedTuple):
+    """Why the file does not prove a link."""
+
+    risk: Waiver  # what the link does if it is wrong
+    reason: str  # a clause that can follow "but"
+
+
+ANOTHER_SESSION = Doubt(Waiver.JOINS, "the rows before it are another session's")
+BEHIND_A_GUESS = Doubt(Waiver.REVIVES, "a later link that leads here is itself a guess")
+LOOKS_REWOUND = Doubt(Waiver.REVIVES, "a rewind leaves the same shape")
+OUT_OF_ORDER = Doubt(Waiver.REVIVES, "the times of the messages would then run backwards")
+TOO_FEW_TOKENS = Doubt(Waiver.REVIVES, "the next request had too few input tokens to hold what that brings back")
 
 
 class Relink(NamedTuple):
@@ -23,19 +37,31 @@ class Relink(NamedTuple):
     cause: Literal["missing", "null", "cycle", "retry", "stranded", "compaction"]
     row: Entry
     parent: Entry | None
-    risk: Waiver | None = None  # set if it is a guess: what it does if the guess is wrong
-    evidence: Entry | None = None
+    doubt: Doubt | None = None  # set if the link is a guess
+    evidence: Entry | None = None  # a row that shows the cause, for the report
 
     @property
     def is_proven(self) -> bool:
-        return self.risk is None
+        return self.doubt is None
 
     @property
     def waivers(self) -> list[Waiver]:
-        return [self.risk] if self.risk else []
+        return [self.doubt.risk] if self.doubt else []
+
+    @property
+    def guess(self) -> str:
+        """What a fix would be guessing, as a clause to append to a finding; empty if the link is proven."""
+        return guess_about(self.parent, self.doubt)
+
+
+def guess_about(parent: Entry | None, doubt: Doubt | None) -> str:
+    place = f"went on from line {parent.line}" if parent else "began here"
+    return f"; the fix would guess that the conversation {place}, but {doubt.reason}" if doubt else ""
 
 
 class Trail:
+    """The rows that the walk has visited, and the links that it has corrected or declined to correct."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.path: list[Entry] = []  # tip first
@@ -45,14 +71,14 @@ class Trail:
         self.has_guessed = False
 
     def stays_in_session(self, relink: Relink) -> bool:
-        """Whether the relink stays within one session. One that does not is noted as a relink."""
+        """Whether the relink stays within one session. If it does not, it is also recorded as rejected."""
         if relink.parent and self.spans_two_sessions(relink.parent, chain([relink.row], self.walked())):
-            self.reject(relink, Waiver.JOINS)
+            self.reject(relink, ANOTHER_SESSION)
             return False
         return True
 
-    def reject(self, relink: Relink, risk: Waiver) -> None:
-        self.rejected_relinks.append(relink._replace(risk=risk))
+    def reject(self, relink: Relink, doubt: Doubt) -> None:
+        self.rejected_relinks.append(relink._replace(doubt=doubt))
 
     def spans_two_sessions(self, earlier: Entry, later: Iterable[Entry]) -> bool:
         """Whether the rows up to `earlier` and the `later` ones were written for different sessions."""
@@ -60,7 +86,10 @@ class Trail:
         return all(owners) and owners[0] != owners[1]
 
     def _owner(self, nearest_first: Iterable[Entry]) -> str:
-        """Messages tell best, since a torn row names no session and late bookkeeping may name the next one."""
+        """The session that these rows belong to.
+
+        Messages tell best, because a torn row names no session and late bookkeeping may name the next session.
+        """
         session, bookkeeping = self.graph.session, []
         for row in nearest_first:
             if row.kind in MESSAGES:
@@ -69,10 +98,12 @@ class Trail:
         return next(filter(None, (owner_of(session, row) for row in bookkeeping)), "")
 
     def follow(self, relink: Relink) -> Entry | None:
-        """Note the relink, and return the row that the walk goes to."""
-        # What lies behind a guess may be a discarded branch, so no relink there is any surer.
+        """Record the relink, and return the row that the walk goes to next."""
+        # The rows before a guessed link may be a discarded branch, so no link among them counts as proven.
+        if self.has_guessed and relink.is_proven:
+            relink = relink._replace(doubt=BEHIND_A_GUESS)
         self.has_guessed |= not relink.is_proven
-        self.relinks[relink.row] = relink._replace(risk=Waiver.REVIVES) if self.has_guessed else relink
+        self.relinks[relink.row] = relink
         return self.graph.kept_tail.get(relink.parent, relink.parent)
 
     def back_up_to(self, row: Entry | None) -> None:
@@ -81,7 +112,7 @@ class Trail:
             self.visited.remove(self.path.pop())
 
     def walked(self) -> Iterator[Entry]:
-        """The rows already walked, from the present one towards the tip."""
+        """The rows already walked, from the current one towards the tip."""
         return islice(reversed(self.path), NEARBY)
 
     def ancestors(self, row: Entry) -> Iterator[Entry]:
@@ -92,15 +123,17 @@ class Trail:
             yield (row := parent)
 
     def written_before(self, row: Entry) -> Iterator[Entry]:
-        """The rows that could be its parent, nearest first. Not progress, which some clients drop."""
+        """The rows above this one in the file, nearest first. Progress rows are left out: some clients drop them."""
         start = bisect_left(self._linkable, row.start, key=by_position)
         return (self._linkable[index] for index in range(start - 1, max(-1, start - NEARBY), -1))
 
     def written_from(self, row: Entry) -> list[Entry]:
+        """This row and those below it in the file."""
         position = self.graph.position(row)
         return self.graph.main[position : position + NEARBY]
 
     def unvisited_before(self, row: Entry) -> Iterator[Entry]:
+        """The rows of `written_before` that the walk has not visited."""
         return (earlier for earlier in self.written_before(row) if earlier not in self.visited)
 
     def likely_parent(self, row: Entry) -> Entry | None:
@@ -118,29 +151,29 @@ class Trail:
         return last
 
     def _is_astray(self, row: Entry) -> bool:
-        """Late bookkeeping under a stale parent."""
+        """Whether the row is bookkeeping that was written late, under a stale parent."""
         return bool(row.flags & LATE) and row.parent in self.graph.by_id and self.skips_messages(row)
 
     def skips_messages(self, row: Entry) -> bool:
-        """Whether its link leads past the last message that was written before it."""
+        """Whether the row's link leads past the last message that was written before the row."""
         above = first(self.ancestors(row), MESSAGES)
         return above is not None and above is not first(self.written_before(row), MESSAGES)
 
     def _misplaced_root(self, row: Entry, time: str) -> Entry | None:
-        """A first prompt that stands just below the row, and that came before it."""
+        """A first prompt that stands just below the row in the file, although it came before the row."""
         below = (near for near in self.written_from(row)[1:_SLIP] if near not in self.visited)
         roots = (near for near in below if near.kind == PROMPT and near.parent is None)
         return next((root for root in roots if "" < root.time < time or self._lacks_the_next_reply(root)), None)
 
     def _lacks_the_next_reply(self, prompt: Entry) -> bool:
-        """Whether nothing follows it, while the rows ahead open with an answer to nothing that is no older."""
+        """Whether the prompt has no child, while the walked rows begin with a reply that could be its answer."""
         reply = first(self.walked(), SENT)
         if not reply or reply.kind != REPLY or self.graph.children(prompt.id):
             return False
         return prompt.time == reply.time or "" < prompt.time < reply.time
 
     def _misplaced_child(self, parent: Entry, row: Entry, time: str, passed: set[Entry]) -> Entry | None:
-        """A child that came before `row` in time, wherever near it the file has it."""
+        """A child of `parent` that came before `row`: it stands above `row`, or just below with an earlier time."""
         for child in islice(self.graph.children(parent.id), NEARBY):
             if child in passed or child in self.visited or child.flags & LATE or is_cycle_end(child, parent):
                 continue
@@ -159,7 +192,7 @@ class Trail:
 
 
 def is_cycle_end(child: Entry, parent: Entry) -> bool:
-    """Whether the child is earlier both in the file and in time, which only a result may rightly be."""
+    """Whether the child precedes its parent both in the file and in time, as only a tool result rightly can."""
     return child.start < parent.start and child.time < parent.time and child.kind != RESULT
 
 

@@ -1,0 +1,164 @@
+"""Weigh the evidence for linking across a break. The break may hide a rewind, or the start of another session."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from functools import cached_property
+from itertools import chain, takewhile
+from math import inf
+
+from ...adapter.abilities import NamesSessionInHeaders
+from ...adapter.gaps import is_zeroed
+from ...core.entry import COMMAND, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ...core.fix import Waiver
+from ...values import moment
+from .evidence import (
+    ends_a_turn,
+    falls_short,
+    is_same_reply,
+    most_growth,
+    request_growth,
+    runs_backwards,
+    starts_a_branch,
+    uncounted_rows,
+)
+from .trail import OUT_OF_ORDER, TOO_FEW_TOKENS, Doubt, Trail, first
+
+OPENERS = MESSAGES | {COMMAND}  # the kinds of row that show how the conversation goes on after a break
+
+# A pause is unusual if it is this many times the longest other one, and more than a tick of the clock.
+_UNUSUAL_PAUSE = 3
+_CLOCK_TICK = 0.01  # seconds
+
+_BRANCH_MARK = Doubt(Waiver.REVIVES, "the row after the break starts a new branch")
+_TOO_FEW_MESSAGES = Doubt(Waiver.REVIVES, "the client's own count of messages is too low for that")
+_LOST_PROMPT = Doubt(Waiver.REVIVES, "a prompt is lost, and no token counts show that it was no rewind")
+_LONG_PAUSE = Doubt(Waiver.REVIVES, "the pause there is long enough for a rewind, and no token counts rule one out")
+_LOST_HEADER = Doubt(Waiver.JOINS, "what was lost there may have been the header of another session")
+
+
+class Doubts:
+    """Judges the breaks that a walk meets. The walk's trail must stand at the break."""
+
+    def __init__(self, trail: Trail) -> None:
+        self.trail = trail
+        self.graph = trail.graph
+        self.session = trail.graph.session
+
+    def about(self, row: Entry, parent: Entry) -> Doubt | None:
+        """Why the rows from `row` on may not have gone on from `parent`; None if the file bears that link out."""
+        trail = self.trail
+        if starts_a_branch(self.session, row):
+            return _BRANCH_MARK
+        before, after = first(chain([parent], trail.unvisited_before(row)), MESSAGES), first(trail.walked(), OPENERS)
+        if not (before and after) or is_same_reply(before, after) or self.call_of(after, row):
+            return None
+        if runs_backwards(chain([parent], trail.unvisited_before(row)), trail.walked()):
+            return OUT_OF_ORDER
+        earlier, later = self.replies_around(row)
+        earlier = first(chain([parent], trail.ancestors(parent)), {REPLY, SUMMARY}) or earlier
+        if (answer := first(trail.walked(), {REPLY})) and answer.start < row.start:  # the lines changed places
+            later = answer
+        growth = request_growth(self.session, earlier, later)
+        if growth is None or not (earlier and later):
+            return self._lost_header(row, after, False) or self._without_tokens(row, parent, before, after)
+        added = self._rows_between(earlier, parent, later)
+        if falls_short(self.session, earlier, later, added):
+            return TOO_FEW_TOKENS
+        # Tokens hardly show a short prompt that the user took back before its reply.
+        if before.kind == PROMPT and uncounted_rows(trail, row, parent):
+            return _TOO_FEW_MESSAGES
+        return self._lost_header(row, after, growth <= most_growth(added))
+
+    def call_of(self, result: Entry, gap: Entry) -> Entry | None:
+        """The reply before the gap that made the call which this tool result answers."""
+        replies = (row for row in self.trail.unvisited_before(gap) if row.kind == REPLY)
+        return next((row for row in replies if result.tools[0] in row.tools), None) if result.kind == RESULT else None
+
+    def replies_around(self, row: Entry) -> tuple[Entry | None, Entry | None]:
+        """The last reply or summary written before the row, and the first one from the row on."""
+        replies = self._replies
+        index = bisect_left(replies, row.start, key=by_position)
+        return replies[index - 1] if index else None, replies[index] if index < len(replies) else None
+
+    @cached_property
+    def _replies(self) -> list[Entry]:
+        return [row for row in self.graph.main if row.kind == REPLY or row.kind == SUMMARY]
+
+    def _rows_between(self, earlier: Entry, parent: Entry, later: Entry) -> list[Entry]:
+        """The rows that the later reply's request would hold and the earlier reply's did not, if the link is right."""
+        rows, is_in_reply = [], False
+        for row in chain([parent], self.trail.ancestors(parent)):
+            is_part = row is earlier or is_same_reply(row, earlier)
+            if is_in_reply and not is_part:
+                break
+            is_in_reply = is_part
+            rows.append(row)
+        return [*rows, *takewhile(lambda row: row.kind != REPLY and row is not later, self.trail.walked())]
+
+    def _lost_header(self, row: Entry, after: Entry, tokens_fit: bool) -> Doubt | None:
+        """Where only a header names the session, the rows after a lost header look like more of the same session."""
+        agent, raw = self.session.agent, self.session.raw
+        if not isinstance(agent, NamesSessionInHeaders) or not agent.opening_mark:
+            return None
+        leading = takewhile(lambda near: near is not after, self.trail.walked())
+        if after.kind == PROMPT and any(agent.opening_mark.search(raw(near)) for near in leading):
+            return _LOST_HEADER
+        return _LOST_HEADER if is_zeroed(self.session, row) and not tokens_fit else None
+
+    def _without_tokens(self, row: Entry, parent: Entry, before: Entry, after: Entry) -> Doubt | None:
+        """Judge by the client's count of messages, by what kind of row is missing, and by the clock."""
+        if after.kind == SUMMARY:  # a client writes a summary of the branch that the user leaves
+            return _BRANCH_MARK
+        if uncounted_rows(self.trail, row, parent):
+            return _TOO_FEW_MESSAGES
+        if after.kind in (REPLY, RESULT):
+            if ends_a_turn(before) and row.parent != parent.id:
+                return _LOST_PROMPT
+            if row.parent is None:  # no row is missing, and nobody can rewind to the middle of a turn
+                return None
+        elif row.parent is not None and self._first_lost_prompt < row.start:
+            # The parent may have been lost with that earlier prompt, and then everything since was rewound.
+            return _LOST_PROMPT
+        return _LONG_PAUSE if self._is_unusual_pause(before, after) else None
+
+    def _is_unusual_pause(self, before: Entry, after: Entry) -> bool:
+        longest = self._longest_pauses.get((before.kind, after.kind))
+        return longest is not None and _pause(before, after) > _UNUSUAL_PAUSE * longest + _CLOCK_TICK
+
+    @cached_property
+    def _longest_pauses(self) -> dict[tuple[str, str], float]:
+        """The longest time between two messages with no break between them, in seconds, by the kinds of the two."""
+        longest: dict[tuple[str, str], float] = {}
+        previous: Entry | None = None
+        below_previous: set[str | None] = set()  # the ids of that message and of the bookkeeping that hangs from it
+        for row in self.graph.main:
+            is_linked = row.parent in below_previous and not is_zeroed(self.session, row)
+            if row.kind in MESSAGES:
+                if is_linked and previous and "" < previous.time <= row.time:
+                    kinds = previous.kind, row.kind
+                    longest[kinds] = max(longest.get(kinds, 0), _pause(previous, row))
+                previous, below_previous = row, {row.id}
+            elif is_linked:
+                below_previous.add(row.id)
+        return longest
+
+    @cached_property
+    def _first_lost_prompt(self) -> float:
+        """The offset of the first break at which a prompt may have been lost."""
+        return next((row.start for row in self.graph.main if self._may_hide_a_prompt(row)), inf)
+
+    def _may_hide_a_prompt(self, row: Entry) -> bool:
+        if is_zeroed(self.session, row):
+            return True
+        if row.parent in self.graph.by_id:
+            return False
+        before, after = first(self.trail.written_before(row), MESSAGES), first(self.trail.written_from(row), OPENERS)
+        if not after or after.kind not in (REPLY, RESULT):
+            return False
+        return not before or (ends_a_turn(before) and not is_same_reply(before, after))
+
+
+def _pause(earlier: Entry, later: Entry) -> float:
+    start, end = moment(earlier.time), moment(later.time)
+    return end - start if start and end else 0
