@@ -30,7 +30,7 @@ def parts(path):
 
 
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level:
             base = (*parts(path)[: -node.level], *(node.module.split(".") if node.module else ()))
             yield from ((*base, alias.name) for alias in node.names)
@@ -44,7 +44,9 @@ def test_imports_point_down():
         if LAYERS.index(target[0]) > LAYERS.index(parts(path)[0])
     ]
     assert wrong == [(("adapter", "agent"), TYPES_FROM_ABOVE[1]), (("core", "session"), TYPES_FROM_ABOVE[0])]
-    assert not [path for path in MODULES if re.search(r"^\s*(from|import) transcript_doctor", path.read_text(), re.M)]
+    assert not [
+        path for path in MODULES if re.search(r"^\s*(from|import) transcript_doctor", path.read_text("utf-8"), re.M)
+    ]
 
 
 def test_only_the_registry_and_an_agents_forks_import_it():
@@ -60,15 +62,43 @@ def test_only_the_registry_and_an_agents_forks_import_it():
 def test_generic_code_names_no_format_and_only_its_declaration_names_a_rule():
     formats = {agent.format for agent in AGENTS}
     for path in (path for path in MODULES if parts(path)[0] not in ("agents", "registry")):
-        strings = [node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)]
-        declared = re.findall(r'Rule\(\s*"([\w-]+)"', path.read_text())
+        strings = [
+            node.value for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Constant)
+        ]
+        declared = re.findall(r'Rule\(\s*"([\w-]+)"', path.read_text("utf-8"))
         assert not formats.intersection(strings), path
         assert sorted(each for each in strings if each in catalog.rule_ids()) == sorted(declared), path
 
 
+SYSTEM_MODULES = {"ctypes", "fcntl", "msvcrt", "ntpath", "platform", "posixpath", "psutil", "resource"}
+SYSTEM_ATTRIBUTES = {"sys.platform", "os.name", "os.uname", "os.kill", "os.fsync", "os.chown", "os.geteuid"}
+SYSTEM_ATTRIBUTES |= {"signal.pthread_sigmask"}
+
+
+def system_specifics(source):
+    """What the code uses that asks which system it runs on, or that works on only some systems."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from SYSTEM_MODULES.intersection(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from SYSTEM_MODULES & {node.module}
+            yield from SYSTEM_ATTRIBUTES.intersection(f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            yield from SYSTEM_ATTRIBUTES & {f"{node.value.id}.{node.attr}"}
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("hasattr", "getattr"):
+            yield from {"os", "signal", "sys"} & {ast.unparse(node.args[0])}
+
+
+def test_only_the_system_package_knows_which_system_it_runs_on():
+    sample = "import fcntl\nfrom sys import platform\nos.name\nhasattr(os, 'fork')\npath.name"
+    assert sorted(system_specifics(sample)) == ["fcntl", "os", "os.name", "sys.platform"]
+    outside = [path for path in MODULES if parts(path)[0] != "system"]
+    assert [(parts(path), use) for path in outside for use in system_specifics(path.read_bytes())] == []
+
+
 def test_identity_carries_no_meaning():
     for path in MODULES:
-        assert not re.search(r"(?<![\w.])id\(|kind is (?!None)", path.read_text()), path
+        assert not re.search(r"(?<![\w.])id\(|kind is (?!None)", path.read_text("utf-8")), path
 
 
 def test_a_rule_without_a_page_fails_at_once():
@@ -77,7 +107,7 @@ def test_a_rule_without_a_page_fails_at_once():
 
 
 def test_each_rule_is_declared_once_and_each_check_is_listed():
-    sources = "".join(path.read_text() for path in MODULES)
+    sources = "".join(path.read_text("utf-8") for path in MODULES)
     assert sorted(re.findall(r'Rule\(\s*"([\w-]+)"', sources)) == catalog.rule_ids()
     listed = {*CHECKS, *(check for agent in AGENTS for check in agent.checks)}
     modules = [module for name, module in sys.modules.items() if name.startswith("transcript_doctor.")]
@@ -140,7 +170,7 @@ def test_a_new_agent_is_served_with_no_edit_elsewhere(damage, finding, history, 
     path = write("s.jsonl", "".join(rows))
     assert findings(path) == [finding] and "lost" in run("show", path).stdout
     assert run("repair", path).exit_code == 0 and resumed(path) == list(history)
-    assert run("undo", path).exit_code == 0 and path.read_text() == "".join(rows)
+    assert run("undo", path).exit_code == 0 and path.read_text("utf-8") == "".join(rows)
     assert "## User (lost)" in run("export", path).stdout and "s" in run("list", "--in", path).stdout
 
 

@@ -255,7 +255,7 @@ def test_refused_content_is_reported_and_repaired(name):
 
     assert run("repair", *(["--unsafe"] if finding["fix"] == "unsafe" else []), path).exit_code == 0
     assert findings(path) == []
-    assert case.kept in path.read_text() and not (case.gone and case.gone in path.read_text())
+    assert case.kept in path.read_text("utf-8") and not (case.gone and case.gone in path.read_text("utf-8"))
     assert len(loaded(path, "2.1.146")) >= len(case.rows) - 2
 
 
@@ -304,7 +304,7 @@ def test_a_request_over_the_limit_loses_its_oldest_images_and_no_more():
     path = saved(session(reply(2, 1), user(3, 2, images[:1]), reply(4, 3), user(5, 4, images[1:]), reply(6, 5)))
     assert findings(path) == ["3 error oversized-request unsafe-fix"]
     assert run("repair", "--unsafe", path).exit_code == 0
-    repaired = path.read_text()
+    repaired = path.read_text("utf-8")
     assert [image["source"]["data"][:44] in repaired for image in images] == [False] * 2 + [True] * 7
 
 
@@ -314,7 +314,7 @@ def test_calls_whose_ids_differ_only_in_forbidden_characters_keep_their_own_resu
     results = [result(3 + n, 2 + n, id=id) for n, id in enumerate(ids)]
     path = saved(session(calls, *results, reply(6, 5)))
     assert run("repair", path).exit_code == 0
-    contents = [json.loads(each)["message"]["content"] for each in path.read_text().splitlines()]
+    contents = [json.loads(each)["message"]["content"] for each in path.read_text("utf-8").splitlines()]
     renewed = [block["id"] for block in contents[1]]
     assert len(set(renewed)) == 3 and [content[0]["tool_use_id"] for content in contents[2:5]] == renewed
 
@@ -323,14 +323,14 @@ def test_a_call_and_a_result_without_ids_are_given_one():
     asked = reply(2, 1, {"type": "tool_use", "name": "Bash", "input": {}})
     path = saved(session(asked, user(3, 2, [{"type": "tool_result", "content": "cart.py"}]), reply(4, 3)))
     assert run("repair", path).exit_code == 0
-    call_, result_ = (json.loads(each)["message"]["content"][0] for each in path.read_text().splitlines()[1:3])
+    call_, result_ = (json.loads(each)["message"]["content"][0] for each in path.read_text("utf-8").splitlines()[1:3])
     assert call_["id"] == result_["tool_use_id"]
 
 
 def test_several_fixes_of_one_row_each_find_their_block():
     path = saved(asked_with(text(" "), media(b"<html>"), text("Stays", origin="web"), media(png(4, 4))))
     assert run("repair", "--unsafe", path).exit_code == 0
-    content = json.loads(path.read_text().splitlines()[2])["message"]["content"]
+    content = json.loads(path.read_text("utf-8").splitlines()[2])["message"]["content"]
     assert content[1]["text"].startswith("[An image was removed")
     assert [content[0], *content[2:]] == [text("See this"), text("Stays"), media(png(4, 4))]
 
@@ -338,7 +338,7 @@ def test_several_fixes_of_one_row_each_find_their_block():
 def test_rows_move_before_the_reply_in_the_file_the_chain_and_time():
     path = saved(searched(system(5, 3, "local_command", content="/mcp"), system(4, 5, "local_command", content="ok")))
     assert run("repair", path).exit_code == 0
-    rows = [json.loads(each) for each in path.read_text().splitlines()]
+    rows = [json.loads(each) for each in path.read_text("utf-8").splitlines()]
     assert [each["uuid"] for each in rows] == [id_of(n) for n in (1, 5, 4, 2, 3, 9, 10, 11)]
     assert [each["parentUuid"] for each in rows[1:]] == [each["uuid"] for each in rows[:-1]]
     assert [each["timestamp"] for each in rows] == sorted(each["timestamp"] for each in rows)

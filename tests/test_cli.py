@@ -5,7 +5,21 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, findings, names, report, resumed, run, spawn, write
+from support import (
+    BROKEN,
+    COMMAND,
+    FIXTURES,
+    PLAIN,
+    Case,
+    findings,
+    names,
+    posix_only,
+    report,
+    resumed,
+    run,
+    spawn,
+    write,
+)
 
 import transcript_doctor
 from transcript_doctor.checking import batches, workers
@@ -39,6 +53,7 @@ def test_other_files_are_skipped_and_never_edited():
     assert (run("scan", ".").exit_code, run("show", files[0]).exit_code) == (2, 2)
 
 
+@posix_only("needs FIFOs")
 def test_one_unreadable_path_does_not_stop_the_run():
     os.mkfifo("pipe.jsonl")
     result = run("scan", "absent.jsonl", "pipe.jsonl", write("ok.jsonl", PLAIN))
@@ -46,6 +61,7 @@ def test_one_unreadable_path_does_not_stop_the_run():
     assert "absent.jsonl: No such file" in result.stderr and "pipe.jsonl: not a regular file" in result.stderr
 
 
+@posix_only("needs FIFOs and symbolic links")
 def test_a_walk_survives_fifos_loops_and_unreadable_folders(monkeypatch):
     write("top/a/one.jsonl", PLAIN)
     write("top/locked/two.jsonl", PLAIN)

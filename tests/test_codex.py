@@ -328,7 +328,7 @@ def test_a_rescued_thread_stands_alone():
     head, *rest = records(new)
     assert new.name.endswith(f"{head['payload']['id']}.jsonl") and "history_base" not in head["payload"]
     assert [record["ordinal"] for record in (head, *rest)] == list(range(13))
-    assert THREAD not in new.read_text() and new.read_text().count("item_completed") == 4
+    assert THREAD not in new.read_text("utf-8") and new.read_text("utf-8").count("item_completed") == 4
 
 
 def test_rescue_says_that_a_missing_base_stays_lost():
@@ -340,7 +340,7 @@ def test_rescue_says_that_a_missing_base_stays_lost():
 def test_rescue_before_a_turn_or_a_compaction(line, expected):
     new = rescued(save(paginated(*TWO, SUMMARY, *turn(3))), "--before", line)
     assert sent(new) == expected
-    assert new.read_text().count("task_started") == new.read_text().count("task_complete")
+    assert new.read_text("utf-8").count("task_started") == new.read_text("utf-8").count("task_complete")
 
 
 def test_rescue_counts_lines_in_a_forks_own_file():

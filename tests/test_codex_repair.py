@@ -28,12 +28,10 @@ from rollouts import (
     turn,
     user,
 )
-from support import ROOT, findings, names, report, run, write
+from support import ROOT, findings, names, posix_only, report, run
 
 from transcript_doctor.agents.codex import lock
-from transcript_doctor.system import files
-
-fcntl = pytest.importorskip("fcntl")
+from transcript_doctor.system import files, locks
 
 WHOLE = paginated(*turn(1), *turn(2))
 ZEROED = [*WHOLE[:7], b"\0" * len(WHOLE[7]), *WHOLE[8:]]
@@ -44,9 +42,12 @@ LOCK = Path(f"codex/thread-writer-locks/{THREAD}.lock")
 
 @contextmanager
 def held(path):
-    with open(write(path, b"")) as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab") as file:
+        if not locks.try_lock(file.fileno(), shared=False):
+            raise BlockingIOError
         yield
+        locks.unlock(file.fileno())
 
 
 def texts(path):
@@ -106,7 +107,7 @@ def test_only_a_write_creates_the_lock():
     assert names("codex") == ["sessions"]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can give files away")
 def test_a_lock_made_by_root_belongs_to_the_folders_owner():
     path = save(ZEROED)
     os.chown("codex", 1234, 4321)
@@ -119,7 +120,7 @@ def sabotaged(*args):
     if not (child := os.fork()):
         try:
             sys.argv = ["saboteur.py", *map(str, args)]
-            sys.stdout = sys.stderr = open("printed", "w", buffering=1)  # noqa: SIM115
+            sys.stdout = sys.stderr = open("printed", "w", buffering=1, encoding="utf-8")  # noqa: SIM115
             os.dup2(sys.stderr.fileno(), 2)
             runpy.run_path(str(ROOT / "tests/saboteur.py"))
         except Exception:
@@ -127,10 +128,11 @@ def sabotaged(*args):
         finally:
             os._exit(0)
     os.waitpid(child, 0)
-    return Path("printed").read_text()
+    return Path("printed").read_text("utf-8")
 
 
 @pytest.mark.parametrize("action", ["fail", "interrupt", "kill"])
+@posix_only("needs fork and SIGKILL")
 def test_every_step_of_a_repair_can_go_wrong(action):
     outcomes = set()
     for step in count():

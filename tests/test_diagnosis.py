@@ -116,7 +116,7 @@ def test_a_busy_session_is_not_repaired_and_an_idle_one_says_how_to_reload():
     assert f"/resume {made.session}" in output and f"process {os.getpid()}" in " ".join(output.split())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="the recorded start time is in Linux's form")
 def test_an_entry_that_outlived_its_process_holds_nothing():
     made = broken()
     path = save(made)

@@ -14,7 +14,7 @@ from support import PLAIN, ROOT, run, spawn, write
 from transcript_doctor.cli import main
 from transcript_doctor.cli.program import VERBS
 
-README = (ROOT / "README.md").read_text()
+README = (ROOT / "README.md").read_text("utf-8")
 PAGES = [ROOT / "README.md", ROOT / "fixtures/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -32,7 +32,7 @@ def test_the_first_command_prints_the_sample():
 
 
 def test_the_second_command_is_the_one_that_ci_runs():
-    assert blocks(README, "sh")[1] in (ROOT / ".ci/run").read_text()
+    assert blocks(README, "sh")[1] in (ROOT / ".ci/run").read_text("utf-8")
 
 
 def test_the_everyday_commands_work_in_order(scratch_home):
@@ -44,7 +44,7 @@ def test_the_everyday_commands_work_in_order(scratch_home):
 
 
 @pytest.mark.parametrize(
-    "session", blocks((ROOT / "docs/recovering.md").read_text(), "console"), ids=["show", "repair"]
+    "session", blocks((ROOT / "docs/recovering.md").read_text("utf-8"), "console"), ids=["show", "repair"]
 )
 def test_the_guide_shows_real_output(session):
     command, _, expected = session.removeprefix("$ ").partition("\n")
@@ -55,10 +55,10 @@ def test_the_recipe_for_a_rule_works():
     copy = Path(shutil.copytree(ROOT / "transcript_doctor", "transcript_doctor"))
     shutil.copytree(ROOT / "rules", "rules")
     shutil.copy("rules/wrong-tip.md", "rules/shouted-prompt.md")
-    (recipe,) = blocks((ROOT / "docs/architecture.md").read_text(), "python")
-    with open(copy / "lint/tools.py", "a") as module:
+    (recipe,) = blocks((ROOT / "docs/architecture.md").read_text("utf-8"), "python")
+    with open(copy / "lint/tools.py", "a", encoding="utf-8") as module:
         module.write(textwrap.dedent(recipe))
-    with open(copy / "lint/checks.py", "a") as module:
+    with open(copy / "lint/checks.py", "a", encoding="utf-8") as module:
         module.write("CHECKS.append(tools.shouted_prompts)\n")
     assert (
         b"warning shouted-prompt"
@@ -67,7 +67,7 @@ def test_the_recipe_for_a_rule_works():
 
 
 def test_the_reference_names_every_option():
-    reference = (ROOT / "docs/reference.md").read_text()
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
     options = {name for verb in VERBS for option in main.get_command(None, verb).params for name in option.opts}
     assert [name for name in sorted(options) if name.startswith("--") and name not in reference] == []
 
@@ -75,20 +75,21 @@ def test_the_reference_names_every_option():
 def test_the_api_example_passes(monkeypatch):
     monkeypatch.chdir(ROOT)
     namespace = {}
-    exec(blocks((ROOT / "docs/api.md").read_text(), "python")[0], namespace)
+    exec(blocks((ROOT / "docs/api.md").read_text("utf-8"), "python")[0], namespace)
     namespace["test_the_agent_writes_a_healthy_transcript"]()
 
 
 def test_the_sample_configuration_is_valid():
-    (sample,) = blocks((ROOT / "docs/reference.md").read_text(), "toml")
+    (sample,) = blocks((ROOT / "docs/reference.md").read_text("utf-8"), "toml")
     write("pyproject.toml", sample)
     assert tomllib.loads(sample) and run("scan", ROOT / "fixtures/healthy").exit_code == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", page.read_text())):
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8"))):
         assert (page.parent / target).exists()
         assert (
-            not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / (target or page.name)).read_text().lower()
+            not anchor
+            or f"# {anchor.replace('-', ' ')}\n" in (page.parent / (target or page.name)).read_text("utf-8").lower()
         )

@@ -137,7 +137,7 @@ def test_our_own_command_is_replaced_wherever_it_was_installed_from(ours):
 
 def test_the_installed_command_runs_without_a_path():
     assert run("hook", "--install").exit_code == 0
-    (group,) = json.loads((config() / "settings.json").read_text())["hooks"].values()
+    (group,) = json.loads((config() / "settings.json").read_text("utf-8"))["hooks"].values()
     command, given = shlex.split(group[0]["hooks"][0]["command"]), event(save(broken())).encode()
     done = subprocess.run(command, input=given, env={"HOME": str(config().parent)}, capture_output=True, check=True)
     assert b"4 messages" in done.stdout
@@ -147,4 +147,4 @@ def test_the_installed_command_runs_without_a_path():
 def test_settings_that_are_not_understood_are_left_alone(text):
     path = write(config() / "settings.json", text)
     result = run("hook", "--install")
-    assert (result.exit_code, path.read_text()) == (2, text) and "was not changed" in result.stderr
+    assert (result.exit_code, path.read_text("utf-8")) == (2, text) and "was not changed" in result.stderr

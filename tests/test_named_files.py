@@ -72,6 +72,6 @@ def test_python_does_the_same(job):
 
 
 def test_the_pre_commit_hooks_pass_over_other_files():
-    lines = (ROOT / ".pre-commit-hooks.yaml").read_text().splitlines()
+    lines = (ROOT / ".pre-commit-hooks.yaml").read_text("utf-8").splitlines()
     commands = [line.split()[2:] for line in lines if line.startswith("  entry:")]
     assert [run(*command, write("events.jsonl", EVENTS)).exit_code for command in commands] == [0, 0]

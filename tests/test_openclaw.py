@@ -122,10 +122,10 @@ def test_rescue_takes_over_an_entry_only_when_asked():
     entry = {"sessionId": "s", "sessionFile": str(path), "thinkingLevel": "high"}
     index = write(path.with_name("sessions.json"), json.dumps({KEY: entry}))
     first = report("rescue", path)
-    entries = json.loads(index.read_text())
+    entries = json.loads(index.read_text("utf-8"))
     assert (entries[KEY], entries[first["resume"][-1]]["sessionId"]) == (entry, first["session"])
     second = report("rescue", "--unsafe", path)
-    taken = json.loads(index.read_text())[KEY]
+    taken = json.loads(index.read_text("utf-8"))[KEY]
     assert (taken["sessionId"], taken["thinkingLevel"], "sessionFile" in taken) == (second["session"], "high", False)
     assert exported(first["path"]) == exported(second["path"]) == TEXTS
 
@@ -133,7 +133,7 @@ def test_rescue_takes_over_an_entry_only_when_asked():
 def test_rescue_does_not_replace_an_index_that_it_cannot_read():
     path = write("agents/main/sessions/s.jsonl", lines(talk()))
     index = write(path.with_name("sessions.json"), '{"agent:main:other": {')
-    assert (run("rescue", "--unsafe", path).exit_code, index.read_text()) == (2, '{"agent:main:other": {')
+    assert (run("rescue", "--unsafe", path).exit_code, index.read_text("utf-8")) == (2, '{"agent:main:other": {')
     assert len(os.listdir(path.parent)) == 2
 
 

@@ -260,7 +260,7 @@ def test_a_key_leads_to_its_present_session_and_the_old_one_is_marked():
     assert exported(KEY) == exported(path, "resumed", "--session", KEY) == TEXTS[:2]
     assert "--session" in run("show", path).stderr
     index = Path(report("rescue", "before-the-rewind")["path"]).with_name("sessions.json")
-    assert KEY not in json.loads(index.read_text())
+    assert KEY not in json.loads(index.read_text("utf-8"))
 
 
 # Rescue
@@ -271,7 +271,7 @@ def test_rescue_writes_what_the_import_takes():
     before, done = files_in(path.parent), report("rescue", KEY)
     assert done["resume"] == ["openclaw", "doctor", "--session-sqlite", "import", "--session-sqlite-agent", "main"]
     assert Path(done["path"]) == path.parent.parent / "sessions" / f"{done['session']}.jsonl"
-    entry = json.loads(Path(done["path"]).with_name("sessions.json").read_text())[KEY]
+    entry = json.loads(Path(done["path"]).with_name("sessions.json").read_text("utf-8"))[KEY]
     assert (entry["sessionId"], entry["thinkingLevel"], "inputTokens" in entry) == (done["session"], "high", False)
     assert files_in(path.parent) == before
 

@@ -11,7 +11,7 @@ from transcript_doctor.agents.pi.projects import folder_name
 
 
 def records(path):
-    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+    return [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
 
 
 def version_1(*extra, version=None):
@@ -32,7 +32,7 @@ def test_a_missing_header_is_urgent_and_listed_first():
 def test_a_removal_from_a_version_1_file_keeps_from_the_same_row():
     path = write("s.jsonl", version_1({"type": "message", "message": None}))
     assert run("repair", path).exit_code == 0
-    assert path.read_text() == version_1()
+    assert path.read_text("utf-8") == version_1()
     assert exported(path) == ["So far", "Ask 3", "Reply 3"]
 
 
@@ -130,7 +130,7 @@ def test_rescue_mends_and_moves_a_session():
 def test_rescue_gives_the_rows_of_a_version_1_file_their_links():
     path = report("rescue", write("s.jsonl", version_1()))["path"]
     assert exported(path) == ["So far", "Ask 3", "Reply 3"]
-    assert "firstKeptEntryIndex" not in Path(path).read_text()
+    assert "firstKeptEntryIndex" not in Path(path).read_text("utf-8")
 
 
 def test_rescue_can_go_back_to_before_a_compaction():

@@ -48,7 +48,6 @@ def test_a_live_process_blocks_repair_and_a_record_that_it_left_behind_does_not(
         assert "open-in-client" not in notes(path)
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/uptime"), reason="only Linux tells when a process began")
 def test_a_process_that_only_took_over_the_id_does_not_block_repair():
     path = broken().save()
     os.utime(write(path.with_suffix(".runtime.json"), json.dumps({"pid": os.getpid()})), (0, 0))
@@ -74,7 +73,7 @@ def test_a_session_rescued_into_a_project_lies_where_the_client_looks_for_it():
         ["qwen", "--resume", path.stem],
     )
     assert path.parent.parent.name.endswith("-work-pots---")
-    assert {(row["cwd"], row["sessionId"]) for row in map(json.loads, path.read_text().splitlines())} == {
+    assert {(row["cwd"], row["sessionId"]) for row in map(json.loads, path.read_text("utf-8").splitlines())} == {
         (str(project), path.stem)
     }
     assert (exported(path), notes(path)) == (chat.live, [])

@@ -2,10 +2,10 @@
 
 import json
 import os
-import pty
 import random
 import re
 import subprocess
+import sys
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -13,16 +13,19 @@ import pytest
 from conversations import Chat, strand_a_reply
 from homes import broken, save
 from rich.cells import cell_len
-from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, report, run, write
+from support import BROKEN, COMMAND, FIXTURES, PLAIN, Case, posix_only, report, run, write
 
 from transcript_doctor.checking.results import Outcome
 from transcript_doctor.report import terminal
 
 HOSTILE = "::error::x [/bold] [red]y \x1b[2J\x9b\n::warning::z\r ##[error] \u202e %0A,"
+NOT_UTF8 = pytest.param(
+    "caf\udce9.jsonl", marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux takes any bytes as a name")
+)
 
 
 def on_terminal(*args, columns=80, **env):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty", reason="needs a pseudo-terminal", exc_type=ImportError).openpty()
     env = {**os.environ, "TERM": "xterm", "COLUMNS": str(columns), "PYTHONIOENCODING": "utf-8", **env}
     with subprocess.Popen([*COMMAND, *map(str, args)], stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
@@ -221,9 +224,8 @@ def test_the_question_of_a_bare_repair_shows_titles():
     assert 'Would repair "Coupon totals"' in run("repair", input="n\n").stderr
 
 
-@pytest.mark.parametrize(
-    "name", ["-a b'$x.jsonl", "new\nline\x1b.jsonl", os.fsdecode(b"caf\xe9.jsonl"), "~/é 会.jsonl"]
-)
+@pytest.mark.parametrize("name", ["-a b'$x.jsonl", "new\nline\x1b.jsonl", NOT_UTF8, "~/é 会.jsonl"])
+@posix_only("needs bash, and names that Windows forbids")
 def test_a_printed_command_works_when_pasted(name, scratch_home):
     path = write(os.path.expanduser(name), BROKEN.original)
     printed = run("scan", path).stdout.rpartition("transcript-doctor ")[2]

@@ -26,7 +26,7 @@ def test_the_new_session_has_its_own_id_and_title_and_the_whole_history():
     made = broken()
     new = rescued(path := save(made, title="Coupons"))
     assert new.parent == path.parent and new.stem != made.session
-    assert {json.loads(line)["sessionId"] for line in new.read_text().splitlines()} == {new.stem}
+    assert {json.loads(line)["sessionId"] for line in new.read_text("utf-8").splitlines()} == {new.stem}
     assert [session["title"] for session in report("list", new.stem)["sessions"]] == ["Coupons (rescued)"]
     assert markers(new) == made.live
 
@@ -57,7 +57,7 @@ def test_progress_repeats_and_dead_branches_are_left_behind():
 def test_tip_takes_the_other_branch():
     path = Case("two-writers/two-terminals").copy()
     (finding,) = report("scan", path)["files"][0]["findings"]
-    text = rescued(path, "--tip", finding["related"][0]["id"][:8]).read_text()
+    text = rescued(path, "--tip", finding["related"][0]["id"][:8]).read_text("utf-8")
     assert "Now add a test" in text and "changelog" not in text
 
 

@@ -121,5 +121,7 @@ def test_annotations_and_the_exit_code_agree_on_a_repaired_copy():
 @pytest.mark.parametrize("arguments", ["scan s.jsonl", "export s.jsonl", "--help"])
 def test_a_full_or_closed_stdout_gives_a_plain_message(redirect, arguments):
     write("s.jsonl", BROKEN.original)
-    done = subprocess.run(["sh", "-c", f'"$@" {arguments} {redirect}', "sh", *COMMAND], capture_output=True, text=True)
+    done = subprocess.run(
+        ["sh", "-c", f'"$@" {arguments} {redirect}', "sh", *COMMAND], capture_output=True, encoding="utf-8"
+    )
     assert done.returncode == 2 and done.stderr.count("\n") == 1 and "internal" not in done.stderr

@@ -8,7 +8,7 @@ import pytest
 from pi_rows import exported
 from support import FIXTURES, Case, findings, report, run, write
 
-HEALTHY = json.loads((FIXTURES / "healthy/tunacode.json").read_text())
+HEALTHY = json.loads((FIXTURES / "healthy/tunacode.json").read_text("utf-8"))
 OLD = json.loads(Case("old-format/tunacode").original)
 ASK, REPLY = HEALTHY["messages"]
 CALLS = {"role": "assistant", "content": [{"type": "tool_call", "id": id, "name": "ls"} for id in "ab"]}
@@ -93,7 +93,7 @@ def old_calls(*ids):
 def test_a_call_in_an_old_file_is_answered_in_the_old_form():
     path = document(OLD, messages=[*OLD["messages"], old_calls("a")])
     assert run("repair", "--unsafe", path).exit_code == 0
-    (part,) = json.loads(path.read_text())["messages"][-1]["parts"]
+    (part,) = json.loads(path.read_text("utf-8"))["messages"][-1]["parts"]
     assert (part["part_kind"], part["tool_call_id"], found(path)) == ("tool-return", "a", ["warning old-format no-fix"])
 
 
@@ -110,7 +110,7 @@ def test_rescue_converts_an_old_file():
     ]
     path = document(OLD, messages=[*OLD["messages"], old_calls("a", "b"), {"kind": "request", "parts": parts}])
     new = Path(report("rescue", path)["path"])
-    messages = json.loads(new.read_text())["messages"]
+    messages = json.loads(new.read_text("utf-8"))["messages"]
     assert [each["role"] for each in messages] == [
         "user",
         "assistant",

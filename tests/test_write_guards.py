@@ -100,7 +100,11 @@ def test_a_new_file_never_takes_the_place_of_one_that_has_appeared_meanwhile(mon
         with pytest.raises(DoctorError, match="already exists"):
             store.create("taken", content)
         store.create("free", content)
-    assert (taken.read_text(), Path("free").read_text(), names()) == ("mine", "new", ["content", "free", "taken"])
+    assert (taken.read_text("utf-8"), Path("free").read_text("utf-8"), names()) == (
+        "mine",
+        "new",
+        ["content", "free", "taken"],
+    )
 
 
 def test_undo_is_refused_while_the_client_is_busy():
@@ -129,4 +133,4 @@ def test_a_rescue_keeps_a_backup_of_the_index_that_it_changes():
     before = json.dumps({"agent:main:main": {"sessionId": "s"}})
     index = write(path.with_name("sessions.json"), before)
     assert run("rescue", path).exit_code == 0
-    assert index.read_text() != before == Path(f"{index}.1.td-backup").read_text()
+    assert index.read_text("utf-8") != before == Path(f"{index}.1.td-backup").read_text("utf-8")
