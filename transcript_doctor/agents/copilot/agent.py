@@ -39,6 +39,8 @@ class Copilot(CopilotDetector, Agent[CopilotSession], WritesNewSessions[CopilotS
             ]
             thinking = _text(record, "thinking", "assistant", "reasoningText")
             return [*thinking, *_text(record, "text", "assistant", "content"), *calls]
+        if type_ == "tool.user_requested":
+            return _text(record, "text", "user", "arguments", "command")
         if type_ == "tool.execution_complete":
             blocks = [*_outcome(record, "result", "content"), *_outcome(record, "error", "message")]
             return [block._replace(call=string(dig(data, "toolCallId"))) for block in blocks]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ...adapter.abilities import RecognisesTornMessages
 from ...adapter.loader import Client, Context, Loader, Resumed, pair_up
 from ...core.chains import Chain, Index
-from ...core.entry import ASIDE, BOUNDARY, HIDDEN, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry
+from ...core.entry import ASIDE, BOUNDARY, HIDDEN, PROMPT, REPLY, RESULT, SENT, SUMMARY, Entry
 from .session import COMPACTING, CopilotSession
 
 
@@ -45,7 +45,7 @@ def _sent(rows: Iterable[Entry]) -> list[Entry]:
         if row.kind == SUMMARY:
             prompts += [each for each in recent[:began] if each.kind == PROMPT]
             summary, recent, began = [row], [] if began is None else recent[began:], None
-        elif row.kind in MESSAGES:
+        elif row.kind in SENT:
             recent.append(row)
         elif row.kind == BOUNDARY:
             prompts, summary, recent, began = [], [], [], None

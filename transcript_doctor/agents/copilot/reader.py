@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...adapter.agent import Agent
 from ...adapter.reading import Reading
-from ...core.entry import ASIDE, BOUNDARY, HIDDEN, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
+from ...core.entry import ASIDE, BOUNDARY, COMMAND, HIDDEN, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
 from ...values import Record, array, dig, mapping, string
@@ -74,6 +74,10 @@ class CopilotReader(Reading):
             entry.tools = tuple([string(dig(call, "toolCallId")) for call in array(data.get("toolRequests"))])
             entry.kind = REPLY if entry.tools or data.get("content") else SYSTEM
             self.unanswered = dict.fromkeys(entry.tools[::-1])
+        elif type_ == "tool.user_requested":  # a shell command that the user ran with `!`
+            entry.kind = COMMAND
+        elif type_ == "tool.execution_complete" and data.get("isUserRequested") is True:
+            entry.kind = NOTICE  # The client sends this output as text, since it answers no call of the model.
         elif type_ == "tool.execution_complete":
             call = string(data.get("toolCallId")) or next(reversed(self.unanswered), "")
             entry.kind, entry.tools = RESULT, (call,)

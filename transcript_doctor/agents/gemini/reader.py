@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...adapter.agent import Agent
 from ...adapter.genai_parts import tool_ids
 from ...adapter.reading import Reading
-from ...core.entry import FRESH, HIDDEN, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
+from ...core.entry import FRESH, HIDDEN, PROGRESS, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry
 from ...core.session import Origin
 from ...errors import DoctorError
 from ...lint.separators import hidden_by_separator
@@ -20,9 +20,10 @@ from ...storage.salvage import Row
 from ...values import JsonPath, Record, array, dig, moment, string
 from .home import project_of
 from .log import Change, Clear, Messages, Put, Rearrange, Rewind
+from .resets import Resets
 from .rewinds import LostTargets
 from .rows import DOCUMENT, is_header
-from .session import NESTED, ONLY_CALLS, UNSENT, BrokenRewind, GeminiSession, Reset
+from .session import NESTED, ONLY_CALLS, UNSENT, BrokenRewind, GeminiSession
 
 _MAX_DOCUMENT = 4 * MAX_LINE
 _CONTEXT = ("<session_context>", "<hook_context>")
@@ -50,11 +51,11 @@ class GeminiReader(Reading):
         self.legible: list[Change] = []
         self.metadata: Record = {}
         self.legible_keys: set[str] = set()
-        self.resets: list[Reset] = []
+        self.resets = Resets()
         self.broken_rewinds: list[BrokenRewind] = []
         self.patches: list[Entry] = []
         self.lost_targets = LostTargets(origin.source, self.bad_lines)
-        self.follows_a_header = self.is_document = False
+        self.is_document = False
         self.last_summary: Entry | None = None
         self.torn_line = 0
 
@@ -77,7 +78,7 @@ class GeminiReader(Reading):
             project_hash=string(self.metadata.get("projectHash")),
             version=self.metadata.get("version"),
             updated=moment(self.metadata.get("lastUpdated")),
-            resets=self.resets,
+            resets=self.resets.found,
             broken_rewinds=self.broken_rewinds,
             patches=self.patches,
             is_document=self.is_document,
@@ -123,10 +124,11 @@ class GeminiReader(Reading):
         elif isinstance(changes := record.get("$set"), dict):
             self._set(row, changes)
             if isinstance(changes.get("messages"), list):
-                self._replace_all(row, list(_listed(row, raw, record["$set"], ("$set", "messages"))))
+                row.time = string(changes.get("lastUpdated"))
+                self._replace_all(row, raw, list(_listed(row, raw, record["$set"], ("$set", "messages"))))
         elif is_header(record):
             self._set(row, record)
-            self.follows_a_header = True
+            self.resets.note_header(record["sessionId"])
             for listed, message in _listed(row, raw, record, ("messages",)):
                 self._put(listed, message)
 
@@ -154,19 +156,15 @@ class GeminiReader(Reading):
         self.latest[id] = row
         self.last_summary = row if row.kind == SUMMARY else self.last_summary
         self.entries.append(row)
-        self.follows_a_header = False
+        self.resets.note_message()
         self._apply(row, Put(id, row))
 
-    def _replace_all(self, row: Entry, listed: list[tuple[Entry, Record]]) -> None:
+    def _replace_all(self, row: Entry, raw: bytes, listed: list[tuple[Entry, Record]]) -> None:
         for entry, message in listed:
+            entry.id = message["id"]
             _classify(entry, message)
-        # Loading a session through ACP starts a new chat in the same file: a header, then only the context.
-        is_new_chat = self.follows_a_header and not any(entry.kind in MESSAGES for entry, _ in listed)
-        spoken = (each for each in reversed(self.messages.by_id.values()) if each.kind in MESSAGES)
-        dropped = next(spoken, None) if is_new_chat else None
-        if dropped:
-            self.resets.append(Reset(row, [entry for entry, _ in listed], dropped))
-        self._apply(row, Clear(dropped is not None))
+        reset = self.resets.examine(row, raw, [entry for entry, _ in listed], self.messages.by_id)
+        self._apply(row, Clear(reset is not None and reset.is_accident))
         for entry, message in listed:
             self._put(entry, message)
 

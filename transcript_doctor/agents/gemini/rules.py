@@ -28,12 +28,18 @@ from .editor import GeminiEditor
 from .home import is_cleaned_up, seconds_left, twins_of
 from .loader import DO_NOT_START, is_resumable
 from .log import replay
-from .session import BrokenRewind, GeminiSession
+from .session import BrokenRewind, GeminiSession, ResetCause
 
 HISTORY_RESET = Rule("history-reset", Layer.RECORDS)
 STUB_TWIN = Rule("stub-twin", Layer.CONTENT)
 
 _MOST_TWINS = 50  # that are read for one session
+_RESET_PROBLEMS: dict[ResetCause, str] = {
+    "new chat": "a second header, and then this row, start the conversation again with no message",
+    "old copy": "this row is a copy of an older list of messages, and takes the conversation back to that list",
+    "other session": "another session's header, and then this row, start a new conversation in the same file",
+    "unknown": "this row empties the conversation, and nothing shows why",
+}
 
 
 @MISSING_HEADER.check(GeminiSession)
@@ -64,16 +70,27 @@ def missing_final_newline(session: GeminiSession, analysis: Analysis) -> Iterato
 @HISTORY_RESET.check(GeminiSession)
 def history_resets(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
     lost = sorted(row.start for row in analysis.worst.lost) if session.resets else []
-    for row, listed, dropped in session.resets:
-        problem = "a second header, and then this row, start the conversation again with no message"
-        if cost := bisect_left(lost, row.start):
-            edit = Edit.of(
-                row, "take out its list of messages", partial(splice.remove, path=("$set",), keys={"messages"})
-            )
-            yield Fault("error", row.line, f"{problem}; {cut_off(cost)}", Fix(True, [edit], removes=listed))
-        elif is_resumable(dropped) and dropped not in analysis.chain_index:
+    for reset in session.resets:
+        row, problem = reset.row, _RESET_PROBLEMS[reset.cause]
+        edit = Edit.of(row, "take out its list of messages", partial(splice.remove, path=("$set",), keys={"messages"}))
+        way_out = ["export", "--only", "discarded"]
+        if reset.is_accident and (cost := bisect_left(lost, row.start)):
+            yield Fault("error", row.line, f"{problem}; {cut_off(cost)}", Fix(True, [edit], removes=reset.listed))
+        elif not is_resumable(reset.dropped) or reset.dropped.id.partition("#")[0] in analysis.once(_ids_in_history):
+            continue
+        elif reset.is_accident:
             message = f"{problem}; a later row has replaced the whole history, so no edit can bring the rest back"
-            yield Fault("warning", row.line, message, way_out=["export", "--only", "discarded"])
+            yield Fault("warning", row.line, message, way_out=way_out)
+        else:
+            waiver = Waiver.JOINS if reset.cause == "other session" else Waiver.REVIVES
+            fix = Fix(False, [edit], removes=reset.listed, waivers=[waiver])
+            # With no message left the client does not find the session, and then deletes the file.
+            severity = error_if(not analysis.messages)
+            yield Fault(severity, row.line, f"{problem}; resume leaves out all that came before", fix, way_out=way_out)
+
+
+def _ids_in_history(analysis: Analysis) -> set[str]:
+    return {row.id for row in analysis.history.chain}
 
 
 @BROKEN_REWIND.check(GeminiSession)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...core.blocks import Block
 from ...core.entry import FIRST_FORMAT_FLAG, REPLY, RESULT, Entry
@@ -16,12 +16,21 @@ NESTED = FIRST_FORMAT_FLAG << 1  # in a list of messages, and no row of its own
 ONLY_CALLS = FIRST_FORMAT_FLAG << 2  # 0.56 writes a reply's calls in a row after its text
 
 
+ResetCause = Literal["new chat", "old copy", "other session", "unknown"]
+
+
 class Reset(NamedTuple):
-    """A `$set.messages` that emptied the conversation by accident."""
+    """A `$set.messages` that drops messages, and is neither a compression nor a rewind."""
 
     row: Entry  # the whole record
     listed: list[Entry]
-    dropped: Entry  # the last message before it
+    dropped: Entry  # the last message that it drops
+    cause: ResetCause
+
+    @property
+    def is_accident(self) -> bool:
+        """Whether the file shows that the dropped messages belong to the conversation that goes on."""
+        return self.cause in ("new chat", "old copy")
 
 
 class BrokenRewind(NamedTuple):
