@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+import chats
 import conversations
 import pi_conversations
 from conversations import MARKER, dumps
@@ -26,10 +28,10 @@ class Wreck:
     def survivors(self):
         """The markers of the rows that are still whole, wherever they are."""
         data = self.bytes()
-        return {marker for form in self.forms if form in data for marker in MARKER.findall(form.decode())}
+        return {marker for form in self.forms if form in data for marker in self.agent.marker.findall(form.decode())}
 
     def whole_rows(self):
-        link = f'"{self.agent.parent_key}"'.encode()
+        link = f'"{self.agent.parent_key}"'.encode() if self.agent.parent_key else b""
         return [at for at, line in enumerate(self.lines) if line.strip() in self.forms and link in line]
 
     def set_parent(self, at, parent):
@@ -92,14 +94,34 @@ def write_late(wreck, at):
 
 class Agent(NamedTuple):
     healthy: Callable
-    parent_key: str
+    parent_key: str  # empty if history is the order of the lines
     accidents: list[Callable]
+    marker: re.Pattern = MARKER
+    path: str = "session.jsonl"  # where the client keeps the file, if that matters
 
 
 ACCIDENTS = [drop, tear, glue, zero, unlink, repeat, swap, behead, prepend_a_session]
 CLAUDE_CODE = Agent(conversations.healthy, "parentUuid", [*ACCIDENTS, write_late])
 # In pi, a last row under an old parent is how the user branches.
 PI = Agent(pi_conversations.healthy, "parentId", ACCIDENTS)
+
+
+def _agent_of(kind, parent_key=""):
+    """All the sessions of one kind have the same ids, so one cannot stand for another's session."""
+    accidents = [drop, tear, glue, zero, repeat, swap, behead, *([unlink] if parent_key else [])]
+    return Agent(partial(chats.healthy, kind), parent_key, accidents, chats.MARKER, kind.path)
+
+
+EVERY_AGENT = {
+    "Claude Code": CLAUDE_CODE,
+    "pi": PI,
+    "OpenClaw": PI._replace(path=".openclaw/agents/main/sessions/session.jsonl"),
+    "Qwen Code": _agent_of(chats.Qwen, "parentUuid"),
+    "Gemini CLI": _agent_of(chats.Gemini),
+    "Copilot CLI": _agent_of(chats.Copilot),
+    "Codex, legacy": _agent_of(chats.Codex),
+    "Codex, paginated": _agent_of(chats.PaginatedCodex),
+}
 
 
 def wrecked(random, accidents, agent):

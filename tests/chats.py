@@ -1,9 +1,10 @@
-"""Invented sessions of Qwen Code, Gemini CLI and Copilot CLI. Each knows what its client ought to send on resume."""
+"""Invented sessions of Qwen Code, Gemini CLI, Copilot CLI and Codex. Each knows what its client ought to resume."""
 
 import json
 import re
 from uuid import UUID
 
+import rollouts
 from support import report, write
 
 MARKER = re.compile(r"\b[UAPRS]\d\d+-word\b")
@@ -253,6 +254,64 @@ class Copilot(Chat):
         self.event("session.shutdown", shutdownType="routine", **totals, codeChanges=changes)
         self.event("session.resume", resumeTime=self.time(), eventCount=len(self.rows))
         return self
+
+
+class Codex(Chat):
+    """A legacy rollout, in which an event repeats each prompt and each reply for the screen."""
+
+    path = f".codex/sessions/2026/03/01/rollout-2026-03-01T09-00-00-{SESSION}.jsonl"
+    kept_by_summary = "U"
+
+    def begin(self):
+        self.add(rollouts.header(SESSION, cwd=self.project))
+
+    def add(self, row):
+        return super().add(row | {"timestamp": self.time()})
+
+    def show(self, role, text):
+        self.add(rollouts.event(f"{role}_message", message=text))
+
+    def prompt(self, text):
+        self.turn_id = self.new_id()
+        self.add(rollouts.event("task_started", turn_id=self.turn_id))
+        row = self.add(rollouts.user(text))
+        self.show("user", text)
+        return row
+
+    def reply(self, text, ends_the_turn=True):
+        self.show("agent", text)
+        self.add(rollouts.assistant(text))
+        if ends_the_turn:
+            self.add(rollouts.event("task_complete", turn_id=self.turn_id))
+
+    def use_tools(self, text, calls):
+        self.reply(text, ends_the_turn=False)
+        for id in calls:
+            self.add(rollouts.item("function_call", name="shell", arguments="{}", call_id=id))
+            self.add(rollouts.item("function_call_output", call_id=id, output=self.say("R")))
+
+    def write_rewind(self, prompt, discarded):
+        self.add(rollouts.event("thread_rolled_back", num_turns=sum(marker[0] == "U" for marker in discarded)))
+
+    def write_summary(self, text):
+        self.add(rollouts.compacted(*map(rollouts.user, [*self.live[:-1], f"Another language model started {text}"])))
+
+    def reopen(self):
+        self.add(rollouts.row("turn_context", cwd=self.project))
+        return self
+
+
+class PaginatedCodex(Codex):
+    def begin(self):
+        self.add(rollouts.header(SESSION, cwd=self.project, history_mode="paginated"))
+
+    def add(self, row):
+        return super().add({"timestamp": "", "ordinal": len(self.rows)} | row)
+
+    def show(self, role, text):
+        row = rollouts.shown(self.turn_id, f"{role.title()}Message", {"type": "text", "text": text})
+        row["payload"]["item"]["id"] = self.new_id()
+        self.add(row)
 
 
 def healthy(kind, random):

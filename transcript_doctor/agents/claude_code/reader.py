@@ -62,6 +62,7 @@ class Reader(Reading):
             kept=self._with_forked_ids(self.kept) if self.kept else None,
             has_suspects=bool(self.flags_met & SUSPECT),
             has_reformatted=bool(self.flags_met & REFORMATTED),
+            has_generated_title=bool(self.titles.get("ai-title")),
             tokens=self.tokens,
             cost=self.cost,
         )

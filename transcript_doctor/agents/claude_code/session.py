@@ -22,5 +22,6 @@ class ClaudeSession(Session):
     kept: Kept | None  # of the last compaction
     has_suspects: bool  # rows flagged SUSPECT
     has_reformatted: bool
+    has_generated_title: bool  # The client makes one only from a prompt.
     tokens: float  # spent, by the metadata rows
     cost: float

@@ -60,7 +60,12 @@ def _named_row(sent: list[Entry], words: str) -> Entry | None:
 def emptied_session(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     if session.entries or session.bad_lines or session.tokens or session.cost:  # the last two have their own rule
         return
-    points_to_a_row = session.pointer and session.pointer.id.strip("0-")
-    if points_to_a_row or names_in(os.path.join(os.path.splitext(session.path)[0], "subagents")):
-        sign = "it points to a row that is gone" if points_to_a_row else "its subagents' files lie beside it"
-        yield Fault("warning", 1, f"the file holds no message, though {sign}: it was emptied", way_out=["export"])
+    if session.pointer and session.pointer.id.strip("0-"):
+        sign = "it points to a row that is gone"
+    elif session.has_generated_title:
+        sign = "it has a title that was generated from a prompt"
+    elif names_in(os.path.join(os.path.splitext(session.path)[0], "subagents")):
+        sign = "its subagents' files lie beside it"
+    else:
+        return
+    yield Fault("warning", 1, f"the file holds no message, though {sign}: it was emptied", way_out=["export"])
