@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ...core.entry import MESSAGES, REPLY, Entry
 from ...values import moment
 from .session import Reset, ResetCause
@@ -23,7 +21,7 @@ class Resets:
     def note_message(self) -> None:
         self._after_header = None
 
-    def examine(self, row: Entry, raw: bytes, listed: list[Entry], live: Mapping[str, Entry]) -> Reset | None:
+    def examine(self, row: Entry, raw: bytes, listed: list[Entry], live: dict[str, Entry]) -> Reset | None:
         """Record the list if it drops a message of `live` for any reason but a compression or a rewind."""
         is_repeat = hash(raw.strip()) in self._earlier_lists
         self._earlier_lists.add(hash(raw.strip()))
