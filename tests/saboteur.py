@@ -8,7 +8,7 @@ import sys
 
 from transcript_doctor.cli import main
 from transcript_doctor.commands import repair  # noqa: F401  (so that imports are not counted)
-from transcript_doctor.storage import source, store
+from transcript_doctor.storage import source, staging, store
 
 action, steps_left = sys.argv[1], int(sys.argv[2])
 
@@ -40,7 +40,7 @@ class File(io.FileIO):
         return written + super().write(data[len(data) // 2 :])
 
 
-for name in ("open", "fstat", "listdir", "link", "replace", "fsync", "chmod", "chown", "utime"):
+for name in ("open", "fstat", "scandir", "link", "replace", "fsync", "chmod", "chown", "utime"):
     setattr(os, name, sabotage(getattr(os, name)))
-source.open = store.open = lambda file, mode, buffering=0, opener=None: File(file, mode, opener=opener)
+source.open = staging.open = store.open = lambda file, mode, buffering=0, opener=None: File(file, mode, opener=opener)
 main(sys.argv[3:])

@@ -11,7 +11,7 @@ import pytest
 from chats import PROJECT, SESSION, Gemini, encode, exported
 from support import FIXTURES, Case, findings, names, report, run, write
 
-from transcript_doctor.storage import store
+from transcript_doctor.storage import staging
 from transcript_doctor.system import processes
 from transcript_doctor.values import timestamp
 
@@ -114,13 +114,13 @@ def test_a_twin_that_resumes_and_a_stub_of_another_session_are_harmless():
 
 def test_the_cleanup_looks_at_none_of_our_files_but_a_rescued_session_which_it_keeps(monkeypatch):
     path, seen = aged(400).reset().save(), set()
-    fill = store._fill
+    fill = staging._fill
 
     def watched(*arguments):
         seen.update(names(path.parent))
         return fill(*arguments)
 
-    monkeypatch.setattr(store, "_fill", watched)
+    monkeypatch.setattr(staging, "_fill", watched)
     rescued = Path(report("rescue", path)["path"])
     assert run("repair", path).exit_code == run("undo", path).exit_code == 0
     assert {os.path.splitext(name)[1] for name in seen} >= {".tmp", ".td-backup", ".td-undo"}

@@ -79,7 +79,7 @@ def test_no_backup(path):
 
 
 def test_output_writes_a_copy_and_never_overwrites(path):
-    assert f"claude --resume {Path('copy.jsonl').resolve()}" in run("repair", path, "--output", "copy.jsonl").stdout
+    assert run("repair", path, "--output", "copy.jsonl").exit_code == 0
     assert (path.read_bytes(), Path("copy.jsonl").read_bytes(), names()) == (OLD, NEW, ["copy.jsonl", "session.jsonl"])
     for taken in (path, write("copy.jsonl", "mine")):
         assert run("repair", path, "--output", taken).exit_code == 2
@@ -138,6 +138,7 @@ def test_every_step_of_a_repair_can_go_wrong(action):
         # Whatever was left behind, the user can still get both versions.
         assert (run("repair", path).exit_code, path.read_bytes()) == (0, NEW)
         assert (run("undo", path).exit_code, path.read_bytes()) == (0, OLD)
+        assert not [name for name in names(path.parent) if name.endswith(".tmp")]
     assert outcomes == {OLD, NEW} and step > 15
 
 

@@ -97,6 +97,12 @@ class TakesLock(ABC):
         """Keep the client out while the file is replaced. Raises `DoctorError` if the client holds the lock."""
 
 
+class DeletesByFileAge(ABC):
+    @abstractmethod
+    def mtime_if_expiring(self, path: str) -> float | None:
+        """A later mtime for the repaired file, if the client would soon delete it for the mtime that it has."""
+
+
 class RemembersDeleted(ABC):
     @abstractmethod
     def deleted(self) -> list[Summary]:
@@ -149,6 +155,12 @@ class RedirectsReferences(ABC):
     @abstractmethod
     def redirect(self, removed: Mapping[str, Entry]) -> list[Edit]:
         """Edits for references, other than parents, to rows that are being removed."""
+
+
+class RecordsLastUse(ABC):
+    @abstractmethod
+    def renew_if_expiring(self) -> list[Edit]:
+        """Edits that mark the session as used today, if the client would soon delete it for the date in it."""
 
 
 class DropsToolBlocks(ABC):

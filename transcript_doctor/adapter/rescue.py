@@ -10,6 +10,7 @@ import orjson
 
 from ..core.entry import Entry
 from ..storage import splice
+from ..storage.store import Change
 from ..values import Record
 from .loader import S
 
@@ -26,15 +27,16 @@ class Draft(Generic[S]):
 
 
 class NewSession(NamedTuple):
-    """It is read back and proved before it gets its name."""
+    """The session is read back and proved before it is written under its path."""
 
     path: str
     id: str
     lines: Iterable[bytes]  # with their line ends; gone through once
     resume: list[str]  # the command that makes the client load it
     notes: Sequence[str] = ()  # what does not carry over, and what else the user must know
-    side_files: Sequence[tuple[str, bytes]] = ()  # written after it, each in the place of any file of that name
+    side_files: Sequence[tuple[str, bytes]] = ()  # other new files that the client needs, each with its content
     preface: int = 0  # rows of our own that the client sends before the old ones
+    index_update: tuple[str, Change] | None = None  # a file that must list the session, and the change that does it
 
 
 def as_line(record: Record) -> bytes:

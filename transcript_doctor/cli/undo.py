@@ -9,7 +9,7 @@ import click
 from ..commands.undo import repaired_files, undo_file
 from ..errors import DoctorError, Failure, reason
 from ..report.escape import path_text, plain
-from ..storage import backups
+from ..storage.listing import listing_each_folder_once
 from .job import PATHS_HELP, resolve_ids
 from .options import (
     PATH,
@@ -28,7 +28,7 @@ from .program import HEALTHY, NOT_DONE, Verb, list_failures
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH, shell_complete=complete_session)
 def command(paths: Sequence[str]) -> int:
     files, failures = repaired_files(resolve_ids(paths)[0])
-    with backups.listing_each_folder_once():
+    with listing_each_folder_once():
         for path in files:
             try:
                 notes = undo_file(path)

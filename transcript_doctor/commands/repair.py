@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from ..adapter.abilities import client_locked_out
+from ..adapter.abilities import DeletesByFileAge, RecordsLastUse, client_locked_out
 from ..analysis.loss import Analysis
 from ..checking import workers
 from ..checking.batches import scan_files
 from ..checking.config import Settings
+from ..checking.in_use import idle_client_notes, refuse_if_in_use
 from ..checking.results import FileReport, Outcome, Repair, Report
 from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
 from ..checking.scanning import describe, each_session, findings
+from ..core.fix import Fix
 from ..core.session import Session
 from ..errors import DoctorError, Failure, reason
 from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..planning.plan import Plan, plan_repair
 from ..sessions import discover
-from ..storage import backups, store
+from ..storage import store
+from ..storage.listing import listing_each_folder_once
+from ..storage.sample import Sample
 from ..storage.source import OpenFile
-from ..values import moment
-
-QUIET_SECONDS = 15
 
 
 class Options(NamedTuple):
@@ -55,10 +56,10 @@ def repair(
     jobs = jobs or workers.worthwhile_jobs(files)
     if jobs == 1 or is_targeted:
         outcomes: Iterator[Outcome] = map(mend, files)
-    else:  # workers only find the damaged files; all writing is done here, where Ctrl-C is handled
+    else:  # Workers only find the damaged files. All writing is done in this process, which handles Ctrl-C.
         scanned = workers.run(partial(scan_files, settings), files, jobs)
         outcomes = (mend(each.path) if any(file.findings for file in each.files) else each for each in scanned)
-    with backups.listing_each_folder_once():
+    with listing_each_folder_once():
         return collect_report(paths, files, failures, watch(outcomes, files), settings)
 
 
@@ -75,64 +76,91 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
         analysis = Analysis(session, settings.client, tip)
         faults = diagnose(analysis)
         report = describe(analysis, faults, settings)
-        # As for any file with nothing to fix, --output gives a plain one's bytes as they are.
+        # With --output, a plain file that we may not edit is copied unchanged, like a file with nothing to fix.
         if read_only and not (options.output and session.source == source):
             if options.output:
                 refusals.append(f"no copy was written: {read_only}")
             return report
         plan = Plan(analysis, faults) if read_only else plan_repair(analysis, faults, wanted)
+        if plan.steps and not options.output:
+            plan = _with_last_use_renewed(plan)
         after, remaining = plan.analysis, findings(plan.analysis, plan.faults, settings)
-        notes = (*plan.exceptions, *filter(None, [plan.withheld]))
+        notes = (*plan.exceptions, *filter(None, [plan.withheld, read_only]))
         done = Repair(len(after.messages), after.resumed, remaining, tuple(plan.steps), notes=notes)
         done = done._replace(resumed_today=len(after.messages) - len(after.newest.lost))
         if not options.dry_run and (plan.steps or options.output):
             try:
-                done = _write(session, source, after.session, options, done)
+                if options.output:
+                    written = _write_copy(after.session, options.output)
+                else:
+                    written = _write_in_place(session, source, after.session, options)
+                notes = (*notes, *written.notes)
+                done = done._replace(written=options.output or session.path, backup=written.backup, notes=notes)
             except (OSError, DoctorError) as error:
                 refusals.append(f"not repaired, and left as it was: {reason(error)}")
-        about = report.about._replace(
-            resume=tuple(session.agent.home.resume_command(options.output or path, session.id))
-        )
-        return report._replace(repair=done, about=about) if report.findings or options.output else report
+        if options.output:
+            resume = _resume_command_for_copy(session, options.output)
+            report = report._replace(about=report.about._replace(resume=tuple(resume)))
+        return report._replace(repair=done) if report.findings or options.output else report
 
     outcome = each_session(path, repair)
     return outcome._replace(failure=refusals[0]) if refusals else outcome
 
 
 def resolve_tip(session: Session, prefix: str) -> str:
+    """The id of the one row that the argument of --tip names."""
     ids = {row.id for row in session.entries if row.id.startswith(prefix)}
     if prefix in ids or len(ids) == 1:
         return prefix if prefix in ids else ids.pop()
     raise DoctorError(f"--tip {prefix!r} matches {len(ids) or 'no'} rows; `transcript-doctor show` lists the branches")
 
 
-def _write(old: Session, file: OpenFile, new: Session, options: Options, repair: Repair) -> Repair:
-    if options.output:
-        store.create(options.output, new.source)
-        warning = "once resumed, this copy appends its turns to the original; `rescue` makes a session of its own"
-        notes = [warning] if old.agent.home.copy_writes_to_original() else []
-        return repair._replace(written=options.output, notes=(*repair.notes, *notes))
-    refuse_if_in_use(old, file, ". `rescue` writes a new session even now", options.is_ending)
-    with client_locked_out(old, old.path):
-        carry_over = old.agent.editor(old).append_only
-        written = store.replace(old.path, file, new.source, keep_backup=options.backup, carry_over=carry_over)
-    return repair._replace(written=old.path, backup=written.backup, notes=(*repair.notes, *written.notes, *_risks(old)))
+def _with_last_use_renewed(plan: Plan) -> Plan:
+    """If the client is about to delete the session for the date in it, add the edit that a resume would make."""
+    editor = plan.analysis.editor
+    if not isinstance(editor, RecordsLastUse) or not (edits := editor.renew_if_expiring()):
+        return plan
+    renewal = Fault("warning", edits[0].line, "", Fix(True, edits), rule="renewal")
+    renewed = plan_repair(plan.analysis, [*plan.faults, renewal], lambda fault: fault is renewal)
+    if not renewed.steps:
+        return plan
+    exceptions = [*plan.exceptions, edits[0].note]
+    return replace(plan, analysis=renewed.analysis, faults=renewed.faults, exceptions=exceptions)
 
 
-def _risks(session: Session) -> Iterator[str]:
-    """What could yet undo the good of a repair: a cleanup, or a client that holds the old history."""
+def _write_copy(new: Session, output: str) -> store.Written:
+    store.create(output, new.source)
+    if _resume_command_for_copy(new, output):
+        return store.Written(None, [])
+    if new.agent.home.copy_writes_to_original():
+        problem = "once resumed, this copy appends its turns to the original"
+    else:
+        problem = f"{new.agent.name} cannot be told to resume this copy"
+    return store.Written(None, [f"{problem}; `rescue` makes a session of its own"])
+
+
+def _resume_command_for_copy(session: Session, copy: str) -> list[str]:
+    """Empty unless the command names the copy by its path. A command that gives the id would load the original."""
     home = session.agent.home
-    yield from (note.message for note in home.notes(session.agent.summary_of(session)))
-    if holder := home.holder(session.path, session.id):
-        yield f"{holder.who} has it open: {holder.advice}"
+    command = home.resume_command(copy, session.id)
+    return command if os.path.abspath(copy) in command and not home.copy_writes_to_original() else []
 
 
-def refuse_if_in_use(session: Session, file: OpenFile, alternative: str = "", is_ending: bool = False) -> None:
-    if (holder := session.agent.home.holder(session.path, session.id)) and holder.blocks:
-        raise DoctorError(f"it is in use by {holder.who}; {holder.advice}{alternative}")
-    if is_ending:
-        return
-    # The mtime alone would refuse every fresh copy and checkout.
-    now, times = time.time(), (moment(row.time) or 0.0 for row in session.entries[-100:])
-    if abs(now - file.status.st_mtime) < QUIET_SECONDS and any(abs(now - seconds) < QUIET_SECONDS for seconds in times):
-        raise DoctorError(f"it is in use: written seconds ago. Quit the client and wait {QUIET_SECONDS} s{alternative}")
+def _write_in_place(old: Session, file: OpenFile, new: Session, options: Options) -> store.Written:
+    agent, home = old.agent, old.agent.home
+    mtime = home.mtime_if_expiring(old.path) if isinstance(home, DeletesByFileAge) else None
+    summary = agent.summarise(Sample(old.path, new.source, agent.is_row))
+    carry_over = agent.editor(old).append_only
+    try:
+        refuse_if_in_use(old, file, options.is_ending)
+        idle_clients = idle_client_notes(old)
+        with client_locked_out(old, old.path):
+            backup, notes = store.replace(
+                old.path, file, new.source, keep_backup=options.backup, carry_over=carry_over, modified=mtime
+            )
+    except DoctorError as error:
+        raise DoctorError(f"{error}. `rescue` writes a new session even now") from error
+    if mtime is not None:
+        notes.append(f"{agent.name} was about to delete the file for its age, so it now has a later modification time")
+    # A cleanup, or a client that still holds the old history, could yet undo the good of the repair.
+    return store.Written(backup, [*notes, *(note.message for note in home.notes(summary)), *idle_clients])

@@ -1,9 +1,10 @@
-"""Write a new, healthy session beside an old one, which is only read."""
+"""`rescue`: write a new, healthy session beside an old one, which is only read."""
 
 from __future__ import annotations
 
 import os
 from contextlib import ExitStack
+from io import BytesIO
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -14,7 +15,7 @@ from ..adapter.rescue import Draft, NewSession
 from ..collector import collector_paused
 from ..core.entry import MESSAGES
 from ..core.session import Origin, Session
-from ..errors import DoctorError
+from ..errors import DoctorError, reason
 from ..planning.rescue import Fingerprints, fingerprints, require_proof, select
 from ..sessions.find import summary_for
 from ..sessions.resolve import Target, open_session
@@ -50,20 +51,25 @@ def rescue(target: Target, client: str | None, options: RescueOptions) -> Rescue
     if options.project and not os.path.isdir(options.project):
         raise DoctorError(f"--project {options.project}: no such folder")
     with collector_paused(), ExitStack() as spools:
-        agent, new, source, wanted, done = _spooled(target, client, options, spools)
+        agent, new, source, wanted, rescued = _prepare(target, client, options, spools)
         require_proof(wanted, agent.read(Origin(new.path, source)), client, new.preface)
         if not options.dry_run:
-            os.makedirs(os.path.dirname(os.path.abspath(new.path)), mode=0o700, exist_ok=True)
-            store.create(new.path, source)
-            for path, content in new.side_files:
-                store.put(path, content, keep_backup=True)
-    return done
+            _write(new, source)
+    return rescued
 
 
-def _spooled(
+def _write(new: NewSession, content: Source) -> None:
+    side_files = [(path, FileSource(BytesIO(data))) for path, data in new.side_files]
+    try:
+        store.create_all([*side_files, (new.path, content)], new.index_update)
+    except (OSError, DoctorError) as error:
+        raise DoctorError(f"no session was written in {os.path.dirname(new.path) or '.'}: {reason(error)}") from error
+
+
+def _prepare(
     target: Target, client: str | None, options: RescueOptions, spools: ExitStack
 ) -> tuple[Agent[Any], NewSession, Source, Fingerprints, Rescued]:
-    """The new session in a nameless file. The old one is out of memory by the time that this returns."""
+    """Write the new session to a temporary file, so that the old session can be freed before the new one is read."""
     with open_session(target) as session:
         agent, summary = session.agent, summary_for(session)
         if not isinstance(agent, WritesNewSessions):
@@ -75,7 +81,7 @@ def _spooled(
         spool = spools.enter_context(TemporaryFile(dir=spool_folder))  # noqa: SIM115
         spool.writelines(new.lines)
         source, wanted = FileSource(spool), fingerprints(draft.session, draft.rows)
-    done = Rescued(
+    rescued = Rescued(
         path=new.path,
         id=new.id,
         title=draft.title,
@@ -86,7 +92,7 @@ def _spooled(
         notes=[*notes, *new.notes],
         written=not options.dry_run,
     )
-    return agent, new._replace(lines=()), source, wanted, done
+    return agent, new._replace(lines=()), source, wanted, rescued
 
 
 def _draft(session: Session, name: str, client: str | None, options: RescueOptions) -> tuple[Draft[Any], list[str]]:

@@ -1,4 +1,4 @@
-"""Take back the last repair of a file."""
+"""`undo`: take back the last repair of a file."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from ..adapter.abilities import client_locked_out
+from ..checking.in_use import refuse_if_in_use
+from ..core.session import Session
 from ..errors import DoctorError, Failure
 from ..sessions import discover
 from ..sessions.open import sessions_in
-from ..storage import backups, store
-from ..storage.source import SplicedSource, open_source
-from .repair import refuse_if_in_use
+from ..storage import backups, staging, store
+from ..storage.source import Source, SplicedSource, open_source
+from ..storage.stranded import stranded_records
 
 
 def repaired_files(paths: Sequence[str]) -> tuple[list[str], list[Failure]]:
@@ -31,18 +33,30 @@ def undo_file(path: str) -> list[str]:
         record = backups.last_repair(os.path.realpath(path), current)
         if not os.path.exists(record.backup):
             raise DoctorError(f"its backup {record.backup} is gone")
-        carry_over = True
+        carry_over, stranded = True, b""
         for session in sessions_in(path, current):
             refuse_if_in_use(session, current)
             locks.enter_context(client_locked_out(session, path))
             carry_over = session.agent.editor(session).append_only
+            stranded = _lines_only_in(record.backup, session) if carry_over else b""
+        appended = stranded + current.read(record.repaired.size, current.size)
         with open_source(record.backup) as backup:
-            if not record.original.begins(backup):
+            if not record.original.is_prefix_of(backup):
                 raise DoctorError(f"its backup {record.backup} has changed since the repair")
-            size, appended = record.original.size, current.read(record.repaired.size, current.size)
-            # Rows must not be glued to a torn last line that the repair had removed.
-            glues = appended[:1] not in b"\r\n" and size and backup.read(size - 1, size) != b"\n"
-            restored = SplicedSource(backup, [(size, backup.size, b"\n" + appended if glues else appended)])
+            restored = _followed_by(backup, record.original.size, appended)
             notes = store.replace(path, current, restored, keep_backup=False, carry_over=carry_over).notes
-    store.forget(record.path)
+    staging.remove(record.path)  # The backup itself stays.
     return [f"kept {len(appended):,} bytes appended since the repair", *notes] if appended else notes
+
+
+def _lines_only_in(backup: str, session: Session) -> bytes:
+    """What the client wrote to the old file during the repair. Without the undo record, no scan could find it."""
+    found = stranded_records(session.path, session.source, session.agent.is_row)
+    newline = session.agent.editor(session).newline
+    return b"".join(raw + newline for each in found if each.backup == backup for raw in each.records)
+
+
+def _followed_by(backup: Source, size: int, appended: bytes) -> Source:
+    """The backup's first `size` bytes, and then `appended`, which must not be glued to a torn last line."""
+    needs_newline = appended[:1] not in b"\r\n" and size and backup.read(size - 1, size) != b"\n"
+    return SplicedSource(backup, [(size, backup.size, b"\n" + appended if needs_newline else appended)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import accounting, branches, files, lines, links, records, separators, tips, tools
+from . import accounting, branches, files, lines, links, records, separators, stranded, tips, tools
 from .rule import Check
 
 CHECKS: list[Check[Any]] = [
@@ -12,6 +12,7 @@ CHECKS: list[Check[Any]] = [
     lines.unchecked_lines,
     lines.invalid_utf8,
     lines.lone_surrogates,
+    stranded.stranded_lines,
     files.other_encoding,
     files.zeroed_file,
     files.byte_order_mark,

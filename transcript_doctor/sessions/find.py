@@ -13,6 +13,7 @@ from ..adapter.home import Note, Summary
 from ..core.session import Origin, Session
 from ..errors import Failure, reason
 from ..storage import backups
+from ..storage.listing import listing_each_folder_once
 from ..storage.source import open_source
 from ..system.paths import is_foreign, local_path, parts_below
 from . import discover
@@ -36,7 +37,7 @@ class Filter(NamedTuple):
         return is_in_project and is_recent and self.format in (None, summary.format)
 
 
-@backups.listing_each_folder_once()
+@listing_each_folder_once()
 def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary], list[Failure]]:
     """Newest first. With no places, in the agents' own folders."""
     files, failures = discover.find(places or discover.default_paths(), lambda _: False, _may_hold_a_session)

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import suppress
 from typing import NamedTuple
 
 import orjson
 from xxhash import xxh3_128
 
 from ..errors import DoctorError
+from .listing import listing_of
 from .source import Source, open_source
 
 VERSION = 1
-_NAME = re.compile(r"(.+)\.(\d{1,9})\.td-(?:backup|undo)", re.DOTALL)
-_LISTINGS: ContextVar[dict[str, dict[str, set[int]]]] = ContextVar("listings")  # numbers, by folder and name
 RECORD_NAME = re.compile(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
 
 
@@ -26,7 +24,7 @@ def is_ours(path: str) -> bool:
 
 
 def original_of(path: str) -> str:
-    """The file that this is a backup of; empty if it is none."""
+    """The path of the file that `path` is a backup of, or an empty string if `path` is not a backup."""
     return found[1] if (found := re.fullmatch(r"(.+)\.\d+\.td-backup", path, re.DOTALL)) else ""
 
 
@@ -36,7 +34,7 @@ def all_of(path: str) -> list[str]:
 
 
 class Content(NamedTuple):
-    """How a file began. A client may have appended to it since."""
+    """The size and hash of a file at the time of a repair. A client may have appended to the file since."""
 
     size: int
     xxh128: str
@@ -48,7 +46,7 @@ class Content(NamedTuple):
             digest.update(block)
         return cls(size, digest.hexdigest())
 
-    def begins(self, source: Source) -> bool:
+    def is_prefix_of(self, source: Source) -> bool:
         return source.size >= self.size and self == Content.of(source, self.size)
 
 
@@ -57,27 +55,53 @@ class UndoRecord(NamedTuple):
     backup: str
     original: Content
     repaired: Content
+    is_undoable: bool  # False if the backup was only meant to last until the end of the write
 
 
-@contextmanager
-def listing_each_folder_once() -> Iterator[None]:
-    """For a run over many files, which would otherwise list their folder once for each."""
-    token = _LISTINGS.set({})
-    try:
-        yield
-    finally:
-        _LISTINGS.reset(token)
+def next_names(path: str) -> tuple[str, str]:
+    """The paths of the file's next backup and of its undo record."""
+    return _names(path, max(_numbers(path), default=0) + 1)
+
+
+def encode(original: Content, repaired: Content, is_undoable: bool) -> bytes:
+    record = {"version": VERSION, "original": original._asdict(), "repaired": repaired._asdict()}
+    return orjson.dumps(record if is_undoable else record | {"undoable": False}, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def readable_records(path: str) -> Iterator[UndoRecord]:
+    """The file's undo records, oldest first, less any that cannot be read."""
+    for number in _numbers(path):
+        with suppress(OSError, DoctorError):
+            yield _read_record(path, number)
+
+
+def last_repair(path: str, current: Source) -> UndoRecord:
+    """The record of the newest repair that is still in effect."""
+    for number in reversed(_numbers(path)):
+        _, name = _names(path, number)
+        # A kill can leave the record empty, and then the file was not replaced.
+        if not os.path.exists(name) or not os.path.getsize(name):
+            continue
+        record = _read_record(path, number)
+        if not record.is_undoable:
+            continue
+        # One version may be a prefix of the other. The longer one that matches is the one that the file holds.
+        longest_first = sorted((record.repaired, record.original), key=lambda content: -content.size)
+        match = next((content for content in longest_first if content.is_prefix_of(current)), None)
+        if match is record.repaired:
+            return record
+        if match is None:
+            raise DoctorError(
+                f"the file has changed since the repair, and not only at its end; the original is {record.backup}"
+            )
+    raise DoctorError("there is no repair to undo")
 
 
 def _numbers(path: str) -> list[int]:
     folder, name = os.path.split(path)
-    listings = _LISTINGS.get({})
-    if folder not in listings:
-        by_name = listings.setdefault(folder, {})
-        for found in filter(None, map(_NAME.fullmatch, os.listdir(folder or "."))):
-            by_name.setdefault(found[1], set()).add(int(found[2]))
-    numbers = sorted(listings[folder].get(name, ()))
-    while any(map(os.path.lexists, _names(path, following := max(numbers, default=0) + 1))):  # made since
+    numbers = sorted(listing_of(folder).backup_numbers.get(name, ()))
+    # The listing may be from the start of the run, so look for backups that were made since.
+    while any(map(os.path.lexists, _names(path, following := max(numbers, default=0) + 1))):
         numbers.append(following)
     return numbers
 
@@ -86,33 +110,8 @@ def _names(path: str, number: int) -> tuple[str, str]:
     return f"{path}.{number}.td-backup", f"{path}.{number}.td-undo"
 
 
-def next_names(path: str) -> tuple[str, str]:
-    return _names(path, max(_numbers(path), default=0) + 1)
-
-
-def encode(original: Content, repaired: Content) -> bytes:
-    record = {"version": VERSION, "original": original._asdict(), "repaired": repaired._asdict()}
-    return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-
-
-def last_repair(path: str, current: Source) -> UndoRecord:
-    """The newest repair that is still in effect."""
-    for number in reversed(_numbers(path)):
-        backup, name = _names(path, number)
-        if not os.path.exists(name) or not os.path.getsize(name):
-            continue
-        record = _decode(name, backup)
-        # Either may be a prefix of the other, and then the longer match tells which the file is.
-        longest_first = sorted((record.repaired, record.original), key=lambda content: -content.size)
-        match = next((content for content in longest_first if content.begins(current)), None)
-        if match is record.repaired:
-            return record
-        if match is None:
-            raise DoctorError(f"it has changed since the repair, and not only at its end; the original is {backup}")
-    raise DoctorError("there is no repair to undo")
-
-
-def _decode(name: str, backup: str) -> UndoRecord:
+def _read_record(path: str, number: int) -> UndoRecord:
+    backup, name = _names(path, number)
     with open_source(name) as source:
         text = source.read(0, 1 << 16)
     try:
@@ -124,4 +123,4 @@ def _decode(name: str, backup: str) -> UndoRecord:
         )
     except (ValueError, KeyError, TypeError):
         raise DoctorError(f"{name} is damaged; the original is {backup}") from None
-    return UndoRecord(name, backup, original, repaired)
+    return UndoRecord(name, backup, original, repaired, record.get("undoable") is not False)

@@ -1,28 +1,33 @@
-"""The only code that writes. A transcript is at every moment the whole old file or the whole new one."""
+"""Create and replace files. At every moment a path holds the whole old file or the whole new one."""
 
 from __future__ import annotations
 
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from io import BytesIO
 from typing import NamedTuple
-
-from xxhash import xxh3_128
 
 from ..errors import DoctorError
 from ..system import files
 from ..system.signals import uninterrupted
 from ..system.writers import has_writer
 from ..words import count
-from . import backups
+from . import backups, staging
 from .source import FileSource, OpenFile, Source, open_source
 
-_GRACE = 0.03  # seconds for a writer that had just looked the old file up
-_PATIENCE = 2.0  # seconds to wait for a writer to close the old file
-_BLOCKS_IN_FLIGHT = 16
+_GRACE = 0.03  # seconds to wait for a client that opened the old file just before the rename
+_PATIENCE = 2.0  # seconds to wait for a client to close the old file
+_UPDATE_ATTEMPTS = 5
+
+# Given a file's content, or None if there is no such file, this returns the content that it should have.
+Change = Callable[[bytes | None], bytes]
+
+
+class FileInUse(DoctorError):
+    """Another process is writing to the file, so it was left as it was."""
 
 
 class Written(NamedTuple):
@@ -30,34 +35,47 @@ class Written(NamedTuple):
     notes: list[str]
 
 
-def replace(path: str, old: OpenFile, new: Source, *, keep_backup: bool, carry_over: bool) -> Written:
-    """Put `new` in the place of `old`. An exception means that nothing was changed."""
+def replace(
+    path: str, old: OpenFile, new: Source, *, keep_backup: bool, carry_over: bool, modified: float | None = None
+) -> Written:
+    """Put `new` in the place of `old`. An exception means that nothing was changed.
+
+    With `carry_over`, lines that a client appends to the old file at the last moment are appended to the new one. The
+    new file keeps the old one's mtime, unless `modified` gives another.
+    """
     path = os.path.realpath(path)
     _require_unchanged(path, old)
-    with ExitStack() as interrupts, ExitStack() as leftovers:
-        temporary, digest = _write_beside(path, new, leftovers)
+    with ExitStack() as finishing, ExitStack() as rollback:
+        temporary, digest = staging.write_temporary(os.path.dirname(path), new, rollback)
         files.copy_attributes(path, temporary, old.status)
-        backup = _keep_backup(path, old, backups.Content(new.size, digest), leftovers) if keep_backup else None
-        interrupts.enter_context(uninterrupted())
-        interrupts.enter_context(files.replacing(path, old.file, temporary, lambda: _require_unchanged(path, old)))
-        leftovers.pop_all()
-        return Written(backup, _after_replacing(path, old, backup, carry_over and not old.file.closed))
+        if modified is not None:
+            os.utime(temporary, (modified, modified))
+        repaired = backups.Content(new.size, digest)
+        backup = _keep_backup(path, old, repaired, rollback) if keep_backup else None
+        is_linked = backup is not None and os.path.samefile(path, backup)
+        # Late lines must outlive a kill, so the old file always has a name until they have been copied.
+        interim = _keep_old_file(path, old, repaired, rollback) if carry_over and not is_linked else []
+        if backup or interim:
+            files.sync_folder(os.path.dirname(path))
+        finishing.enter_context(uninterrupted())
+        with files.replacing(path, old.file, temporary, lambda: _require_unchanged(path, old)):
+            rollback.pop_all()
+            old_name, can_carry = interim[0] if interim else backup, carry_over and not old.file.closed
+            notes, is_complete = _carry_over(path, old, new.size, old_name) if can_carry else ([], True)
+        for name in interim if is_complete else ():
+            staging.remove(name)
+        return Written(backup, [*notes, *_notes_on_other_names(path, old), *_sync_after_rename(path)])
 
 
-def create(path: str, new: Source) -> None:
+def create(path: str, content: Source) -> None:
     """Write a new file, whole or not at all. It never takes the place of an existing one."""
-    with ExitStack() as leftovers:
-        temporary, _ = _write_beside(os.path.abspath(path), new, leftovers)
-        try:
-            os.link(temporary, path)
-        except OSError:  # the name is taken, or the file system has no links
-            if os.path.lexists(path):
-                raise DoctorError(f"{path} already exists") from None
-            os.replace(temporary, path)
+    with ExitStack() as rollback:
+        _create(path, content, rollback)
+        rollback.pop_all()
 
 
 def create_from(path: str, pieces: Iterable[bytes]) -> None:
-    """As `create`, for content whose size is not known."""
+    """Like `create`, for content whose size is not known in advance."""
     if os.path.lexists(path):
         raise DoctorError(f"{path} already exists; --output never overwrites a file")
     with tempfile.TemporaryFile(dir=os.path.dirname(os.path.abspath(path))) as spool:
@@ -65,118 +83,146 @@ def create_from(path: str, pieces: Iterable[bytes]) -> None:
         create(path, FileSource(spool))
 
 
+def create_all(new_files: Sequence[tuple[str, Source]], index: tuple[str, Change] | None = None) -> None:
+    """Create the files and their folders, and then enter them in an index. If a step fails, none of them is left.
+
+    What root creates is given to the owner of the folder around it, whose client could not use it otherwise.
+    """
+    with ExitStack() as rollback:
+        for path, content in new_files:
+            staging.make_folders(os.path.dirname(os.path.abspath(path)), rollback)
+            _create(path, content, rollback, for_folders_owner=True)
+        with uninterrupted():  # Once the index names the files, Ctrl-C must not take them away.
+            if index:
+                _update_index(*index)
+            rollback.pop_all()
+
+
 def put(path: str, content: bytes, *, keep_backup: bool) -> None:
     """Write a small file whole, in the place of the one that is there, if any."""
-    source = FileSource(BytesIO(content))
-    if not os.path.exists(path):
-        create(os.path.realpath(path), source)
+    _update(path, lambda _: content, keep_backup)
+
+
+def _update(path: str, change: Change, keep_backup: bool) -> None:
+    """Read a small file, change its content and write it back. Raises `FileInUse` if it changed in between."""
+    if os.path.exists(path):
+        with open_source(path) as old:
+            new = FileSource(BytesIO(change(old.read(0, old.size))))
+            replace(path, old, new, keep_backup=keep_backup, carry_over=False)
         return
-    with open_source(path) as old:
-        replace(path, old, source, keep_backup=keep_backup, carry_over=False)
+    with ExitStack() as rollback:
+        _create(os.path.realpath(path), FileSource(BytesIO(change(None))), rollback, for_folders_owner=True)
+        rollback.pop_all()
 
 
-def forget(record: str) -> None:
-    """Retire an undo record that has been used. Its backup stays."""
-    _remove(record)
+def _update_index(path: str, change: Change) -> None:
+    """A running client rewrites its index often, so start again from its newest version if it got in between."""
+    for _ in range(_UPDATE_ATTEMPTS):
+        with suppress(FileInUse):
+            return _update(path, change, keep_backup=True)
+        time.sleep(_GRACE)
+    raise DoctorError(f"another process keeps writing to {path}; stop the client and try again")
 
 
-def _write_beside(path: str, content: Source, leftovers: ExitStack) -> tuple[str, str]:
-    with uninterrupted():
-        descriptor, temporary = tempfile.mkstemp(".tmp", ".transcript-doctor-", os.path.dirname(path))
-        leftovers.callback(_remove, temporary)
-    return temporary, _fill(descriptor, content.blocks(), content.size)
+def _create(path: str, content: Source, rollback: ExitStack, for_folders_owner: bool = False) -> None:
+    folder = os.path.dirname(os.path.abspath(path))
+    with ExitStack() as cleanup:
+        temporary, _ = staging.write_temporary(folder, content, cleanup)
+        if for_folders_owner:
+            files.give_to_owner_of(folder, temporary)
+        if not staging.link(temporary, path, rollback):
+            if os.path.lexists(path):
+                raise FileInUse(f"{path} already exists")
+            with uninterrupted():  # The file system has no hard links.
+                os.replace(temporary, path)
+                rollback.callback(staging.remove, path)
 
 
-def _write_new(path: str, blocks: Iterable[bytes], size: int, leftovers: ExitStack) -> None:
-    with uninterrupted():
-        descriptor = files.create_private(path)
-        leftovers.callback(_remove, path)
-    _fill(descriptor, blocks, size)
-
-
-def _fill(descriptor: int, blocks: Iterable[bytes], size: int) -> str:
-    digest = xxh3_128()
-    with open(descriptor, "wb") as file:
-        for number, block in enumerate(blocks, 1):
-            digest.update(block)
-            file.write(block)
-            if number % _BLOCKS_IN_FLIGHT == 0:
-                files.write_behind(descriptor)
-        if file.tell() != size:
-            raise DoctorError("the file shrank while it was being read")
-        file.flush()
-        files.sync_file(descriptor)
-    return digest.hexdigest()
-
-
-def _keep_backup(path: str, old: OpenFile, repaired: backups.Content, leftovers: ExitStack) -> str:
+def _keep_backup(path: str, old: OpenFile, repaired: backups.Content, rollback: ExitStack) -> str:
     backup, record = backups.next_names(path)
-    # Under a second name the old file could still be changed, and a linked backup with it.
-    if old.status.st_nlink > 1 or not _link(path, backup, leftovers):
-        _write_new(backup, old.blocks(), old.size, leftovers)
+    # If the old file has another name, it can still be changed through that, and a linked backup would change too.
+    if old.status.st_nlink > 1 or not staging.link(path, backup, rollback):
+        staging.write_new(backup, old, rollback)
         files.copy_attributes(path, backup, old.status)
-    text = backups.encode(backups.Content.of(old, old.size), repaired)
-    _write_new(record, [text], len(text), leftovers)
-    files.sync_folder(os.path.dirname(path))
+    _write_record(record, path, old, repaired, rollback, is_undoable=True)
     return backup
 
 
-def _link(path: str, backup: str, leftovers: ExitStack) -> bool:
-    with uninterrupted(), suppress(OSError):
-        os.link(path, backup)
-        leftovers.callback(_remove, backup)
-        return True
-    return False
+def _keep_old_file(path: str, old: OpenFile, repaired: backups.Content, rollback: ExitStack) -> list[str]:
+    """Link the old file as a backup that `undo` ignores. Returns the backup and its record, if links work."""
+    backup, record = backups.next_names(path)
+    if not staging.link(path, backup, rollback):
+        return []
+    _write_record(record, path, old, repaired, rollback, is_undoable=False)
+    return [backup, record]
+
+
+def _write_record(
+    record: str, path: str, old: OpenFile, repaired: backups.Content, rollback: ExitStack, is_undoable: bool
+) -> None:
+    text = backups.encode(backups.Content.of(old, old.size), repaired, is_undoable)
+    staging.write_new(record, FileSource(BytesIO(text)), rollback)
+    files.give_to_owner_of(path, record)  # The user must be able to undo a repair that root made.
 
 
 def _require_unchanged(path: str, old: OpenFile) -> None:
     if has_writer(old.file, path):
-        raise DoctorError("another process has it open for writing; quit the client, or use `rescue`")
+        raise FileInUse("another process has the file open for writing; quit the client")
     now, then = os.stat(path), old.status
     if not os.path.samestat(now, then) or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
-        raise DoctorError("it changed while it was being repaired; quit the client, or use `rescue`")
+        raise FileInUse("the file changed after it was read; quit the client")
 
 
-def _after_replacing(path: str, old: OpenFile, backup: str | None, carry_over: bool) -> list[str]:
-    """The repair stands by now, so trouble is a note and not a failure."""
-    notes = []
-    steps: list[tuple[Callable[[], str | None], str]] = [
-        (lambda: files.sync_folder(os.path.dirname(path)), "the folder was not synced")
-    ]
-    if carry_over:
-        whereabouts = f"look for them at the end of {backup}" if backup else "there is no backup"
-        steps.insert(
-            0, (lambda: _carry_over(path, old, backup), f"lines appended just now were not copied ({whereabouts})")
-        )
-    for step, failure in steps:
-        try:
-            notes.append(step())
-        except OSError as error:
-            notes.append(f"{failure}: {error.strerror}")
-    return [note for note in notes if note]
+def _carry_over(path: str, old: OpenFile, new_size: int, old_name: str | None) -> tuple[list[str], bool]:
+    """Copy the whole lines that were appended to the old file after our last check to the end of the new file.
 
-
-def _carry_over(path: str, old: OpenFile, backup: str | None) -> str:
-    """Append the whole lines that a writer put into the old file after our last look."""
+    Returns notes for the user, and whether the old file now holds nothing that the new one lacks. The new file is in
+    place by now, so a failure here becomes a note.
+    """
     time.sleep(_GRACE)
     deadline = time.monotonic() + _PATIENCE
-    while (busy := has_writer(old.file, backup)) and time.monotonic() < deadline:
+    while (is_open := has_writer(old.file, old_name)) and time.monotonic() < deadline:
         time.sleep(_GRACE)
-    grown = FileSource(old.file)
-    lines, newline, fragment = grown.read(old.size, grown.size).rpartition(b"\n")
-    notes = []
-    if newline:
-        with open(path, "a+b", buffering=0) as file:
-            late = (b"" if FileSource(file).ends_with_newline() else b"\n") + lines + newline
-            while late:
-                late = late[file.write(late) :]
-            files.sync_file(file.fileno())
-        notes.append(f"carried over {count(lines.count(newline) + 1, 'line')} appended during the write")
-    if busy or fragment:
-        notes.append("a client is still writing to the old file: quit it, and see the end of the backup")
-    return "; ".join(notes)
+    advice = "quit the client and repair the file again"
+    try:
+        grown = FileSource(old.file)
+        lines, newline, fragment = grown.read(old.size, grown.size).rpartition(b"\n")
+        notes = _append(path, lines + newline, new_size) if newline else []
+    except OSError as error:
+        return [f"lines that were appended just now may not have been copied ({error.strerror}); {advice}"], False
+    if is_open or fragment:
+        return [*notes, f"a client is still writing to the old file; {advice}"], False
+    return notes, True
 
 
-def _remove(path: str) -> None:
+def _append(path: str, lines: bytes, expected_size: int) -> list[str]:
+    notes = ["carried over {} appended during the write".format(count(lines.count(b"\n"), "line"))]
+    with open(path, "a+b", buffering=0) as file:
+        present = FileSource(file)
+        unwritten = lines if present.ends_with_newline() else b"\n" + lines
+        while unwritten:
+            unwritten = unwritten[file.write(unwritten) :]
+        files.sync_file(file.fileno())
+    if present.size > expected_size:
+        notes.append("the client had already written newer lines above them; quit it and scan the file again")
+    return notes
+
+
+def _notes_on_other_names(path: str, old: OpenFile) -> list[str]:
+    """A rename changes what one name holds, and no other hard link to the same file."""
     with suppress(OSError):
-        os.unlink(path)
+        # A repair that was killed before its rename leaves a backup that is such a link.
+        ours = backups.all_of(path) if old.status.st_nlink > 1 else []
+        others = old.status.st_nlink - 1 - sum(os.path.samestat(os.stat(backup), old.status) for backup in ours)
+        if others > 0:
+            return [f"the old content stays under {count(others, 'other hard link')} to this file"]
+    return []
+
+
+def _sync_after_rename(path: str) -> list[str]:
+    """The new file is in place by now, so a failure becomes a note."""
+    try:
+        files.sync_folder(os.path.dirname(path))
+    except OSError as error:
+        return [f"the folder was not synced: {error.strerror}"]
+    return []

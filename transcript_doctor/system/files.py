@@ -70,19 +70,19 @@ def copy_attributes(path: str, to: str, status: os.stat_result) -> None:
 
     if sys.platform == "win32":
         if not status.st_mode & stat.S_IWRITE:  # Windows neither replaces nor deletes such a file.
-            raise DoctorError("the file is marked read-only; clear that mark, or use `rescue`")
+            raise DoctorError("the file is marked read-only; clear that mark")
     elif ((ours := os.stat(to)).st_uid, ours.st_gid) != (status.st_uid, status.st_gid):
         try:
             os.chown(to, status.st_uid, status.st_gid)
         except PermissionError:
-            raise DoctorError("the new file could not keep the owner; repair as the owner, or use `rescue`") from None
+            raise DoctorError("the new file could not keep the owner; run this as the owner") from None
     shutil.copystat(path, to)  # Session pickers sort by the time of the last change.
 
 
-def give_to_owner_of(folder: str, path: str) -> None:
-    """When root has created `path` in a user's folder, hand it to that user, who could not use it otherwise."""
+def give_to_owner_of(existing: str, path: str) -> None:
+    """When root has created `path`, hand it to the user who owns `existing` and could not use it otherwise."""
     if sys.platform != "win32" and os.geteuid() == 0:
-        owner = os.stat(folder)
+        owner = os.stat(existing)
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
@@ -134,4 +134,4 @@ def _rename_patiently(temporary: str, path: str, check: Callable[[], None]) -> N
         with suppress(PermissionError):
             os.replace(temporary, path)
             return
-    raise DoctorError("another program has the file open, so Windows cannot replace it; close it, or use `rescue`")
+    raise DoctorError("another program has the file open, so Windows cannot replace it; close that program")

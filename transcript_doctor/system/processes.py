@@ -61,6 +61,15 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def is_ancestor(pid: int) -> bool:
+    """Whether that process started this one, directly or through others such as a shell."""
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return any(parent.pid == pid for parent in psutil.Process().parents())
+    return False
+
+
 def working_in(folder: str) -> list[int]:
     """The ids of the processes whose working folder this is."""
     return _by_folder(int(time.monotonic())).get(os.path.normcase(folder), [])

@@ -7,13 +7,14 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ...adapter.abilities import RemembersDeleted
+from ...adapter.abilities import DeletesByFileAge, RemembersDeleted
 from ...adapter.home import Holder, Home, Note, Remnant, Summary
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
 from ...system.folders import folder_from, system_settings_folder
-from ...system.processes import is_running
+from ...system.processes import is_ancestor, is_running
 from ...values import UUID_PATTERN, Record, dig, string, total
 from ...words import count, shortened
 from .projects import is_folder_name, project_folder
@@ -44,7 +45,7 @@ def name_of(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-class ClaudeHome(Home, RemembersDeleted):
+class ClaudeHome(Home, DeletesByFileAge, RemembersDeleted):
     def folders(self) -> list[str]:
         return [os.path.join(config_folder(), "projects")]
 
@@ -66,20 +67,22 @@ class ClaudeHome(Home, RemembersDeleted):
             return None
         entry = next((entry for entry in entries if entry.get("status") == "busy"), entries[0])
         who = f"Claude Code (process {entry['pid']})"
-        if entry.get("status") == "busy":
-            return Holder(who, "it is busy, so wait for the turn to end")
-        return Holder(who, f"it goes on from memory until you type `/resume {name_of(path)}` there", blocks=False)
+        if entry.get("status") != "busy":
+            return Holder(who, f"it goes on from memory until you type `/resume {name_of(path)}` there", blocks=False)
+        if self.current_session() == name_of(path) or is_ancestor(entry["pid"]):
+            return Holder(who, "a command that runs inside it keeps it busy, so repair from another terminal")
+        return Holder(who, "it is busy, so wait for the turn to end")
+
+    def mtime_if_expiring(self, path: str) -> float | None:
+        """Half of the period is left afterwards. With the present time, `claude --continue` would pick this session."""
+        if not (expiry := _expiry(path)) or expiry.days_left >= min(_WARNING_DAYS, expiry.period / 2):
+            return None
+        return time.time() - expiry.period / 2 * _DAY
 
     def notes(self, summary: Summary) -> list[Note]:
-        if not (place := place_of(summary.path)):
+        if not (expiry := _expiry(summary.path)) or expiry.days_left >= _WARNING_DAYS:
             return []
-        period = _cleanup_days(place[0])
-        try:
-            left = period - (time.time() - os.path.getmtime(summary.path)) / _DAY
-        except OSError:
-            return []
-        if left >= _WARNING_DAYS:
-            return []
+        period, left = expiry
         when = f"in {count(math.ceil(left), 'day')}" if left > 0 else "about ten minutes into its next session"
         message = (
             f"Claude Code will delete this file {when}, as it does {period:g} days after the last turn. "
@@ -111,6 +114,22 @@ class ClaudeHome(Home, RemembersDeleted):
         return [
             Remnant("user", _typed(entry), "history.jsonl") for entry in _history(config) if entry["sessionId"] in ids
         ]
+
+
+class _Expiry(NamedTuple):
+    period: float  # the days for which the client keeps a file after its last change
+    days_left: float
+
+
+def _expiry(path: str) -> _Expiry | None:
+    """None for a file that the client's cleanup does not look at."""
+    if not (place := place_of(path)):
+        return None
+    period = _cleanup_days(place[0])
+    try:
+        return _Expiry(period, period - (time.time() - os.path.getmtime(path)) / _DAY)
+    except OSError:
+        return None
 
 
 def _cleanup_days(config: str) -> float:

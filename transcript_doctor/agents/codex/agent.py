@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...adapter.abilities import NamesSessionInHeaders, RecordsSpending, WritesNewSessions
 from ...adapter.agent import Agent
 from ...adapter.home import Summary
@@ -36,7 +38,14 @@ class Codex(
     checks = CHECKS
 
     def read(self, origin: Origin) -> CodexSession:
-        return CodexReader(self, origin).session()
+        session = CodexReader(self, origin).session()
+        stored = session.surroundings
+        # Every edit of a paginated rollout must keep Codex's stored offsets true, so it needs to know them.
+        is_unknown = session.is_paginated and stored.home and not (stored.cursor and stored.indexed)
+        if is_unknown and not origin.read_only and (problem := state.database_problem(stored.home)):
+            why = f"a repair depends on Codex's database, which cannot be read ({problem}); quit Codex and try again"
+            return replace(session, origin=replace(origin, read_only=why))
+        return session
 
     def blocks(self, record: Record) -> list[Block]:
         return blocks_of(record)

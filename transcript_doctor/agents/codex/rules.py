@@ -20,6 +20,7 @@ CHECKS: list[Check[Any]] = [
     view_rules.missing_ordinals,
     view_rules.repeated_ordinals,
     view_rules.stale_index,
+    view_rules.stranded_rows,
     request_rules.refused_items,
     request_rules.refused_turns,
 ]

@@ -1,13 +1,15 @@
-"""What Codex's databases and settings say of a thread. What cannot be read counts as absent."""
+"""What Codex's databases and settings say of a thread. What cannot be read counts as absent.
+
+A repair must not rely on such an absence, so it asks `database_problem` first.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ...errors import DoctorError
+from ...errors import DoctorError, reason
 from ...storage.remembering import while_unchanged
 from ...storage.settings import toml_settings
 from ...storage.side_files import names_in, side_records
@@ -28,18 +30,33 @@ class Indexed(NamedTuple):
     provider: str
 
 
+class _Cursors(NamedTuple):
+    rows: dict[str, Anchor]  # by rollout
+    problem: str
+
+
+class _Threads(NamedTuple):
+    rows: dict[str, Indexed]  # by thread
+    problem: str
+
+
 def default_home() -> str:
     return folder_from("CODEX_HOME", "~/.codex")
 
 
 def cursor_of(home: str, rollout: str) -> Anchor | None:
     """How far the history view has read the rollout."""
-    return _cursors(_database(home, "thread_history")).get(rollout)
+    return _cursors(_database(home, "thread_history")).rows.get(rollout)
+
+
+def database_problem(home: str) -> str:
+    """Why the cursors or the index cannot be read. Empty if both can, or if Codex has stored none."""
+    return _cursors(_database(home, "thread_history")).problem or _threads(_database(home, "state")).problem
 
 
 def indexed(home: str, thread: str) -> Indexed | None:
     """The thread's row in the index. A path that another system wrote is given as the same place in `home`."""
-    entry = _threads(_database(home, "state")).get(thread)
+    entry = _threads(_database(home, "state")).rows.get(thread)
     if not (entry and is_foreign(entry.path)):
         return entry
     recorded = parse(entry.path)
@@ -49,7 +66,7 @@ def indexed(home: str, thread: str) -> Indexed | None:
 
 def shown_items(home: str, rollout: str) -> set[str]:
     """The ids of the items that the history view holds already."""
-    rows = _query(_database(home, "thread_history"), "SELECT item_id FROM thread_items WHERE thread_id = ?", rollout)
+    rows, _ = _query(_database(home, "thread_history"), "SELECT item_id FROM thread_items WHERE thread_id = ?", rollout)
     return {_text(id) for (id,) in rows}
 
 
@@ -93,14 +110,17 @@ def _database(home: str, stem: str) -> str:
     return os.path.join(folder, max(names, key=lambda name: (len(name), name))) if names else ""
 
 
-def _query(path: str, query: str, *values: str) -> list[Any]:
+def _query(path: str, query: str, *values: str) -> tuple[list[Any], str]:
+    """The rows, and the reason if they cannot be read. A database or table that does not exist simply has no rows."""
     if not os.path.isfile(path):
-        return []
+        return [], ""
     from ...storage.database import read_database
 
-    with suppress(OSError, DoctorError), read_database(path) as database:
-        return database.execute(query, values).fetchall()
-    return []
+    try:
+        with read_database(path) as database:
+            return database.execute(query, values).fetchall(), ""
+    except (OSError, DoctorError) as error:
+        return [], "" if "no such table" in str(error) else f"{os.path.basename(path)}: {reason(error)}"
 
 
 def _text(value: object) -> str:
@@ -108,15 +128,17 @@ def _text(value: object) -> str:
 
 
 @while_unchanged
-def _cursors(path: str) -> dict[str, Anchor]:
+def _cursors(path: str) -> _Cursors:
     query = "SELECT thread_id, next_rollout_byte_offset, next_rollout_ordinal FROM thread_history_projection_state"
-    return {_text(id): anchor for id, *place in _query(path, query) if (anchor := Anchor.of(*place))}
+    rows, problem = _query(path, query)
+    return _Cursors({_text(id): anchor for id, *place in rows if (anchor := Anchor.of(*place))}, problem)
 
 
 @while_unchanged
-def _threads(path: str) -> dict[str, Indexed]:
-    rows = _query(path, "SELECT id, rollout_path, model_provider FROM threads")
-    return {_text(id): Indexed(_text(rollout), _text(provider)) for id, rollout, provider in rows if _text(rollout)}
+def _threads(path: str) -> _Threads:
+    rows, problem = _query(path, "SELECT id, rollout_path, model_provider FROM threads")
+    entries = {_text(id): Indexed(_text(rollout), _text(provider)) for id, rollout, provider in rows if _text(rollout)}
+    return _Threads(entries, problem)
 
 
 @while_unchanged

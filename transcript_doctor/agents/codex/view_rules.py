@@ -11,6 +11,7 @@ from ...analysis.loss import Analysis
 from ...core.fix import Fix, Waiver
 from ...lint.rule import Fault, Layer, Rule, error_if
 from ...lint.shared import STALE_INDEX
+from ...lint.stranded import STRANDED_LINE, stranded_lines
 from ...storage import splice
 from ...words import count
 from . import lock, state
@@ -131,3 +132,11 @@ def _stale_cursor(session: CodexSession, editor: CodexEditor) -> Iterator[Fault]
         effect = "will not show" if is_harmful else "may miss the start of"
         message = f"the history view has read past the file's last row, so it {effect} the next turn"
         yield Fault(error_if(is_harmful), rows[-1].line, message, way_out=["rescue"])
+
+
+@STRANDED_LINE.check(CodexSession)
+def stranded_rows(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """A row cannot be put back above an offset that Codex has stored, since the offset would then be wrong."""
+    for fault in stranded_lines(session, analysis):
+        is_pinned = fault.fix and cast(CodexEditor, analysis.editor).is_pinned(fault.fix.edits[0].start)
+        yield fault._replace(fix=None, way_out=["export"]) if is_pinned else fault

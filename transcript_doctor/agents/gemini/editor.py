@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+import time
 from codecs import BOM_UTF8
 
+from ...adapter.abilities import RecordsLastUse
 from ...adapter.editor import Editor
 from ...core.entry import Entry
 from ...core.fix import Edit
 from ...storage import splice
-from ...values import UUID_PATTERN, Record, new_id
-from .home import suffix_of
+from ...values import UUID_PATTERN, Record, new_id, timestamp
+from .home import expires_soon, session_limit, sessions_beside, suffix_of
 from .session import NESTED, GeminiSession
 
 _TORN_ID = re.compile(rf'"sessionId"\s*:\s*"({UUID_PATTERN.pattern})')
@@ -23,7 +25,16 @@ def hash_of(project: str) -> str:
     return sha256(project.encode(errors="replace")).hexdigest()
 
 
-class GeminiEditor(Editor[GeminiSession]):
+class GeminiEditor(Editor[GeminiSession], RecordsLastUse):
+    def renew_if_expiring(self) -> list[Edit]:
+        path, updated = self.session.path, self.session.updated or self.session.last_active()
+        if not updated or not expires_soon(path, updated):
+            return []
+        if (limit := session_limit(path)) and len(sessions_beside(path)) >= limit:
+            return []  # The cleanup would then delete another session in this one's place.
+        note = "Gemini CLI was about to delete the session for its age, so it is now marked as updated today"
+        return self.append(1, note, splice.encode({"$set": {"lastUpdated": timestamp(time.time())}}))
+
     def new_header(self) -> Edit:
         session = self.session
         time = next((row.time for row in session.entries if row.time), "")

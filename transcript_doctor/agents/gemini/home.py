@@ -100,6 +100,24 @@ def seconds_left(path: str, updated: float) -> float:
     return updated + (int(age[1]) * _UNITS[age[2]] if age else 30 * _DAY) - time.time()
 
 
+def expires_soon(path: str, updated: float) -> bool:
+    """Whether the cleanup will delete the session for its age within a week."""
+    return bool(chats_folder(path)) and seconds_left(path, updated) <= 7 * _DAY and is_cleaned_up(path)
+
+
+def session_limit(path: str) -> int | None:
+    """How many sessions the cleanup keeps in the folder of `path`, if it is set to count them."""
+    limit = _retention(path).get("maxCount")
+    return limit if type(limit) is int and limit > 0 and chats_folder(path) and is_cleaned_up(path) else None
+
+
+def sessions_beside(path: str) -> list[str]:
+    """The other files in the folder that count towards that limit."""
+    folder, own_name = os.path.split(path)
+    names = (name for name in names_in(folder or ".") if name != own_name and SESSION_NAME.fullmatch(name))
+    return [os.path.join(folder, name) for name in names]
+
+
 class GeminiHome(Home):
     def folders(self) -> list[str]:
         top = projects_folder()
@@ -127,9 +145,9 @@ class GeminiHome(Home):
             return []
         if not SESSION_NAME.fullmatch(os.path.basename(summary.path)):
             return [Note("hidden-from-picker", "Gemini CLI offers only files named session-*", ["rescue"])]
-        left = seconds_left(summary.path, summary.last_active)
-        if left > 7 * _DAY or not is_cleaned_up(summary.path):
+        if not expires_soon(summary.path, summary.last_active):
             return []
+        left = seconds_left(summary.path, summary.last_active)
         when = "at its next start in this project" if left <= 0 else "within a week"
         message = f"Gemini CLI will delete it for its age {when}; raise general.sessionRetention.maxAge to keep it"
         return [Note("expires-soon", message, ["rescue"])]

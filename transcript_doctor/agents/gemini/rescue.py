@@ -6,15 +6,20 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, count
+from operator import attrgetter
 
+from ...adapter.agent import Agent
 from ...adapter.rescue import Draft, NewSession, as_line
 from ...errors import DoctorError
 from ...lint.separators import with_separators_escaped
+from ...storage.sample import Sample
 from ...storage.side_files import names_in
+from ...storage.source import open_source
 from ...values import Record, timestamp
 from .editor import hash_of
-from .home import chats_folder, project_in, projects_folder, suffix_of
+from .home import chats_folder, project_in, projects_folder, session_limit, sessions_beside, suffix_of
 from .loader import is_resumable
 from .reader import updates_in
 from .session import UNSENT, GeminiSession
@@ -37,8 +42,26 @@ def new_session(draft: Draft[GeminiSession]) -> NewSession:
     if any(suffix_of(name) == draft.id[:8] for name in names_in(folder)):
         raise DoctorError("the new id begins as another session's does, which would tie their fates; run this again")
     path = os.path.join(folder, f"session-{now[:16].replace(':', '-')}-{draft.id[:8]}.jsonl")
+    notes += _eviction_notes(draft.session.agent, path)
     lines = (with_separators_escaped(as_line(record)) for record in _records(draft, now))
     return NewSession(path, draft.id, lines, ["gemini", "--resume", draft.id], notes, side_files)
+
+
+def _eviction_notes(agent: Agent[GeminiSession], path: str) -> list[str]:
+    """Name the session that the cleanup would keep today, but will delete once there is a new one at `path`."""
+    if not (limit := session_limit(path)):
+        return []
+    others = []
+    for other in sessions_beside(path):
+        with suppress(OSError, DoctorError), open_source(other) as source:
+            others.append(agent.summarise(Sample(other, source, agent.is_row)))
+    if len(others) < limit:
+        return []
+    evicted = sorted(others, key=attrgetter("last_active"), reverse=True)[limit - 1]
+    return [
+        f"with this session the project has more than {limit}, so Gemini CLI will delete "
+        f"{os.path.basename(evicted.path)} at its next start; raise general.sessionRetention.maxCount first to keep it"
+    ]
 
 
 def _folder_for(project: str, top: str) -> str:

@@ -6,11 +6,13 @@ import json
 import os
 import re
 import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from ...adapter.rescue import Draft, NewSession
 from ...errors import DoctorError
-from ...storage.side_files import side_document
-from ...values import Record, timestamp
+from ...values import Record, dig, timestamp
 from ..pi.rescue import new_lines
 from . import side_files
 from .places import DATABASE_NAME, artifacts_of, root_of, roots
@@ -32,12 +34,14 @@ def new_session(draft: Draft[ClawSession]) -> NewSession:
         return new._replace(notes=["OpenClaw reads it only in an agent's `sessions` folder, listed in `sessions.json`"])
 
     index_path = os.path.join(folder, side_files.INDEX)
-    index = _index(index_path)
+    index = _entries(index_path, Path(index_path).read_bytes() if os.path.isfile(index_path) else None)
     key, note = _key(draft, index, agent)
     old = session.listed.entry if key == session.listed.key else {}
     entry = {name: value for name, value in old.items() if not _NOT_CARRIED.fullmatch(name)}
-    index[key] = entry | {"sessionId": draft.id, "updatedAt": round(now * 1000), "displayName": draft.title}
-    new = new._replace(side_files=[(index_path, json.dumps(index, indent=2).encode() + b"\n")])
+    entry |= {"sessionId": draft.id, "updatedAt": round(now * 1000), "displayName": draft.title}
+    new = new._replace(
+        index_update=(index_path, partial(_with_entry, index_path, key, entry, dig(index, key, "sessionId")))
+    )
 
     program = (
         ["openclaw"] if root in ("", os.path.abspath(roots()[0])) else ["env", f"OPENCLAW_STATE_DIR={root}", "openclaw"]
@@ -59,15 +63,23 @@ def _agent(session: ClawSession) -> str:
     return named[1] if (named := re.match(r"agent:([\w-]+):", session.listed.key)) else "main"
 
 
-def _index(path: str) -> Record:
-    index = side_document(path) if os.path.lexists(path) else {}
-    if not isinstance(index, dict):
-        raise DoctorError(f"{path} cannot be read, and its entries would be lost; mend it or move it away first")
-    return index
+def _entries(path: str, content: bytes | None) -> Record:
+    with suppress(ValueError, RecursionError):
+        if isinstance(entries := {} if content is None else json.loads(content), dict):
+            return entries
+    raise DoctorError(f"{path} cannot be read, and its entries would be lost; mend it or move it away first")
+
+
+def _with_entry(path: str, key: str, entry: Record, displaced: object, content: bytes | None) -> bytes:
+    """Add the entry to the index as it is now, since the gateway may have changed it while the rescue was running."""
+    entries = _entries(path, content)
+    if dig(entries, key, "sessionId") != displaced:
+        raise DoctorError(f"OpenClaw has just given the key {key} to another session; stop the gateway and try again")
+    return json.dumps(entries | {key: entry}, indent=2).encode() + b"\n"
 
 
 def _key(draft: Draft[ClawSession], index: Record, agent: str) -> tuple[str, str]:
-    """The old session's key, unless that would displace an entry unasked; and the choice in words."""
+    """The new session's key, and a note on it. Only --unsafe lets it displace another session's entry."""
     old, _, successor = draft.session.listed
     if old and (draft.unsafe or not (old in index or successor)):
         return old, f"it takes over the key {old}, and the session that had the key is kept"
