@@ -18,6 +18,8 @@ def reason(error: Exception) -> str:
     """The error in a few words. One that we did not foresee also prints its traceback, if the user asked for that."""
     if isinstance(error, DoctorError):
         return str(error)
+    if isinstance(error, FileNotFoundError) and error.filename is None and error.errno:  # from os.getcwd
+        return "the working folder has been deleted; give absolute paths, or change to another folder"
     if isinstance(error, OSError):
         return error.strerror or str(error)
     if isinstance(error, MemoryError):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ..catalog import require_rules, schema_problem
 from ..errors import DoctorError
-from ..system.paths import relative_path
+from ..system.paths import relative_path, working_folder
 
 TABLE = "transcript-doctor"
 
@@ -80,11 +81,9 @@ def load(path: str | None) -> Settings:
 
 
 def _nearest_pyproject() -> str | None:
-    folder = os.getcwd()
-    while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
-        if folder == (folder := os.path.dirname(folder)):
-            return None
-    return path
+    here = PurePath(working_folder())
+    paths = (str(folder / "pyproject.toml") for folder in (here, *here.parents))
+    return next(filter(os.path.isfile, paths), None)
 
 
 def _read(path: str, is_own: bool) -> Settings:

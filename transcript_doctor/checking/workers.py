@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..system.paths import is_working_folder_deleted
 from ..system.processes import usable_cores
 from .results import Outcome
 
@@ -34,7 +35,8 @@ def worthwhile_jobs(paths: list[str]) -> int:
 
 def run(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
     """Outcomes as they finish."""
-    if jobs <= 1 or len(paths) <= 1:
+    # Unless it forks, multiprocessing starts a worker in the working folder, and fails if that folder is gone.
+    if jobs <= 1 or len(paths) <= 1 or is_working_folder_deleted():
         return work(paths)
     return _in_processes(work, paths, min(jobs, len(paths)))
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from ..system import shell
+from ..system.paths import working_folder
 
 PROGRAM = "transcript-doctor"
 
@@ -39,7 +40,7 @@ def path_text(path: str) -> str:
 
 def relative(path: str) -> str:
     """The path from the working folder, with forward slashes. A path outside that folder stays absolute."""
-    absolute, here = os.path.abspath(path), os.path.join(os.getcwd(), "")
+    absolute, here = os.path.abspath(path), os.path.join(working_folder(), "")
     return absolute.removeprefix(here).replace(os.sep, "/")
 
 

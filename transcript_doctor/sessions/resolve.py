@@ -17,7 +17,7 @@ from ..collector import collector_paused
 from ..core.session import Session
 from ..errors import DoctorError, reason
 from ..storage.source import open_source
-from ..system.paths import has_separator, local_path
+from ..system.paths import has_separator, local_path, working_folder
 from ..words import short_ids, shortened
 from . import discover
 from .find import DELETED, Filter, find_sessions
@@ -94,7 +94,9 @@ class Resolver:
         for each in self.sessions:
             if (project := local_path(each.project)) and "\0" not in project and DELETED not in each.notes:
                 by_project.setdefault(Path(os.path.realpath(project)), each)
-        here, home = Path.cwd(), Path.home()
+        if not working_folder():
+            raise DoctorError("the working folder has been deleted, so name a session that `list` shows")
+        here, home = Path(os.path.realpath(working_folder())), Path.home()
         for folder in (here, *takewhile(lambda folder: folder not in (home, folder.parent), here.parents)):
             if folder in by_project:
                 return by_project[folder]

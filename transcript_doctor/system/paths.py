@@ -62,11 +62,27 @@ def windows_path(path: str) -> str:
     return str(PureWindowsPath(f"{parts[0].upper()}:\\", *parts[1:]))
 
 
+def working_folder() -> str:
+    """The working folder. If it has been deleted, the name that the shell still has for it, or else an empty string."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return name if os.path.isabs(name := os.environ.get("PWD", "")) else ""
+
+
+def is_working_folder_deleted() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False
+
+
 def relative_path(path: str, folder: str = os.curdir) -> str:
-    """The way from `folder` to `path`. No way leads to another Windows drive, so then it is the absolute path."""
+    """The way from `folder` to `path`. It is absolute if it leads to another Windows drive or from a deleted folder."""
     try:
         return os.path.relpath(path, folder)
-    except ValueError:
+    except (ValueError, FileNotFoundError):
         return os.path.abspath(path)
 
 

@@ -13,6 +13,7 @@ from ...catalog import schema_problem
 from ...core.blocks import Block
 from ...core.entry import NOTICE, PROMPT, REPLY, RESULT, SUMMARY, Entry
 from ...storage import salvage
+from ...system.paths import working_folder
 from ...values import Record, array, dig, string, total, value_at
 from .content import is_old
 from .session import TunaSession
@@ -51,7 +52,7 @@ def _project_id(draft: Draft[TunaSession]) -> str:
 
     if not draft.project and re.fullmatch(r"\w{1,64}", old := string(draft.session.document.get("project_id"))):
         return old
-    folder = Path(draft.project or draft.session.project or os.getcwd())
+    folder = Path(draft.project or draft.session.project or working_folder())
     top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
     return sha256(str(top).encode(errors="replace")).hexdigest()[:16]
 
