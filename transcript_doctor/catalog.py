@@ -31,6 +31,7 @@ class Page(NamedTuple):
 
 @cache
 def _folder() -> str:
+    """An installed package holds the data as `_rules`. In a checkout it lies beside the package."""
     package = os.path.dirname(__file__)
     installed = os.path.join(package, "_rules")
     return installed if os.path.isdir(installed) else os.path.join(os.path.dirname(package), "rules")
@@ -61,6 +62,7 @@ def require_rules(ids: Iterable[str]) -> None:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones, with the closest of those."""
     from difflib import get_close_matches
 
     return f"unknown {what} {name!r}; the nearest is {get_close_matches(name, list(known), 1, 0)[0]!r}"
@@ -79,7 +81,7 @@ def _validator(name: str) -> Validator:
 
 
 def schema_problem(schema_name: str, value: Any) -> str | None:
-    """How `value` breaks the schema, in words that quote none of it."""
+    """How `value` breaks the schema, in words that quote none of its content; None if it is valid."""
     errors = sorted(_validator(schema_name).iter_errors(value), key=lambda error: -len(error.absolute_path))
     return _describe(errors[0]) if errors else None
 

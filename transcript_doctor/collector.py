@@ -1,4 +1,4 @@
-"""Keep the garbage collector from work that finds nothing."""
+"""Pause the garbage collector while it would find nothing to free."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For making many objects that form no cycles, or that stay: it would walk them all again and again."""
+    """Use this while making many objects that stay alive or form no cycles. Each collection would walk them all."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

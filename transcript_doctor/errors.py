@@ -1,4 +1,4 @@
-"""What stops a job, and how that is put to the user."""
+"""The errors that stop a job, and their wording for the user."""
 
 import os
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class DoctorError(Exception):
 
 
 def reason(error: Exception) -> str:
-    """The error in a few words. One that we did not foresee also prints its traceback, if the user asked for that."""
+    """The error in a few words. For an unexpected error, also print the traceback if the debug variable is set."""
     if isinstance(error, DoctorError):
         return str(error)
     if isinstance(error, FileNotFoundError) and error.filename is None and error.errno:  # from os.getcwd

@@ -51,7 +51,7 @@ def agent_for(format: str) -> Agent[Any]:
 
 
 def _parts(module: str, name: str) -> dict[str, Any]:
-    """The object of that name in that module of each agent that has the module, by format."""
+    """Import `name` from the given module of each agent, by format. Agents that lack the module are left out."""
     modules = {format: f"{package}.{module}" for format, package in PACKAGES.items()}
     return {
         format: getattr(import_module(module, __package__), name)

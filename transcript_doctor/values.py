@@ -1,4 +1,4 @@
-"""Values in parsed JSON, any of which may have the wrong type: fields, counts, times and ids."""
+"""Read fields, counts, times and ids from parsed JSON, in which any value may have the wrong type."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ UUID_PATTERN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def dig(value: Any, *keys: str) -> Any:
+    """The value below these nested keys; None if a key is missing or a value on the way is not an object."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def value_at(value: Any, path: JsonPath) -> Any:
-    """The path must lead somewhere."""
+    """The value at a path that is known to exist."""
     for key in path:
         value = value[key]
     return value
@@ -53,7 +54,7 @@ def moment(time: object) -> float | None:
 
 
 def timestamp(seconds: float) -> str:
-    """As clients write it. A time that no calendar holds becomes the nearest that one does."""
+    """An ISO timestamp in UTC with milliseconds, as clients write it. The year is clamped to 1970 through 9999."""
     seconds = min(max(seconds, 0), _LAST_MOMENT)
     return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -15,6 +15,7 @@ def cut_off(messages: int) -> str:
 
 
 def spending(tokens: float, cost: float = 0) -> str:
+    """Such as "1,200 tokens and $0.35"; empty if nothing was spent."""
     parts = [f"{tokens:,.0f} tokens"] if tokens else []
     if cost:
         parts.append(f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.2g}")
@@ -22,13 +23,13 @@ def spending(tokens: float, cost: float = 0) -> str:
 
 
 def shortened(text: str, length: int = 120) -> str:
-    """On one line, and no longer than `length`."""
+    """The text on one line, cut to at most `length` characters."""
     text = " ".join(text[: 8 * length].split())
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """For each id, as much of it as tells it from the others, and at least eight characters."""
+    """For each id, its shortest prefix that no other id shares, but at least eight characters."""
     ids = sorted(set(ids))
     lengths = dict.fromkeys(ids, 8)
     for one, other in pairwise(ids):

@@ -1,4 +1,4 @@
-"""A baseline: findings that are known, and must stay exactly as they are. The format is in docs/ci.md."""
+"""A baseline: known findings, which pass and must not vanish. The format is in docs/ci.md."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ VERSION = 1
 
 
 class Known(NamedTuple):
-    """A finding, by what stays the same when lines move."""
+    """The parts of a finding that stay the same when lines move."""
 
-    path: str  # from the baseline's folder, with forward slashes
+    path: str  # relative to the baseline's folder, with forward slashes
     rule: str
     severity: str
-    where: str  # the session in a database, and the id of the row, where there are such
+    where: str  # the id of the session if it is in a database, and the id of the row if it has one
 
 
 class Baseline:
@@ -36,27 +36,27 @@ class Baseline:
         self.known = _read(path) if must_exist or os.path.lexists(path) else Counter[Known]()
 
     def applied(self, report: Report, paths: Sequence[str], settings: Settings) -> Report:
-        """Without the known findings, and with those that have vanished from the files that were scanned."""
-        left = self._within(report, paths, settings)
-        files = []
+        """The report without the known findings. Known findings that the scan did not meet are listed as vanished."""
+        unmet = self._known_in_scope(report, paths, settings)
+        files, passed = [], 0
         for file in report.files:
             new = []
             for finding in file.findings:
                 key = self._key(file, finding)
-                if extra := finding.occurrences - (passed := min(left[key], finding.occurrences)):
-                    new.append(finding._replace(occurrences=extra))
-                left[key] -= passed
+                expected = min(unmet[key], finding.occurrences)
+                if expected < finding.occurrences:
+                    new.append(finding._replace(occurrences=finding.occurrences - expected))
+                unmet[key] -= expected
+                passed += expected
             files.append(file._replace(findings=tuple(new)))
-        vanished = tuple(Vanished(self._path_of(key), key.rule, number) for key, number in left.items() if number)
-        passed = sum(finding.occurrences for file in report.files for finding in file.findings)
-        passed -= sum(finding.occurrences for file in files for finding in file.findings)
+        vanished = tuple(Vanished(self._path_of(key), key.rule, number) for key, number in unmet.items() if number)
         return report._replace(files=tuple(files), known=passed, vanished=vanished)
 
     def rewrite(self, report: Report, paths: Sequence[str], settings: Settings) -> int:
-        """Record the report's findings, and keep what is known of other files. Returns their number."""
+        """Record the report's findings, keep those of other files, and return how many the baseline now holds."""
         from ..storage import store
 
-        known = self.known - self._within(report, paths, settings)
+        known = self.known - self._known_in_scope(report, paths, settings)
         for file in report.files:
             for finding in file.findings:
                 known[self._key(file, finding)] += finding.occurrences
@@ -81,8 +81,8 @@ class Baseline:
     def _path_of(self, key: Known) -> str:
         return relative_path(os.path.join(self.folder, key.path))
 
-    def _within(self, report: Report, paths: Sequence[str], settings: Settings) -> Counter[Known]:
-        """What this run was able to see. A pre-commit hook is given only the files that changed."""
+    def _known_in_scope(self, report: Report, paths: Sequence[str], settings: Settings) -> Counter[Known]:
+        """The known findings that this run could have met. A pre-commit hook, for one, scans only the changed files."""
         named = {os.path.realpath(path) for path in (*paths, *(file.path for file in report.files))}
         failed = {os.path.realpath(failure.path) for failure in report.failures if os.path.isfile(failure.path)}
 
@@ -105,5 +105,5 @@ def _read(path: str) -> Counter[Known]:
     if type(version := dig(document, "version")) is int and version > VERSION:
         raise DoctorError(f"{path} has a format that only a later transcript-doctor reads")
     if problem := schema_problem("baseline", document):
-        raise DoctorError(f"{path} is not a baseline: {problem if document else 'it is no JSON object'}")
+        raise DoctorError(f"{path} is not a baseline: {problem if document else 'it is not a JSON object'}")
     return Counter({Known(*(each[key] for key in Known._fields)): each["count"] for each in document["findings"]})

@@ -30,7 +30,7 @@ class Settings(NamedTuple):
     def with_flags(
         self, select: Sequence[str], ignore: Sequence[str], strict: bool | None, client: str | None
     ) -> Settings:
-        """Flags win: each replaces its key, and a rule selected by flag is not ignored by the file."""
+        """Each flag replaces its key. A rule that a flag selects is reported even if the file ignores it."""
         require_rules([*select, *ignore])
         _require_version(client)
         per_path = {glob: [*{*rules} - {*select}] for glob, rules in (self.per_path_ignores or {}).items()}
@@ -43,6 +43,7 @@ class Settings(NamedTuple):
         )
 
     def reports(self, rule: str, path: str) -> bool:
+        """Whether a fault of this rule in this file is reported, and may be repaired."""
         if self.spared and os.path.realpath(path) in self.spared:
             return False
         if rule in self.ignore or (self.select and rule not in self.select):
@@ -70,10 +71,10 @@ def _require_version(client: str | None) -> None:
 
 
 def load(path: str | None) -> Settings:
-    """From the given file, or else from the nearest `pyproject.toml` at or above the working folder."""
+    """Read the settings from the given file, or else from the nearest `pyproject.toml` at or above the working folder."""
     found = path or _nearest_pyproject()
     try:
-        return _read(found, is_own=path is not None) if found else Settings()
+        return _read(found, was_named=path is not None) if found else Settings()
     except OSError as error:
         raise DoctorError(f"{found}: {error.strerror}") from error
     except (ValueError, DoctorError) as error:
@@ -86,15 +87,16 @@ def _nearest_pyproject() -> str | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def _read(path: str, is_own: bool) -> Settings:
+def _read(path: str, was_named: bool) -> Settings:
     with open(path, "rb") as file:
         raw = file.read()
-    if not is_own and TABLE.encode() not in raw:  # somebody else's file, which may not even be valid
+    # A pyproject.toml that does not mention us is not parsed, so that an error in it does not stop us.
+    if not was_named and TABLE.encode() not in raw:
         return Settings()
     import tomllib
 
     document = tomllib.loads(raw.decode("utf-8-sig"))
-    is_pyproject = not is_own or "tool" in document or os.path.basename(path) == "pyproject.toml"
+    is_pyproject = not was_named or "tool" in document or os.path.basename(path) == "pyproject.toml"
     tools = document.get("tool")
     table: Any = (tools.get(TABLE, {}) if isinstance(tools, dict) else {}) if is_pyproject else document
     if table != {} and (problem := schema_problem("config", table)):

@@ -14,7 +14,7 @@ from .results import Outcome, Report
 if TYPE_CHECKING:
     from .baseline import Baseline
 
-# Passes outcomes through as they finish, given the paths.
+# A watcher is given the outcomes as they finish, and all the paths. It passes the outcomes on, and may show progress.
 Watcher = Callable[[Iterator[Outcome], list[str]], Iterable[Outcome]]
 
 
@@ -33,6 +33,7 @@ def baseline_of(settings: Settings) -> Baseline | None:
 def collect_report(
     paths: Sequence[str], files: list[str], failures: list[Failure], outcomes: Iterable[Outcome], settings: Settings
 ) -> Report:
+    """One report in the order of `files`, which were found at the `paths` that the user gave."""
     by_path = {outcome.path: outcome for outcome in outcomes}
     ordered = [by_path[path] for path in files if path in by_path]
     reports = tuple(report for outcome in ordered for report in outcome.files)

@@ -1,4 +1,4 @@
-"""Spread files over processes. The results are the same, and in the same order, for any number of them."""
+"""Spread files over processes. The outcomes are the same for any number of processes, but their order is not."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
 Work = Callable[[list[str]], Iterator[Outcome]]
 
-_BATCH = 64
-_BYTES_PER_JOB = 16 << 20  # about the work that starting a process costs
-_FILE_OVERHEAD = 64 << 10  # opening a file costs about as much as reading this
+_BATCH = 64  # A worker is given at most this many files at a time.
+_BYTES_PER_JOB = 16 << 20  # Starting a process costs about as much as reading this many bytes.
+_FILE_OVERHEAD = 64 << 10  # Opening a file costs about as much as reading this many bytes.
 
 
 def worthwhile_jobs(paths: list[str]) -> int:
+    """How many processes these files are worth: at most one for each core, and fewer for a small job."""
     most, work = min(usable_cores(), len(paths)), 0
     for path in paths if most > 1 else ():
         with suppress(OSError):
@@ -34,7 +35,7 @@ def worthwhile_jobs(paths: list[str]) -> int:
 
 
 def run(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
-    """Outcomes as they finish."""
+    """Do the work on all paths in that many processes, and yield each outcome as it finishes."""
     # Unless it forks, multiprocessing starts a worker in the working folder, and fails if that folder is gone.
     if jobs <= 1 or len(paths) <= 1 or is_working_folder_deleted():
         return work(paths)
@@ -52,7 +53,7 @@ def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
 
     def assign(connection: Connection) -> None:
         busy[connection] = batches.pop()
-        with suppress(OSError):  # a dead worker is noticed when its answer is due
+        with suppress(OSError):  # If the worker has died, receiving its answer fails below.
             connection.send(busy[connection])
 
     try:
@@ -69,7 +70,7 @@ def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
                 try:
                     outcomes: list[Outcome] = connection.recv()
                 except (EOFError, OSError):
-                    if len(batch) > 1:  # try each again by itself, so that only the culprit fails
+                    if len(batch) > 1:  # Retry each file alone, so that only the one at fault fails.
                         batches += [[path] for path in batch]
                     else:
                         yield Outcome(batch[0], failure="the process that was reading it died, perhaps out of memory")
@@ -84,7 +85,7 @@ def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
 
 
 def _batches(paths: list[str], jobs: int) -> Iterator[list[str]]:
-    """Smaller towards the end, so that the workers finish together."""
+    """Split the paths into batches that get smaller towards the end, so that the workers finish together."""
     start = 0
     while start < len(paths):
         size = max(1, min(_BATCH, (len(paths) - start) // (4 * jobs)))
@@ -93,9 +94,10 @@ def _batches(paths: list[str], jobs: int) -> Iterator[list[str]]:
 
 
 def _serve(work: Work, connection: Connection, parents_end: Connection) -> None:
+    """The main loop of a worker. It ignores Ctrl-C, since the parent stops its workers itself."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    parents_end.close()  # or we would never see the parent go
+    parents_end.close()  # While this copy is open, the pipe would not close when the parent exits.
     with suppress(EOFError, OSError):
         while True:
             connection.send(list(work(connection.recv())))

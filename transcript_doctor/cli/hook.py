@@ -20,7 +20,7 @@ _MAX_INPUT = 1 << 20
 @click.command("hook", epilog=examples("hook --install", "hook --install --repair", "hook --uninstall"))
 @click.option("--repair", is_flag=True, help="Also apply the safe fixes, on resume and at exit.")
 @click.option("--install", is_flag=True, help="Add the hook to your Claude Code settings.")
-@click.option("--uninstall", is_flag=True, help="Take it out again.")
+@click.option("--uninstall", is_flag=True, help="Remove the hook from those settings.")
 def command(repair: bool, install: bool, uninstall: bool) -> int:
     """Warn in Claude Code when a resume loses messages.
 
@@ -31,11 +31,11 @@ def command(repair: bool, install: bool, uninstall: bool) -> int:
     if install or uninstall:
         _configure(install, repair)
     elif sys.stdin and sys.stdin.isatty():
-        raise click.UsageError("this is for the client to run; --install sets that up")
+        raise click.UsageError("the client runs this command itself; use --install to set that up")
     else:
         try:
             _answer(repair)
-        except Exception as error:  # whatever it is, the client must go on
+        except Exception as error:  # No error of ours may stop the client.
             complain(reason(error))
     return HEALTHY
 
@@ -60,4 +60,6 @@ def _configure(install: bool, repair: bool) -> None:
         print(f"Removed the hook from {path}" if changed else f"There is no hook of ours in {path}")
         return
     print(f"Installed the hook in {path}" if changed else f"The hook is already in {path}")
-    print(f"It warns when a resume loses messages{', and repairs then and at exit' if repair else ''}.")
+    print(
+        f"It warns when a resume loses messages{', and repairs on resume and at exit' if repair else ''}."
+    )

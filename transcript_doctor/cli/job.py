@@ -26,27 +26,27 @@ from .options import (
 from .program import DAMAGED, HEALTHY, NOT_DONE, list_failures
 
 _ID = re.compile(r"[0-9a-fA-F-]{4,}")
-PATHS_HELP = "A PATH is a file, a folder, a session id or the beginning of one."
+PATHS_HELP = "A PATH is a file, a folder, or a session id or its first characters."
 
 
 def scan_options(command: Callback) -> Callback:
     options = [
         click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH, shell_complete=complete_session),
-        format_option("text", "json", "sarif", "github", help="How to report."),
+        format_option("text", "json", "sarif", "github", help="The format of the report."),
         click.option("--strict/--no-strict", default=None, help="Count warnings as errors."),
-        rules_option("--select", "Only this rule. May be repeated."),
-        rules_option("--ignore", "Not this rule. May be repeated."),
+        rules_option("--select", "Check only this rule. May be repeated."),
+        rules_option("--ignore", "Leave out this rule. May be repeated."),
         client_option,
         click.option(
-            "--jobs", metavar="N", type=click.IntRange(min=1), help="Processes. Default: one a core, for large jobs."
+            "--jobs", metavar="N", type=click.IntRange(min=1), help="Use N processes. Default: up to one per core."
         ),
         click.option(
-            "--config", "config_file", metavar="FILE", type=PATH, help="Settings. Default: the nearest pyproject.toml."
+            "--config", "config_file", metavar="FILE", type=PATH, help="Read settings here, not in pyproject.toml."
         ),
+        click.option("--skip-others", is_flag=True, help="Skip named files that are not transcripts."),
         click.option(
-            "--skip-others", is_flag=True, help="Skip a named file that is no transcript, instead of failing."
+            "--baseline", metavar="FILE", type=PATH, help="Accept the findings listed there; fail if one is gone."
         ),
-        click.option("--baseline", metavar="FILE", type=PATH, help="Known findings, which pass and must stay."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -54,7 +54,7 @@ def scan_options(command: Callback) -> Callback:
 
 
 class Job:
-    """What `scan` and `repair` share."""
+    """One run of `scan` or `repair`: the settings and paths from its arguments, and the report at its end."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Job:
         )
 
     def narrowed(self, report: Report) -> Report:
-        """In terms of the ids that were named: of a database, only those sessions."""
+        """Fit the report to the session ids that were named: drop a database's other sessions, and name unknown ids."""
         files = (file for file in report.files if file.session in self.keys.get(file.path, [file.session]))
         failures = (
             each._replace(message="no such file, and no session has that id") if each.path in self.unknown_ids else each
@@ -97,6 +97,7 @@ class Job:
         return report._replace(files=tuple(files), failures=tuple(failures))
 
     def finish(self, report: Report, as_text: Callable[[TextReport], None]) -> int:
+        """Print the report, and return the exit code."""
         report = self.narrowed(report)
         if self.format == "text":
             as_text(TextReport(report, self.typed_paths, self.flags))
@@ -107,14 +108,14 @@ class Job:
 
 
 def as_flags(values: dict[str, str | bool | None]) -> list[str]:
-    """Options as they would be typed again."""
+    """The options that are set, as words for a command that we suggest."""
     return [
         word for name, value in values.items() if value for word in ([name, value] if value is not True else [name])
     ]
 
 
 def resolve_ids(names: Sequence[str]) -> tuple[list[str], dict[str, list[str | None]]]:
-    """The paths, and for each file that was named by id, its sessions."""
+    """Replace session ids by paths. Also return, for each file that was named only by id, its sessions' keys."""
     if all(map(os.path.lexists, names)):
         return list(names), {}
     from ..sessions.resolve import Resolver

@@ -23,8 +23,8 @@ from .program import HEALTHY, Verb, deliver
     epilog=examples("redact 0b0e6e1c --minimal --output bug.jsonl"),
 )
 @session_argument
-@click.option("--minimal", is_flag=True, help="Cut it to a few rows that still give the same rules.")
-@click.option("--output", metavar="FILE", type=PATH, help="A new file; or a new FOLDER/, to take side files along.")
+@click.option("--minimal", is_flag=True, help="Keep only a few rows that still break the same rules.")
+@click.option("--output", metavar="FILE", type=PATH, help="Write a new file, or a new FOLDER/ with the side files too.")
 @key_option
 def command(name: str | None, minimal: bool, output: str | None, key: str | None) -> int:
     folder = output if output and output.endswith(("/", os.sep)) else None
@@ -41,7 +41,7 @@ def command(name: str | None, minimal: bool, output: str | None, key: str | None
             listed = ", ".join(f"{rule} ({severity})" for rule, severity in sorted(rules))
             click.echo(f"The findings differ: the copy {difference} {listed}.", err=True)
     if not (done.missing or done.extra):
-        click.echo("It gives the same rules as the original. Read it before you share it.", err=True)
+        click.echo("The copy has findings of the same rules as the original. Read it before you share it.", err=True)
     elif done.has_evidence and not folder:
-        click.echo("They may rest on its side files, which --output FOLDER/ takes along.", err=True)
+        click.echo("The findings may depend on the session's side files. --output FOLDER/ copies those too.", err=True)
     return HEALTHY

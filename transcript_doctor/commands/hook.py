@@ -17,7 +17,7 @@ from ..system.shell import installed_script
 
 
 class Verdict(NamedTuple):
-    """On a session that has just been loaded with errors."""
+    """What the hook tells the user about a session that has just been loaded with errors."""
 
     file: FileReport
     event: HookEvent
@@ -29,18 +29,22 @@ def client_hook() -> Hook:
 
 
 def guard(event: HookEvent, repairs: bool) -> Verdict | None:
-    """No configuration is read: a project's own must not silence the guard, nor break it."""
+    """Check, and perhaps repair, the event's session. Return None if there is nothing to tell the user.
+
+    No configuration is read, so that a project's settings can neither silence the hook nor break it.
+    """
     if not event.is_start:
         if repairs:
             _repair(event)
         return None
-    # Judged by this client alone, so that it never speaks of what only older ones lose.
+    # Only the running release is judged, so that the hook never warns of what only older releases lose.
     files = scan_file(Settings(client=event.client), event.path).files
     file = next((file for file in files if any(finding.severity == "error" for finding in file.findings)), None)
     return Verdict(file, event, repairs and _repair(event)) if file else None
 
 
 def _repair(event: HookEvent) -> bool:
+    """Apply the safe fixes. Return whether a repair was written after which every message resumes."""
     from .repair import Options, repair_file
 
     files = repair_file(Settings(), Options(is_ending=not event.is_start), event.path).files
@@ -50,7 +54,7 @@ def _repair(event: HookEvent) -> bool:
 
 
 def configure(hook: Hook, install: bool, repairs: bool) -> bool:
-    """Whether the settings changed."""
+    """Install or remove the hook, and return whether the settings changed."""
     from ..storage import store
 
     path = hook.settings_path()

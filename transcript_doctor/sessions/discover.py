@@ -1,4 +1,4 @@
-"""Which files to look at."""
+"""Turn the paths that a user gives into the list of files to read."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from .. import registry
 from ..errors import Failure
 
 _SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".sqlite")
-_NEVER_ENTERED = (".git", "node_modules")
+_SKIPPED_FOLDERS = (".git", "node_modules")
 
 
 def may_be_transcript(name: str) -> bool:
@@ -25,8 +25,11 @@ def default_paths() -> list[str]:
 def find(
     paths: Iterable[str], excluded: Callable[[str], bool], wanted: Callable[[str], object] = may_be_transcript
 ) -> tuple[list[str], list[Failure]]:
-    """The named files, and the wanted ones in the named folders: each once, however many links lead to it."""
-    files: dict[str, str] = {}
+    """The named files, the files in the named folders whose names are `wanted`, and the folders that cannot be read.
+
+    Each file is listed once, however many links lead to it.
+    """
+    files: dict[str, str] = {}  # the path by which each file was first reached, by its real path
     failures: list[Failure] = []
     entered: set[str] = set()
     for path in paths:
@@ -48,7 +51,9 @@ def _walk(
     entered: set[str],
     failures: list[Failure],
 ) -> Iterator[tuple[str, str]]:
-    pending = [(top, os.path.realpath(top))]  # resolving each path anew would cost the cube of the depth
+    """Yield the real path and the path as reached of each wanted file below `top`, in the order of their names."""
+    # Each folder carries its real path along, because resolving every path from the root is slow in a deep tree.
+    pending = [(top, os.path.realpath(top))]
     while pending:
         folder, real = pending.pop()
         if real in entered or excluded(folder):
@@ -64,7 +69,7 @@ def _walk(
             path = entry.name if folder == "." else entry.path
             # Unlike the entry's own methods, those of os.path do not raise on a symlink loop.
             if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
-                if entry.name not in _NEVER_ENTERED:
+                if entry.name not in _SKIPPED_FOLDERS:
                     folders.append(
                         (path, os.path.realpath(path) if entry.is_symlink() else os.path.join(real, entry.name))
                     )

@@ -15,15 +15,15 @@ from ..storage.sample import Sample
 from ..storage.source import Source
 from ..values import Record
 
-_MORE_RECORDS = 3  # looked at past the first sure one, for a rival's
-_MOST_RECORDS = 200
-_UNTYPED_RECORDS = 3  # this many that nobody knows, with no `type`, make a file a data set
-_LAST_BYTES = 16 << 10
+_MORE_RECORDS = 3  # After the first sure match, this many are read in case another agent wrote them.
+_MOST_RECORDS = 200  # With no sure match among this many, the search stops.
+_UNTYPED_RECORDS = 3  # This many records with no `type` before any sure match show that the file is a data set.
+_LAST_BYTES = 16 << 10  # The last record is looked for in this much of the file's end.
 
 
 class Identity(NamedTuple):
     agent: Agent[Any]
-    doubt: str = ""  # why the file is never edited, if it is not
+    doubt: str = ""  # the reason that repair must not edit the file; empty if repair may
     is_zeroed: bool = False
 
 
@@ -32,11 +32,13 @@ def sample_of(path: str, source: Source) -> Sample:
 
 
 def identify(sample: Sample) -> Identity | None:
-    records = _telling_records(sample)
-    matches = {agent: agent.recognise(sample, records) for agent in _sure_of_all(records) or registry.detectors()}
+    """The agent whose detector matches the file best; None if no detector matches it."""
+    records = _records_to_match(sample)
+    matches = {agent: agent.recognise(sample, records) for agent in _detectors_sure_of(records) or registry.detectors()}
     if (best := max(matches.values())) == Match.NONE:
         return None
     rivals = [agent for agent, match in matches.items() if match == best]
+    # A fork's files also match the format that it was forked from, and then the fork wins.
     forked = {agent.fork_of for agent in rivals}
     rivals = [agent for agent in rivals if agent.format not in forked]
     if not records and sample.is_zeroed():  # Removing the NULs would leave an empty file that passes for healthy.
@@ -45,22 +47,22 @@ def identify(sample: Sample) -> Identity | None:
         likeliest = max(rivals, key=lambda agent: sum(map(agent.match, records)))
         names = " and ".join(agent.name for agent in rivals)
         return Identity(
-            registry.agent_for(likeliest.format), f"it could be a file of {names} alike, so repair never edits it"
+            registry.agent_for(likeliest.format), f"it matches the formats of {names} alike, so repair never edits it"
         )
     doubt = f"it only resembles a file of {rivals[0].name}, so repair never edits it"
     return Identity(registry.agent_for(rivals[0].format), doubt if best == Match.WEAK else "")
 
 
-def _sure_of_all(records: list[Record]) -> list[Detector]:
-    """Only these need a closer look at the file, if there are any."""
+def _detectors_sure_of(records: list[Record]) -> list[Detector]:
+    """The detectors that are sure of every record. If there are any, no other detector has to look at the file."""
     agents = registry.detectors() if records else []
     for record in records:
         agents = [agent for agent in agents if agent.match(record) == Match.SURE]
     return agents
 
 
-def _telling_records(sample: Sample) -> list[Record]:
-    """The first records, to a little past one that an agent is sure of, and the last one."""
+def _records_to_match(sample: Sample) -> list[Record]:
+    """The first records of the file. Once a detector is sure of one, only a few more and the last one are added."""
     records: list[Record] = []
     head, untyped = sample.head(), 0
     for record in islice(head, _MOST_RECORDS):
@@ -74,10 +76,13 @@ def _telling_records(sample: Sample) -> list[Record]:
 
 
 def foreign_share(session: Session) -> tuple[bool, bool]:
-    """Whether most of its lines, and whether most of its bytes, are neither records nor what a crash leaves of them."""
+    """Whether most of the file's lines are foreign, and whether most of its bytes are.
+
+    Foreign content, such as the text of a log, is neither a record nor what a crash leaves of one.
+    """
     source = session.source
     gaps = (gap for bad in session.bad_lines if bad.kind in (salvage.TORN, salvage.NON_OBJECT) for gap in bad.gaps())
     foreign = [line for gap in gaps for line in foreign_lines(source.read(*gap))]
-    # A stray byte between two line ends of binary junk is no line of text.
+    # Binary data has very short runs between newline bytes that happen to be valid text. They do not count.
     text_lines = sum(len(line) > 3 and is_text(line) for line in foreign)
     return text_lines > max(1, len(session.entries)), 2 * sum(map(len, foreign)) > source.size

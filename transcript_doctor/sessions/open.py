@@ -1,4 +1,4 @@
-"""From a file, however it is stored, to the sessions in it."""
+"""Open the sessions in a file, whether it is plain text, compressed with zstd, or a database."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from ..storage import backups
 from ..storage.source import BLOCK, MAX_UNPACKED, FileSource, Source
 from .identify import Identity, foreign_share, identify, sample_of
 
-# Past these, a small archive is no session, and reading it would take minutes.
+# A small archive that unpacks to far more bytes or lines than it has is no session, and would take minutes to read.
+# It may unpack to this many bytes plus its size times the ratio, and to this many lines plus one for each byte.
 _FREELY_UNPACKED = 32 << 20
 _MAX_RATIO = 1000
 _FREE_LINES = 10_000
@@ -29,11 +30,12 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def sessions_in(path: str, source: FileSource) -> Iterator[Session]:
-    """One session, or many for a database, or none. Each can be read until the next is asked for."""
+    """The sessions in the file: none, one, or many for a database. Each is valid only until the next is asked for."""
     return read_sessions(origins_in(path, source))
 
 
 def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Session]:
+    """Read each session. A file that is mostly other text gives none, and a doubtful one becomes read-only."""
     for agent, origin in origins:
         session = agent.read(origin)
         is_other_text, is_other_bytes = foreign_share(session) if session.bad_lines else (False, False)
@@ -46,10 +48,11 @@ def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Sess
 def _why_never_edited(session: Session, is_mostly_other_bytes: bool) -> str:
     if format := unknown_format(session):
         return f"it has {format}, which we do not know"
-    return "most of its bytes are no records" if is_mostly_other_bytes else ""
+    return "most of its bytes are not records" if is_mostly_other_bytes else ""
 
 
 def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
+    """The agent and the bytes of each session in the file, without reading the sessions yet."""
     head = source.read(0, len(SQLITE_MAGIC))
     if head == SQLITE_MAGIC:
         yield from _in_database(path)
@@ -59,11 +62,11 @@ def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Orig
         yield from _in_archive(path, source)
     elif path.endswith(".sqlite"):
         return
-    elif identity := _live(path, source):
-        read_only = _why_not_a_backup(path) or identity.doubt
+    elif identity := _identify_live_session(path, source):
+        read_only = _read_only_if_backup(path) or identity.doubt
         yield identity.agent, Origin(path, source, read_only, is_zeroed=identity.is_zeroed)
     elif not (encoding := json.detect_encoding(head)).startswith("utf-8"):
-        yield from _in_wide_text(path, source, encoding)
+        yield from _in_utf16_or_utf32(path, source, encoding)
 
 
 def _in_database(path: str) -> Iterator[tuple[Agent[Any], Origin]]:
@@ -72,20 +75,21 @@ def _in_database(path: str) -> Iterator[tuple[Agent[Any], Origin]]:
             yield from ((agent, origin) for origin in agent.sessions_in_database(path))
 
 
-def _live(path: str, source: Source) -> Identity | None:
+def _identify_live_session(path: str, source: Source) -> Identity | None:
+    """None also for an archive or a copy that an agent keeps beside its sessions."""
     identity = identify(sample_of(path, source))
     return None if not identity or identity.agent.home.is_side_file(path) else identity
 
 
-def _why_not_a_backup(path: str) -> str:
+def _read_only_if_backup(path: str) -> str:
     name = os.path.realpath(path) if os.path.islink(path) else path
     return "it is a backup, which repair never edits; `rescue` makes a session of it" if backups.is_ours(name) else ""
 
 
-def _in_wide_text(path: str, source: Source, encoding: str) -> Iterator[tuple[Agent[Any], Origin]]:
-    """A session saved as UTF-16 or UTF-32: no client reads it, so it loads as empty."""
+def _in_utf16_or_utf32(path: str, source: Source, encoding: str) -> Iterator[tuple[Agent[Any], Origin]]:
+    """No client reads these encodings, so such a session is given as an empty one."""
     text = source.read(0, BLOCK).decode(encoding, errors="replace").encode()
-    if text.strip() and (identity := _live(path, FileSource(BytesIO(text)))):
+    if text.strip() and (identity := _identify_live_session(path, FileSource(BytesIO(text)))):
         yield identity.agent, Origin(path, FileSource(BytesIO()), "the file is not UTF-8", encoding[:6].upper())
 
 
@@ -93,7 +97,7 @@ def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Ori
     from ..storage.compressed import open_unpacked
 
     with open_unpacked(source, BLOCK) as beginning:  # It may be a large data set, which is not worth unpacking.
-        if not (identity := _live(path, beginning)):
+        if not (identity := _identify_live_session(path, beginning)):
             return
     limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO * source.size)
     with open_unpacked(source, limit) as lines:
