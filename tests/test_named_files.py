@@ -64,9 +64,9 @@ def test_skip_others_excuses_neither_a_missing_file_nor_a_copy_that_was_not_writ
 
 
 @pytest.mark.parametrize("job", [transcript_doctor.scan, transcript_doctor.repair])
-def test_python_does_the_same(job):
+def test_python_does_the_same_if_asked_to(job):
     other = write("events.jsonl", EVENTS)
-    failed, skipped = job(other), job(other, skip_others=True)
+    failed, skipped = job(other, skip_others=False), job(other)
     assert (failed.ok, [failure.path for failure in failed.failures], failed.skipped) == (False, [str(other)], 0)
     assert (skipped.ok, skipped.skipped) == (True, 1)
 

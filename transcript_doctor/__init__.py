@@ -23,7 +23,7 @@ def scan(
     strict: bool = False,
     client: str | None = None,
     config: str | os.PathLike[str] | None = None,
-    skip_others: bool = False,
+    skip_others: bool = True,
 ) -> Report:
     """Check files and folders. No configuration file is read but `config`."""
     from .commands.scan import scan as scan_paths
@@ -45,7 +45,7 @@ def repair(
     output: str | os.PathLike[str] | None = None,
     backup: bool = True,
     config: str | os.PathLike[str] | None = None,
-    skip_others: bool = False,
+    skip_others: bool = True,
 ) -> Report:
     """Repair files and folders, as `transcript-doctor repair` does."""
     from .commands.repair import Options
