@@ -71,7 +71,7 @@ def _require_version(client: str | None) -> None:
 
 
 def load(path: str | None) -> Settings:
-    """Read the settings from the given file, or else from the nearest `pyproject.toml` at or above the working folder."""
+    """Read the given file, or else the nearest `pyproject.toml` at or above the working folder."""
     found = path or _nearest_pyproject()
     try:
         return _read(found, was_named=path is not None) if found else Settings()
