@@ -60,6 +60,4 @@ def _configure(install: bool, repair: bool) -> None:
         print(f"Removed the hook from {path}" if changed else f"There is no hook of ours in {path}")
         return
     print(f"Installed the hook in {path}" if changed else f"The hook is already in {path}")
-    print(
-        f"It warns when a resume loses messages{', and repairs on resume and at exit' if repair else ''}."
-    )
+    print(f"It warns when a resume loses messages{', and repairs on resume and at exit' if repair else ''}.")
