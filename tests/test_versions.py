@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import FIXTURES, names, run, write
+from support import FIXTURES, names, report, run, write
 
 TORN = b'{"type":"mess\n'
 
@@ -55,6 +55,12 @@ def test_an_unknown_format_is_noted_and_never_edited(name, key, value, words):
     damaged = b"\xef\xbb\xbf" + data if name.endswith(".json") else data + TORN
     assert words in said("repair", "--strict", "--unsafe", path := write(name, damaged))
     assert (path.read_bytes(), names()) == (damaged, [name])
+
+
+def test_json_and_a_rescue_have_the_note_too():
+    path = write("s.jsonl", healthy_with("pi.jsonl", "version", "9"))
+    assert "format version 9" in report("scan", path)["files"][0]["caveats"][0]
+    assert "format version 9" in said("rescue", path)
 
 
 def test_known_formats_and_releases_get_no_note():

@@ -49,7 +49,7 @@ def version_notes(session: Session) -> list[str]:
     if format := unknown_format(session):
         notes.append(
             f"this file of {agent.name} has {format}, which we do not know; "
-            "it is judged as the newest format that was tested, and repair never edits it"
+            "it is judged as the newest format that was tested"
         )
     return notes
 

@@ -12,6 +12,7 @@ from uuid import uuid4
 from ..adapter.abilities import WritesNewSessions
 from ..adapter.agent import Agent
 from ..adapter.rescue import Draft, NewSession
+from ..adapter.versions import version_notes
 from ..collector import collector_paused
 from ..core.entry import MESSAGES
 from ..core.session import Origin, Session
@@ -89,7 +90,7 @@ def _prepare(
         messages=sum(row.kind in MESSAGES for row in draft.rows),
         size=source.size,
         resume=new.resume,
-        notes=[*notes, *new.notes],
+        notes=[*version_notes(session), *notes, *new.notes],
         written=not options.dry_run,
     )
     return agent, new._replace(lines=()), source, wanted, rescued

@@ -26,7 +26,7 @@ class Origin:
     source: Source
     read_only: str = ""  # why repair never writes here
     encoding: str = ""  # set if it is not UTF-8, and then `source` is empty
-    is_zeroed: bool = False  # the file begins with NUL bytes, and no record was found near its beginning
+    is_wiped: bool = False  # the file's beginning is lost, and no whole record was found after it
     key: str | None = None  # which session of a database; None in a file of its own
     row_numbers: Sequence[int] = ()  # in a database, the number of each line's row
 

@@ -14,7 +14,7 @@ CHECKS: list[Check[Any]] = [
     lines.lone_surrogates,
     stranded.stranded_lines,
     files.other_encoding,
-    files.zeroed_file,
+    files.wiped_file,
     files.byte_order_mark,
     files.empty_with_tokens,
     separators.line_separators,

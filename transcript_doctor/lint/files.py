@@ -14,7 +14,7 @@ from ..storage import salvage
 from .rule import Fault, Layer, Rule, error_if
 
 NOT_UTF8 = Rule("not-utf8", Layer.FILE)
-ZEROED_FILE = Rule("zeroed-file", Layer.FILE)
+WIPED_FILE = Rule("wiped-file", Layer.FILE)
 BYTE_ORDER_MARK = Rule("byte-order-mark", Layer.BYTES)
 EMPTY_WITH_TOKENS = Rule("empty-with-tokens", Layer.RECORDS)
 
@@ -26,12 +26,10 @@ def other_encoding(session: Session, analysis: Analysis) -> Iterator[Fault]:
         yield Fault("error", 1, message)
 
 
-@ZEROED_FILE.check(Session)
-def zeroed_file(session: Session, analysis: Analysis) -> Iterator[Fault]:
-    if session.origin.is_zeroed and all(row in session.stand_ins for row in session.entries):
-        message = (
-            "NUL bytes have taken the place of every record, as after a power cut; this file cannot give them back"
-        )
+@WIPED_FILE.check(Session)
+def wiped_file(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if session.origin.is_wiped and all(row in session.stand_ins for row in session.entries):
+        message = "no record is left in this file, only NUL bytes or fragments, as after a power cut"
         yield Fault("error", 1, message, way_out=["export"])
 
 

@@ -71,6 +71,8 @@ def _file(file: FileReport) -> Record:
         document["session"] = file.session
     document["messages"] = {"intended": file.intended, "resumed": file.resumed}
     document["findings"] = [_finding(finding) for finding in file.findings]
+    if file.caveats:
+        document["caveats"] = list(file.caveats)
     if repair := file.repair:
         document["repair"] = {
             "written": repair.written and readable(repair.written),

@@ -24,7 +24,7 @@ _LAST_BYTES = 16 << 10  # The last record is looked for in this much of the file
 class Identity(NamedTuple):
     agent: Agent[Any]
     doubt: str = ""  # the reason that repair must not edit the file; empty if repair may
-    is_zeroed: bool = False
+    is_wiped: bool = False  # as in `Origin`
 
 
 def sample_of(path: str, source: Source) -> Sample:
@@ -41,8 +41,9 @@ def identify(sample: Sample) -> Identity | None:
     # A fork's files also match the format that it was forked from, and then the fork wins.
     forked = {agent.fork_of for agent in rivals}
     rivals = [agent for agent in rivals if agent.format not in forked]
-    if not records and sample.is_zeroed():  # Removing the NULs would leave an empty file that passes for healthy.
-        return Identity(registry.agent_for(rivals[0].format), "it is zeroed, so repair never edits it", is_zeroed=True)
+    if not records and sample.is_wiped():
+        # Removing the NULs and fragments would leave an empty file that passes for healthy.
+        return Identity(registry.agent_for(rivals[0].format), "it holds no record, so repair never edits it", True)
     if len(rivals) > 1:
         likeliest = max(rivals, key=lambda agent: sum(map(agent.match, records)))
         names = " and ".join(agent.name for agent in rivals)

@@ -64,7 +64,7 @@ def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Orig
         return
     elif identity := _identify_live_session(path, source):
         read_only = _read_only_if_backup(path) or identity.doubt
-        yield identity.agent, Origin(path, source, read_only, is_zeroed=identity.is_zeroed)
+        yield identity.agent, Origin(path, source, read_only, is_wiped=identity.is_wiped)
     elif not (encoding := json.detect_encoding(head)).startswith("utf-8"):
         yield from _in_utf16_or_utf32(path, source, encoding)
 
@@ -107,5 +107,5 @@ def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Ori
             raise DoctorError("not checked: it unpacks to more lines than it has bytes, so they cannot be records")
         yield (
             identity.agent,
-            Origin(path, lines, "repair does not write compressed files", is_zeroed=identity.is_zeroed),
+            Origin(path, lines, "repair does not write compressed files", is_wiped=identity.is_wiped),
         )

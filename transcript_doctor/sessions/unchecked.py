@@ -39,8 +39,8 @@ def _by_content(path: str, source: Source) -> str:
         if identity.agent.home.is_side_file(path):
             return f"it is an archive or a copy that {identity.agent.name} keeps, and not a live session"
         return f"it holds records of {identity.agent.name}, but most of its lines are other text"
-    if sample.is_zeroed():
-        return "it begins with NUL bytes and holds no record, and its name is not that of a session"
+    if sample.is_wiped():
+        return "it holds only NUL bytes or fragments, and its name is not that of a session"
     if sample.is_document():
         return "it is not a session document of a supported agent"
     if next(sample.head(), None) is not None:

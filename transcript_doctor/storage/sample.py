@@ -10,6 +10,7 @@ import orjson
 
 from ..values import Record
 from .lines import end_of_line, read_rows
+from .remains import foreign_lines
 from .salvage import BadLine
 from .source import BLOCK, Source, SplicedSource
 
@@ -63,14 +64,18 @@ class Sample:
         is_small = self.source.size <= BLOCK
         return self._is_named_as_log() and is_small and not self.source.read(0, BLOCK).removeprefix(BOM_UTF8).strip()
 
-    def is_zeroed(self) -> bool:
-        """Whether the file begins with NUL bytes, as a power cut leaves them, and shows no record after them."""
-        opening = self.source.read(0, 64).removeprefix(BOM_UTF8).strip()[:_ZEROED]
-        return bool(opening) and not opening.strip(b"\0") and next(self.head(), None) is None
+    def is_wiped(self) -> bool:
+        """Whether NUL bytes, or the end of a row, stand where the file should begin, and no record follows them."""
+        head = self.source.read(0, BLOCK).removeprefix(BOM_UTF8).strip()
+        if not head or head.startswith(b"{"):
+            return False
+        is_zeroed = not head[:_ZEROED].strip(b"\0")
+        is_end_of_a_row = self._is_named_as_log() and head.rstrip(b"\0\r\n").endswith(b"}") and not foreign_lines(head)
+        return (is_zeroed or is_end_of_a_row) and next(self.head(), None) is None
 
-    def is_blank_or_zeroed_log(self) -> bool:
+    def is_blank_or_wiped_log(self) -> bool:
         """Whether only the name and the place of this JSON lines file can tell which agent wrote it."""
-        return self.is_blank_log() or (self._is_named_as_log() and self.is_zeroed())
+        return self.is_blank_log() or (self._is_named_as_log() and self.is_wiped())
 
     def _is_named_as_log(self) -> bool:
         return self.path.removesuffix(".zst").endswith(".jsonl")

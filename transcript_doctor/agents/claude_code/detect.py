@@ -52,8 +52,8 @@ class ClaudeDetector(Detector, HasVersions):
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records and sample.is_blank_log():  # the likeliest owner of an empty file
             return Match.WEAK
-        # A zeroed file is an error, so it takes more to call it a session.
-        if not records and _is_placed_as_session(sample.path) and sample.is_blank_or_zeroed_log():
+        # A wiped file is an error, so it takes more to call it a session.
+        if not records and _is_placed_as_session(sample.path) and sample.is_blank_or_wiped_log():
             return Match.WEAK
         return super().recognise(sample, records)
 

@@ -34,7 +34,7 @@ class CodexDetector(Detector, HasVersions):
         return {"history mode": session.header.payload.get("history_mode")}
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and sample.is_blank_or_zeroed_log():
+        if not records and sample.is_blank_or_wiped_log():
             return Match.SURE if os.path.basename(sample.path).startswith("rollout-") else Match.NONE
         return super().recognise(sample, records)
 

@@ -53,7 +53,7 @@ class CopilotDetector(Detector, HasVersions):
             not records
             and os.path.basename(sample.path) == EVENTS
             and id_in_path(sample.path)
-            and sample.is_blank_or_zeroed_log()
+            and sample.is_blank_or_wiped_log()
         ):
             return Match.SURE
         if (match := super().recognise(sample, records)) == Match.NONE:

@@ -52,7 +52,7 @@ class GeminiDetector(Detector, HasVersions):
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records:
-            if suffix_of(sample.path) and (sample.is_blank_log() or sample.is_zeroed()):
+            if suffix_of(sample.path) and (sample.is_blank_log() or sample.is_wiped()):
                 return Match.SURE
             head = sample.source.read(0, _PEEK)
             if DOCUMENT.match(head) or (sample.path.endswith(".json") and _ONE_LINE_DOCUMENT.match(head)):

@@ -21,7 +21,7 @@ class OpenClawDetector(PiDetector):
     database_name = DATABASE_NAME
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and sample.is_blank_or_zeroed_log():
+        if not records and sample.is_blank_or_wiped_log():
             return Match.SURE if side_files.is_home_of(sample.path) else Match.NONE
         if (match := super().recognise(sample, records)) == Match.NONE or side_files.is_home_of(sample.path):
             return match

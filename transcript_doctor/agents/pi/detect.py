@@ -56,7 +56,7 @@ class PiDetector(Detector, HasVersions):
         return {"format version": session.header.get("version")}
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and _SESSION_NAME.fullmatch(os.path.basename(sample.path)) and sample.is_blank_or_zeroed_log():
+        if not records and _SESSION_NAME.fullmatch(os.path.basename(sample.path)) and sample.is_blank_or_wiped_log():
             return Match.SURE
         # Agents that took pi's rows begin with a header of their own, and ours must not go on top of it.
         if records and not self.is_row(records[0]) and all(record.get("type") != "session" for record in records):

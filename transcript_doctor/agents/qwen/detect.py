@@ -28,7 +28,7 @@ class QwenDetector(Detector, HasVersions):
         return "uuid" in record and "parentUuid" in record
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and is_in_chats(sample.path) and sample.is_blank_or_zeroed_log():
+        if not records and is_in_chats(sample.path) and sample.is_blank_or_wiped_log():
             return Match.SURE
         return super().recognise(sample, records)
 

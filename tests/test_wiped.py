@@ -1,4 +1,4 @@
-"""A session that a power cut turned into NUL bytes is reported, listed and left as it is."""
+"""A session with no record left, as after a power cut, is reported, listed and left as it is."""
 
 import pytest
 from support import PLAIN, findings, names, report, run, write
@@ -22,11 +22,20 @@ PLACES = [
 def test_it_is_damaged_and_listed_and_never_edited(format, place, data, scratch_home):
     path = write(scratch_home / place, data)
     (file,) = report("scan")["files"]
-    assert (file["format"], findings(path)) == (format, ["1 error zeroed-file no-fix"])
+    assert (file["format"], findings(path)) == (format, ["1 error wiped-file no-fix"])
     assert [session["format"] for session in report("list")["sessions"]] == [format]
     assert run("export", ID[:8]).exit_code == run("show", ID[:8]).exit_code == 0
     assert run("repair", "--unsafe", path).exit_code == 1
     assert (path.read_bytes(), names(path.parent)) == (data, [path.name])
+
+
+@pytest.mark.parametrize(("format", "place"), [each for each in PLACES if each[1].endswith(".jsonl")])
+def test_so_is_a_session_of_which_only_the_end_of_a_row_is_left(format, place, scratch_home):
+    path = write(scratch_home / place, data := b'the coupon twice"}]},"version":"1"}\n')
+    assert [file["format"] for file in report("scan")["files"]] == [format]
+    assert findings(path) == ["1 error wiped-file no-fix"]
+    assert (run("repair", "--unsafe", path).exit_code, path.read_bytes()) == (1, data)
+    assert report("scan", write(path, "Call the bank.\n"))["files"] == []
 
 
 def test_export_gives_what_it_gives_for_an_empty_file(scratch_home):
@@ -35,11 +44,11 @@ def test_export_gives_what_it_gives_for_an_empty_file(scratch_home):
     assert [message["text"] for message in zeroed["messages"]] == ["Fix the coupon"] and zeroed == empty
 
 
-def test_a_zeroed_file_that_nothing_marks_as_a_session_is_another_programs():
+def test_a_wiped_file_that_nothing_marks_as_a_session_is_another_programs():
     write("s.jsonl", PLAIN)
     other = write("train.jsonl", bytes(900))
     assert run("scan", ".").exit_code == 0
-    assert "begins with NUL bytes" in run("scan", other).stderr
+    assert "only NUL bytes" in run("scan", other).stderr
 
 
 def test_records_behind_the_nuls_are_still_repaired():
