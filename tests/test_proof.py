@@ -497,7 +497,7 @@ def test_a_fix_that_brings_out_another_error_is_withheld(monkeypatch):
         return not file.analysis.session.bad_lines and file.append(TITLE[:30])
 
     done = planned(monkeypatch, File(PLAIN), wrong_tip=tear_a_title)
-    assert not done.steps and "bring out torn-line" in done.withheld
+    assert not done.steps and "cause torn-line" in done.withheld
 
 
 def test_a_fix_that_never_settles_is_withheld(monkeypatch):

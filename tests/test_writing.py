@@ -278,7 +278,7 @@ def test_a_fix_that_would_bring_out_a_new_error_is_withheld():
     path = write("session.jsonl", broken)
     (file,) = report("repair", path)["files"]
     assert file["repair"]["notes"] == [
-        "the repair was withheld: it would bring out unsigned-thinking, which needs --unsafe"
+        "the repair was withheld: it would cause unsigned-thinking, which needs --unsafe"
     ]
     assert path.read_bytes() == broken
     assert run("repair", "--unsafe", path).exit_code == 0

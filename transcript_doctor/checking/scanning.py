@@ -6,6 +6,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 
 from ..adapter.versions import version_notes
@@ -58,8 +59,8 @@ def _nearest_name(path: str) -> str:
     return "".join(f"; did you mean {os.path.join(folder, near)}?" for near in get_close_matches(name, others, 1, 0.8))
 
 
-def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> FileReport:
-    session, found = analysis.session, findings(analysis, faults, settings)
+def describe(analysis: Analysis, faults: list[Fault], settings: Settings, rehearse: bool = True) -> FileReport:
+    session, found = analysis.session, findings(analysis, faults, settings, rehearse)
     about = describe_session(analysis) if found else _UNDESCRIBED
     return FileReport(
         path=session.path,
@@ -75,7 +76,12 @@ def describe(analysis: Analysis, faults: list[Fault], settings: Settings) -> Fil
     )
 
 
-def findings(analysis: Analysis, faults: list[Fault], settings: Settings) -> tuple[Finding, ...]:
+def findings(analysis: Analysis, faults: list[Fault], settings: Settings, rehearse: bool = True) -> tuple[Finding, ...]:
+    """A caller that has just planned the repair, and had no fix withheld, can spare the rehearsal of the safe fixes."""
+    if rehearse and any(fault.fix for fault in faults):
+        from ..planning.rehearsal import as_rehearsed  # the planner is too slow to import for a healthy scan
+
+        faults = as_rehearsed(analysis, faults, partial(is_due, settings, analysis.session.path))
     groups: dict[tuple[object, ...], list[Fault]] = {}
     for fault in faults:
         groups.setdefault((fault.rule, fault.severity, fault.fix and fault.fix.safe), []).append(fault)
@@ -86,6 +92,11 @@ def findings(analysis: Analysis, faults: list[Fault], settings: Settings) -> tup
             found += [_finding(analysis, fault) for fault in group[:MAX_FINDINGS]]
             found[-1] = found[-1]._replace(occurrences=max(1, len(group) - MAX_FINDINGS + 1))
     return tuple(sorted(found, key=lambda finding: (finding.line, finding.rule)))
+
+
+def is_due(settings: Settings, path: str, fault: Fault) -> bool:
+    """Whether a repair with these settings is to fix the fault, provided that its fix is allowed."""
+    return (settings.strict or fault.severity == "error") and settings.reports(fault.rule, path)
 
 
 def _finding(analysis: Analysis, fault: Fault) -> Finding:

@@ -16,7 +16,7 @@ from ..checking.config import Settings
 from ..checking.in_use import idle_client_notes, refuse_if_in_use
 from ..checking.results import FileReport, Outcome, Repair, Report
 from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
-from ..checking.scanning import describe, each_session, findings
+from ..checking.scanning import describe, each_session, findings, is_due
 from ..core.fix import Fix
 from ..core.session import Session
 from ..errors import DoctorError, Failure, reason
@@ -68,23 +68,23 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
 
     def wanted(fault: Fault) -> bool:
         allowed = options.unsafe or (fault.fix is not None and fault.fix.safe)
-        return allowed and (settings.strict or fault.severity == "error") and settings.reports(fault.rule, path)
+        return allowed and is_due(settings, path, fault)
 
     def repair(session: Session, source: OpenFile) -> FileReport:
         read_only = session.origin.read_only
         tip = resolve_tip(session, options.tip) if options.tip is not None and not read_only else None
         analysis = Analysis(session, settings.client, tip)
         faults = diagnose(analysis)
-        report = describe(analysis, faults, settings)
+        plan = Plan(analysis, faults) if read_only else plan_repair(analysis, faults, wanted)
+        report = describe(analysis, faults, settings, rehearse=bool(plan.withheld))
         # With --output, a plain file that we may not edit is copied unchanged, like a file with nothing to fix.
         if read_only and not (options.output and session.source == source):
             if options.output:
                 refusals.append(f"no copy was written: {read_only}")
             return report
-        plan = Plan(analysis, faults) if read_only else plan_repair(analysis, faults, wanted)
         if plan.steps and not options.output:
             plan = _with_last_use_renewed(plan)
-        after, remaining = plan.analysis, findings(plan.analysis, plan.faults, settings)
+        after, remaining = plan.analysis, findings(plan.analysis, plan.faults, settings, rehearse=bool(plan.withheld))
         notes = (*plan.exceptions, *filter(None, [plan.withheld, read_only]))
         done = Repair(len(after.messages), after.resumed, remaining, tuple(plan.steps), notes=notes)
         done = done._replace(resumed_today=len(after.messages) - len(after.newest.lost))

@@ -102,10 +102,14 @@ def _fault(analysis: Analysis, start: WrongStart, losses: list[Loss], lost: int)
     if start.row and tip:
         message = f"{who} resumes from a late {tip.kind} row (line {tip.line}), {instead}"
         relinking = steering_fix(analysis, losses, analysis.editor.relink(start.row, end))
-        return Fault("error", start.row.line, message, relinking, real)
+        return Fault("error", start.row.line, message + _guess(relinking), relinking, real)
     message = f"{who} resumes from {f'line {tip.line}' if tip else 'no row'}, {instead}"
     fix = None if end.flags & STAND_IN else steering_fix(analysis, losses, analysis.editor.retip(end))
-    return Fault("error", (tip or end).line, message, fix, real)
+    return Fault("error", (tip or end).line, message + _guess(fix), fix, real)
+
+
+def _guess(fix: Fix | None) -> str:
+    return "; the fix would guess that what is resumed now was left on purpose" if fix and not fix.safe else ""
 
 
 def steering_fix(analysis: Analysis, losses: list[Loss], edits: list[Edit]) -> Fix:

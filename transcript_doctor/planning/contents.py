@@ -30,7 +30,7 @@ Words = tuple[tuple[str, str, object], ...]  # for each block: its role, the too
 
 
 class Objection(Exception):
-    """Why new bytes would be worse than the old ones. The message completes "it would"."""
+    """Says why the new bytes would be worse than the old ones. The message completes the words "it would"."""
 
 
 def words(session: Session, row: Entry, *, with_calls: bool = True) -> Words:
@@ -54,7 +54,10 @@ def _content(block: Block, record: Record) -> object:
 
 
 class Round:
-    """`successors` maps each old row that is still in the file to its new self. Making one raises `Objection`."""
+    """Checks one round of edits as it is constructed, and raises `Objection` if the round does harm.
+
+    `successors` maps each old row that is still in the file to the same row in the new reading.
+    """
 
     def __init__(self, old: Session, new: Session, splices: list[Splice], fixes: list[Fix]) -> None:
         self.old, self.new, self.splices, self.fixes = old, new, splices, fixes
@@ -72,7 +75,9 @@ class Round:
         self._account_for_other_bytes([row for row, _ in edited])
 
     def _follow_untouched(self) -> list[tuple[Entry, int | None]]:
-        """Returns the other rows, each with the offset at which it should now begin, if it has one."""
+        """Match the rows that no edit touches. Returns the other rows, each with its expected new offset, if it has
+        one.
+        """
         splices, edited = self.splices, []
         shift = at = 0
         for row in self.old.entries:
@@ -92,7 +97,7 @@ class Round:
         return edited
 
     def _follow_edited(self, edited: list[tuple[Entry, int | None]]) -> list[Entry]:
-        """Rows that are where they were. Returns the others."""
+        """Match the edited rows that have kept their place. Returns the other rows."""
         displaced = []
         for row, start in edited:
             successor = None if start is None else self._unclaimed.get(start)
@@ -103,7 +108,7 @@ class Round:
         return displaced
 
     def _follow_moved(self, displaced: list[Entry]) -> list[Entry]:
-        """Rows that now stand elsewhere. Returns those that stand nowhere."""
+        """Match the rows that now stand elsewhere, by their content. Returns the rows that are gone."""
         candidates: dict[Words, dict[str, Entry]] = {}
         for row in self._unclaimed.values():
             candidates.setdefault(words(self.new, row), {}).setdefault(row.id, row)
@@ -117,6 +122,7 @@ class Round:
         return gone
 
     def _may_rewrite(self, row: Entry, successor: Entry) -> bool:
+        """Whether a fix declared the change. A safe fix may change tool calls, but no other text of a message."""
         if row not in self._declared:
             return False
         if not self._declared[row] or not _is_conversation(row):
@@ -152,7 +158,7 @@ class Round:
                 raise Objection("add a row that the file did not hold")
 
     def _account_for_other_bytes(self, edited: list[Entry]) -> None:
-        """Between the rows lie headers, metadata and damage."""
+        """Check what the edits take from between the rows, where headers, metadata and damage lie."""
         old, new, shift = self.old, self.new, 0
         for start, end, data in self.splices:
             spans = (old.source.read(*span) for span in _outside(edited, start, end))
@@ -167,6 +173,7 @@ class Round:
             shift += len(data) - (end - start)
 
     def _waives(self, waiver: Waiver, unsafely: bool) -> bool:
+        """Whether a fix declares this exception. If `unsafely`, only a fix that calls itself unsafe counts."""
         return (waiver, False) in self._waivers or (not unsafely and (waiver, True) in self._waivers)
 
     @cached_property
@@ -179,7 +186,7 @@ def _is_conversation(row: Entry) -> bool:
 
 
 def _legible(said: Words) -> Words:
-    """Less the marks that stand for bytes which were not Unicode."""
+    """The words without the two characters that stand for bytes which were not Unicode."""
     return tuple(
         (role, tool, re.sub("[?\ufffd]", "", text) if isinstance(text, str) else text) for role, tool, text in said
     )

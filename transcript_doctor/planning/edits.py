@@ -1,4 +1,4 @@
-"""From fixes to the byte splices that carry them out, and the steps that the user is told of."""
+"""Turn fixes into byte splices, and into the steps that the report shows."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..storage.source import Splice
 
 
 class Step(NamedTuple):
-    """One edit. The line is that of the file as the earlier rounds of edits left it."""
+    """One edit, as the report shows it. `line` counts in the file as the earlier rounds of edits left it."""
 
     rule: str
     line: int
@@ -25,7 +25,7 @@ class Step(NamedTuple):
 
 
 def splices_for(analysis: Analysis, fixes: list[tuple[str, Fix]]) -> tuple[list[Splice], list[Step]]:
-    """`fixes` holds each fix with the id of its rule."""
+    """The splices that carry out the fixes, and their steps. `fixes` holds each fix with the id of its rule."""
     removed = {row: rule for rule, fix in fixes for row in fix.removes}
     steps: list[Step] = []
     by_span: dict[tuple[int, int], list[tuple[Edit, int]]] = {}  # each edit, with the number of its step
@@ -54,7 +54,7 @@ def splices_for(analysis: Analysis, fixes: list[tuple[str, Fix]]) -> tuple[list[
 
 
 def _removed(old: bytes, new: bytes, ends_the_file: bool) -> tuple[int, int]:
-    """Lines and bytes, less those that were added. Bytes that were no record count in full, whatever replaces them."""
+    """How many lines and bytes an edit removes on balance. Overwritten bytes that were no record count in full."""
     lines = old.count(b"\n") - new.count(b"\n")
     if ends_the_file and old and not new and not old.endswith(b"\n"):
         lines += 1
@@ -74,7 +74,7 @@ def _removals(analysis: Analysis, removed: dict[Entry, str]) -> Iterator[tuple[s
         relink = analysis.history.relinks.get(row) if row.flags & NAMELESS else None
         parent = relink.parent if relink else None if row in rejected else graph.by_id.get(row.parent or "")
         heirs[row.id] = heirs.get(parent.id) if parent and parent.id in by_id else parent
-        if not row.flags & STAND_IN:  # whose bytes go with the bad line around them
+        if not row.flags & STAND_IN:  # a stand-in's bytes are removed with its bad line
             yield from ((removed[row], edit) for edit in editor.remove(row, "remove the row"))
     for row in analysis.session.entries:
         if row.parent in by_id and row not in removed:

@@ -1,4 +1,4 @@
-"""Work out the fullest repair that can be proved, in memory."""
+"""Work out, in memory, the fullest repair that the proof accepts."""
 
 from __future__ import annotations
 
@@ -23,43 +23,51 @@ Wanted = Callable[[Fault], bool]
 
 @dataclass
 class Plan:
-    analysis: Analysis  # of the bytes as they would be
+    analysis: Analysis  # of the file as the steps would leave it
     faults: list[Fault]
     steps: list[Step] = field(default_factory=list)
-    exceptions: list[str] = field(default_factory=list)  # to the proof, as its fixes declared them
-    withheld: str = ""  # why a fix that was wanted is not in the plan
+    exceptions: list[str] = field(default_factory=list)  # the exceptions to the proof that the fixes declared
+    objection: str = ""  # the harm for which a wanted fix was left out; it completes "it would"
+    refused: str = "the repair"  # what was left out, in words
     proof: Proof | None = None
+
+    @property
+    def withheld(self) -> str:
+        """A sentence that says what was left out and why; empty if nothing was."""
+        return f"{self.refused} was withheld: it would {self.objection}" if self.objection else ""
 
 
 def plan_repair(analysis: Analysis, faults: list[Fault], wanted: Wanted) -> Plan:
-    """At worst it has no steps. Planning again on its result never finds more."""
+    """The plan may have no steps. Planning again on its result never finds more steps."""
     plan = _fullest(analysis, faults, wanted)
-    # A part is no gain if it would let a second repair do what the proof has refused to this one.
+    # A partial repair is dropped if a second repair could then make the very edit that the proof has just refused.
     if plan.withheld and plan.steps and _fullest(plan.analysis, plan.faults, wanted).steps:
-        return Plan(analysis, faults, withheld=plan.withheld)
+        return Plan(analysis, faults, objection=plan.objection, refused=plan.refused)
     return plan
 
 
 def _fullest(analysis: Analysis, faults: list[Fault], wanted: Wanted) -> Plan:
+    """Try all the fixes together. If the proof objects, leave out the fixes of one rule at a time."""
     done = Plan(analysis, faults)
     for _ in range(MAX_ROUNDS):
         attempt = _attempt(done, wanted)
         if not attempt.withheld:
             return attempt
-        objection, rules = attempt.withheld, list(dict.fromkeys(step.rule for step in attempt.steps[len(done.steps) :]))
+        objection = attempt.objection
+        rules = list(dict.fromkeys(step.rule for step in attempt.steps[len(done.steps) :]))
         del attempt  # it holds a whole reading of the file
         # One bad fix must not cost the user the good ones.
         partials = (_attempt(done, wanted, left_out) for left_out in (rules[::-1] if len(rules) > 1 else ()))
         if not (partial := next((each for each in partials if not each.withheld and each.steps != done.steps), None)):
             what = f"the fix for {', '.join(rules)}" if done.steps else "the repair"
-            return replace(done, withheld=f"{what} was withheld: it would {objection}")
+            return replace(done, objection=objection, refused=what)
         done = partial
-    return Plan(analysis, faults, withheld="the repair was withheld: its fixes do not settle")
+    return Plan(analysis, faults, objection="never settle")
 
 
 def _attempt(start: Plan, wanted: Wanted, left_out: str = "") -> Plan:
     """Fix the earliest faulty layer, read the result, and repeat until nothing is left to fix."""
-    # Each attempt is proved against the original file, or two that pass one by one could do harm together.
+    # Each attempt is proved against the original file. Otherwise two harmless attempts could add up to harm.
     proof = copy(start.proof) if start.proof else Proof(start.analysis)
     state = Plan(start.analysis, start.faults, [*start.steps], [*start.exceptions], proof=proof)
     try:
@@ -73,11 +81,12 @@ def _attempt(start: Plan, wanted: Wanted, left_out: str = "") -> Plan:
             _apply(state, earliest, proof)
         raise Objection("never settle")
     except Objection as objection:
-        state.withheld = str(objection)
+        state.objection = str(objection)
         return state
 
 
 def _apply(state: Plan, fixes: list[tuple[str, Fix]], proof: Proof) -> None:
+    """Make one round of edits in memory, check that round, and put the new analysis and faults into `state`."""
     analysis, old = state.analysis, state.analysis.session
     splices, steps = splices_for(analysis, fixes)
     state.steps += steps or [Step(rule, 1, "") for rule, _ in fixes]
@@ -108,4 +117,4 @@ def _require_no_new_error(before: list[Fault], after: list[Fault], wanted: Wante
             for fault in new
         )
         rules = ", ".join(sorted({fault.rule for fault in new}))
-        raise Objection(f"bring out {rules}{', which needs --unsafe' if needs_unsafe else ''}")
+        raise Objection(f"cause {rules}{', which needs --unsafe' if needs_unsafe else ''}")

@@ -1,7 +1,7 @@
-"""The proof of a repair. Intended history is a guess, so nothing here asks for it.
+"""The proof of a repair. The intended history is a guess, so the proof never uses it.
 
-`contents` checks each round of edits. This checks the end result: what each client loads, against what it loaded and
-against the links of the old file as they are written.
+The module `contents` checks each round of edits. This module checks the end result: it compares what each client loads
+with what that client loaded before, and with the links of the old file as they are written.
 """
 
 from __future__ import annotations
@@ -21,11 +21,14 @@ from .contents import Objection, Round, words
 
 Link = tuple[Entry, Entry]  # two messages that load one after the other
 
-_NEARBY = 200  # rows of bookkeeping between two messages
+_NEARBY = 200  # the most rows of bookkeeping that are searched between two messages
 
 
 class Proof:
-    """`follow` and `conclude` raise `Objection`. They replace its parts and change none, so a shallow copy is apart."""
+    """`follow` and `conclude` raise `Objection` if the repair does harm.
+
+    Both methods rebind fields and never mutate them, so a shallow copy is independent.
+    """
 
     def __init__(self, before: Analysis) -> None:
         self.before = before
@@ -46,6 +49,7 @@ class Proof:
             self._now = {original: successors[row] for original, row in self._now.items() if row in successors}
 
     def conclude(self, after: Analysis) -> None:
+        """Check what each client loads from the repaired file."""
         if self._now is None:
             return
         originals = dict(zip(self._now.values(), self.before.counted(list(self._now)), strict=True))
@@ -55,7 +59,7 @@ class Proof:
         for client, old, new in zip(clients, self.before.resumed_by(clients), after.resumed_by(clients), strict=True):
             tip = originals.get(new.tip) if new.tip else None
             if tip and tip.flags & LATE:
-                tip = None  # it shows no choice of a branch
+                tip = None  # late bookkeeping does not show which branch the user chose
             if (old.rows, new.rows, tip) in checked:
                 continue
             checked.append((old.rows, new.rows, tip))
@@ -74,6 +78,7 @@ class Proof:
         return originals[successor] if successor else row
 
     def _compare(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> None:
+        """Compare what one client `had` loaded with what it `has` now. Both are given as rows of the old file."""
         messages = [row for row in has if row.kind in MESSAGES]
         was_loaded, is_loaded = set(had), set(has)
         if Waiver.UNLOADS not in self._waived and (lost := self._lost(had, has, tip)):
@@ -100,7 +105,7 @@ class Proof:
     # What may stop loading
 
     def _lost(self, had: list[Entry], has: list[Entry], tip: Entry | None) -> list[Entry]:
-        """What no longer loads, though no fix declared it and the old file had not summarised or forked from it."""
+        """The messages that stop loading, although no fix declared that and the old file had not left them behind."""
         was_loaded, is_loaded = set(had), set(has)
         if not (unloaded := [row for row in had if row not in is_loaded]):
             return []
@@ -144,7 +149,7 @@ class Proof:
     def _fork_of(
         self, row: Entry, line: set[Entry], known: dict[Entry, tuple[Entry | None, Entry]]
     ) -> tuple[Entry | None, Entry]:
-        """The row of the line that this one hangs from, and the first row of its branch."""
+        """The row of `line` from which this row's branch hangs, and the first row of that branch."""
         path = {row: None}
         while row not in known and (parent := self._parent(row)) and parent not in line and parent not in path:
             path[row := parent] = None
@@ -173,7 +178,7 @@ class Proof:
             raise Objection("load a message after one that is newer than it")
 
     def _adds_behind_a_bridge(self, messages: list[Entry], new_links: list[Link], was_loaded: set[Entry]) -> bool:
-        """Whether a client that jumps from a broken link to before a compaction now finds more there."""
+        """Whether a client that jumps from a broken link to rows before a compaction now loads more of those rows."""
         bridges = [link for link in new_links if was_loaded.issuperset(link) or link[1].flags & FRESH]
         gained = (row.start for row in messages if row not in was_loaded and row.id not in self.graph.kept_links)
         first_gained = min(gained, default=inf) if bridges else inf
@@ -184,7 +189,7 @@ class Proof:
         )
 
     def _revives(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
-        """Whether two prompts now load that the file gives as answers to one message, which is what a rewind leaves."""
+        """Whether two prompts now load that hang off the same message in the old file, as a rewind leaves them."""
         first_after: dict[str, Entry] = {}
         for prompt in sorted((row for row in messages if row.kind == PROMPT), key=by_position):
             message, between = self._message_above(prompt)
@@ -229,13 +234,13 @@ def _belong_together(earlier: Entry, later: Entry) -> bool:
 
 
 def _is_old_copy(earlier: Entry, later: Entry) -> bool:
-    """Whether the later message stands below the other and is older, as the only copy left of an earlier row is."""
+    """Whether `later` stands below `earlier` but is older, which suggests that it is a copy of an old row."""
     is_below = earlier.kind != RESULT and later.kind != SUMMARY and earlier.start < later.start
     return is_below and is_too_old(later, after=earlier)
 
 
 def _reorders(had: list[Entry], has: list[Entry], among: set[Entry]) -> bool:
-    """Whether two messages now load in an order that the old load, the lines and the links all lack."""
+    """Whether two messages now load in an order that differs from the old load, the lines and the links alike."""
     rank = {row: at for at, row in enumerate(dict.fromkeys(had))}
     return any(
         rank[earlier] > rank[later] and earlier.start > later.start and not _belong_together(earlier, later)

@@ -9,7 +9,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
-from ...adapter.abilities import input_tokens_of
+from ...analysis.history.evidence import falls_short
+from ...analysis.history.trail import TOO_FEW_TOKENS, Doubt
 from ...analysis.loss import Analysis
 from ...core.entry import HIDDEN, REPLY, RESULT, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
@@ -100,7 +101,7 @@ def broken_rewinds(session: GeminiSession, analysis: Analysis) -> Iterator[Fault
         row, target = broken.row, broken.target
         if not (cost := bisect_left(lost, row.start)):
             continue
-        is_sure = broken.is_proven or not (broken.is_one_of_several or _shrinks(analysis, broken))
+        doubt = _doubt_about(analysis, broken)
         if target:
             id = session.record(target).get("id")
             edits = analysis.editor.set_field(row, ("$rewindTo",), id, f"rewind to line {target.line}")
@@ -108,17 +109,22 @@ def broken_rewinds(session: GeminiSession, analysis: Analysis) -> Iterator[Fault
             edits = [Edit.of(row, "make the rewind drop nothing", partial(splice.remove, path=(), keys={"$rewindTo"}))]
         message = f"this rewind names a message that is not in the conversation, so it drops them all; {cut_off(cost)}"
         related = [Place(target, "the first message that it should drop")] if target else []
-        yield Fault(
-            "error", row.line, message, Fix(is_sure, edits, waivers=[] if is_sure else [Waiver.REVIVES]), related
-        )
+        if doubt:
+            guess = f"went back to line {target.line}" if target else "dropped nothing that is still in the file"
+            message += f"; the fix would guess that the rewind {guess}, but {doubt.reason}"
+        yield Fault("error", row.line, message, Fix(not doubt, edits, waivers=[doubt.risk] if doubt else []), related)
 
 
-def _shrinks(analysis: Analysis, broken: BrokenRewind) -> bool:
-    """Whether the next request was too small to hold what we take the rewind to keep."""
+def _doubt_about(analysis: Analysis, broken: BrokenRewind) -> Doubt | None:
+    """Why the rewind may have been meant to drop other messages than the reader takes it to."""
+    if broken.is_proven:
+        return None
+    if broken.is_one_of_several:
+        return Doubt(Waiver.REVIVES, "a prompt is missing in more than one place")
     replies = analysis.once(_replies)
     at = bisect_left(replies, broken.row.start, key=by_position)
-    tokens = partial(input_tokens_of, analysis.session)
-    return broken.kept is not None and at < len(replies) and 0 < tokens(replies[at]) < tokens(broken.kept)
+    following = replies[at] if at < len(replies) else None
+    return TOO_FEW_TOKENS if falls_short(analysis.session, broken.kept, following, []) else None
 
 
 def _replies(analysis: Analysis) -> list[Entry]:

@@ -1,0 +1,147 @@
+"""A link is safe only if the file bears it out, and an unsafe one says what it would guess."""
+
+import pytest
+import rollouts
+from pi_rows import HEADER, lines, message, row, talk
+from sketches import sketch
+from support import findings, report, resumed, run, write
+
+LONG = " ".join(["word"] * 300).encode()
+
+
+def verdict(path):
+    """The fix of the file's only error, and that error's message."""
+    (file,) = report("scan", path)["files"]
+    (error,) = (each for each in file["findings"] if each["severity"] == "error")
+    return error["fix"], error["message"]
+
+
+def two_turns(tokens, link="U3 <gone"):
+    return sketch(f"U1, A1 tokens=5000, U2, A2 tokens=5100, {link}, A3 tokens={tokens}")
+
+
+def with_output(data, tokens):
+    return data.replace(b'"input_tokens":5100', b'"input_tokens":5100,"output_tokens":%d' % tokens)
+
+
+@pytest.mark.parametrize(("tokens", "fix"), [(5200, "unsafe"), (5500, "safe")])
+@pytest.mark.parametrize(
+    "enlarge",
+    [
+        lambda data: data.replace(b'"text":"A2"', b'"text":"%s"' % LONG),
+        lambda data: data.replace(b'"content":"U3"', b'"content":"%s"' % LONG),
+        lambda data: with_output(data, 300),
+    ],
+    ids=["the words of the reply", "the words of the next prompt", "the output tokens of the reply"],
+)
+def test_the_next_request_must_cover(enlarge, tokens, fix):
+    assert verdict(write("s.jsonl", enlarge(two_turns(tokens))))[0] == fix
+
+
+def test_output_tokens_need_not_be_covered_if_they_went_into_thinking():
+    data = sketch("U1, K2 tokens=5100 reply=m, A2 tokens=5100 reply=m, U3 <gone, A3 tokens=5200")
+    assert verdict(write("s.jsonl", with_output(data, 300)))[0] == "safe"
+
+
+def test_a_cycle_needs_the_same_evidence():
+    assert verdict(write("s.jsonl", two_turns(5050, "U3 <A3")))[0] == "unsafe"
+    assert verdict(write("s.jsonl", two_turns(5200, "U3 <A3")))[0] == "safe"
+
+
+@pytest.mark.parametrize(("tokens", "fix"), [(5200, "unsafe"), (5500, "safe")])
+def test_a_stranded_reply_must_be_covered_too(tokens, fix):
+    data = sketch(f"U1, A1 tokens=5000, U2, A2 tokens=5100, U3 <U2, A3 tokens={tokens}")
+    assert verdict(write("s.jsonl", with_output(data, 300)))[0] == fix
+
+
+GUESSES = {
+    "too few input tokens": two_turns(5100),
+    "a prompt is lost": sketch("U1, A1, U2, A2, A3 <gone"),
+    "long enough for a rewind": sketch("U1, A1, U2, A2, U3 <gone time=90, A3 time=100"),
+    "run backwards": sketch("U1, A1, U2, A2, U3 <gone time=25, A3"),
+}
+
+
+@pytest.mark.parametrize(("reason", "data"), GUESSES.items(), ids=GUESSES)
+def test_an_unsafe_link_says_what_it_would_guess(reason, data):
+    fix, text = verdict(path := write("s.jsonl", data))
+    assert fix == "unsafe" and "would guess that the conversation went on from line 4, but" in text and reason in text
+    assert run("repair", path).exit_code == 1 and path.read_bytes() == data
+    assert run("repair", "--unsafe", path).exit_code == 0 and resumed(path)[:4] == ["U1", "A1", "U2", "A2"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "U1, A1, U2, A2, U3 <gone time=60, A3 time=70",
+        "U1, A1, U2, A2 <null time=900",
+        "U1, A1 tokens=5000, U2, A2 tokens=5100, A3 <gone tokens=5200 time=900",
+    ],
+    ids=["a usual pause", "no row is missing before the reply", "tokens outweigh the clock"],
+)
+def test_a_link_that_the_file_bears_out_is_safe(rows):
+    fix, text = verdict(write("s.jsonl", sketch(rows)))
+    assert fix == "safe" and "guess" not in text
+
+
+def test_a_torn_line_says_what_its_fix_would_guess():
+    data = sketch("U1, A1, U2, A2, U3, A3").splitlines(keepends=True)
+    data[4] = data[4][:10] + b"\n"
+    fix, text = verdict(write("s.jsonl", b"".join(data)))
+    assert fix == "unsafe" and "would guess that the conversation went on from line 4" in text
+
+
+def pi_turn(number, parent, tokens):
+    usage = {"input": tokens, "output": 5}
+    reply = message(number + 1, number, "assistant", f"Reply {number}", usage=usage)
+    return [message(number, parent, "user", f"Ask {number}"), reply]
+
+
+@pytest.mark.parametrize(("tokens", "fix"), [(9000, "unsafe"), (0, "unsafe"), (5050, "safe")])
+def test_nuls_may_have_been_the_header_of_another_pi_session(tokens, fix):
+    rows = [HEADER, *pi_turn(1, None, 5000), "\0" * 300 + '"modelId":"m"}', *pi_turn(4, 3, tokens)]
+    found, text = verdict(write("s.jsonl", lines(rows)))
+    assert found == fix and ("header of another session" in text) == (fix == "unsafe")
+
+
+@pytest.mark.parametrize(("type", "fix"), [("thinking_level_change", "unsafe"), ("label", "safe")])
+def test_the_rows_that_open_a_pi_session_show_a_lost_header(type, fix):
+    rows = [HEADER, *pi_turn(1, None, 5000), row(type, 4, 3), *pi_turn(5, 4, 5050)]
+    assert verdict(write("s.jsonl", lines(rows)))[0] == fix
+
+
+def test_no_safe_link_crosses_a_second_pi_header():
+    path = write("s.jsonl", data := lines([*talk(), HEADER | {"id": "other"}, *pi_turn(8, 7, 0)]))
+    assert findings(path) == ["9 warning dangling-parent unsafe-fix"]
+    run("repair", "--strict", path)
+    assert path.read_bytes() == data.encode()
+
+
+def joined_threads(first):
+    return b"".join([*first, *rollouts.legacy(*rollouts.turn(2), id=rollouts.FORK)])
+
+
+def test_numbering_the_rows_of_another_codex_thread_is_unsafe():
+    path = write("s.jsonl", data := joined_threads(rollouts.paginated(*rollouts.turn(1))))
+    assert findings(path) == ["8 error missing-ordinal unsafe-fix", "8 warning mixed-sessions no-fix"]
+    assert run("repair", path).exit_code == 1 and path.read_bytes() == data
+    assert resumed(report("rescue", path, "--before", 10)["path"]) == ["ask 1", "answer 1"]
+
+
+def test_no_other_safe_fix_makes_codex_load_two_threads():
+    first = rollouts.legacy(*rollouts.turn(1))
+    path = write("s.jsonl", data := joined_threads([first[0].replace(b'"originator"', b'"other"'), *first[1:]]))
+    assert findings(path)[0] == "1 error missing-header no-fix"
+    assert run("repair", path).exit_code == 1 and path.read_bytes() == data
+
+
+def test_the_header_that_a_codex_fork_repeats_is_no_other_thread():
+    assert (
+        findings(write("s.jsonl", b"".join(rollouts.legacy(rollouts.header(rollouts.FORK), *rollouts.turn(1))))) == []
+    )
+
+
+@pytest.mark.parametrize(("name", "finding"), [("shop", "wrong-tip safe-fix"), ("copy", "competing-tips no-fix")])
+def test_only_the_name_of_the_file_shows_which_of_two_sessions_to_resume(name, finding):
+    data = sketch("U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1")
+    assert findings(write(f"{name}.jsonl", data))[0] == f"2 error {finding}"
