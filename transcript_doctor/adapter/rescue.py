@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple
 
 import orjson
 
 from ..core.entry import Entry
 from ..storage import splice
-from ..storage.store import Change
 from ..values import Record
 from .loader import S
+
+if TYPE_CHECKING:  # A scan imports this module, and has no need of the code that writes.
+    from ..storage.store import Change
 
 
 @dataclass(frozen=True)
