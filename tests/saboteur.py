@@ -10,6 +10,8 @@ from transcript_doctor.cli import main
 from transcript_doctor.commands import repair  # noqa: F401  (so that imports are not counted)
 from transcript_doctor.storage import source, staging, store
 
+KILLED = 137
+
 action, steps_left = sys.argv[1], int(sys.argv[2])
 
 
@@ -20,7 +22,9 @@ def step():
         os.write(2, b"sabotaged\n")
         if action == "fail":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        os.kill(os.getpid(), signal.SIGINT if action == "interrupt" else signal.SIGKILL)
+        if action == "kill":
+            os._exit(KILLED)  # As with SIGKILL, nothing is cleaned up. This works on Windows too.
+        signal.raise_signal(signal.SIGINT)
 
 
 def sabotage(function):

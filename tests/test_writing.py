@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -12,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from support import BROKEN, PLAIN, ROOT, Case, names, report, run, spawn, write
+from support import BROKEN, PLAIN, ROOT, Case, names, posix_only, report, run, spawn, write
 
 from transcript_doctor import repair
 from transcript_doctor.storage import store
@@ -38,6 +37,7 @@ def sabotaged(action, step, *args):
     return subprocess.run(command, capture_output=True, timeout=120)
 
 
+@posix_only("Windows has no owner id and no mode bits")
 def test_mode_owner_and_mtime_are_kept(path):
     owner = (1234, 4321) if os.geteuid() == 0 else (os.getuid(), os.getgid())
     os.chown(path, *owner)
@@ -49,6 +49,7 @@ def test_mode_owner_and_mtime_are_kept(path):
     assert names() == ["session.jsonl", "session.jsonl.1.td-backup", "session.jsonl.1.td-undo"]
 
 
+@posix_only("Windows needs a privilege to make symbolic links")
 def test_a_symlink_stays_a_symlink():
     target, link = write("real/session.jsonl", OLD), Path("link.jsonl")
     link.symlink_to(target)
@@ -96,7 +97,6 @@ def test_a_transcript_written_seconds_ago_is_refused_but_can_be_copied(path):
     assert run("repair", path).exit_code == 0
 
 
-@linux_only
 def test_a_file_that_is_open_for_writing_is_refused(path):
     with open(path, "ab"):
         result = run("repair", path)
@@ -130,7 +130,7 @@ def test_every_step_of_a_repair_can_go_wrong(action):
         outcomes.add(path.read_bytes())
         assert b"Traceback" not in result.stderr and b"internal error" not in result.stderr
         if action == "kill":
-            assert result.returncode == -signal.SIGKILL
+            assert result.returncode == 137
         elif path.read_bytes() == OLD:
             assert (result.returncode, names(path.parent)) == (2, ["session.jsonl"]), result.stderr
         else:
@@ -157,6 +157,7 @@ def test_every_step_of_an_undo_can_go_wrong(action):
     assert step > 10
 
 
+@posix_only("needs a limit on file size")
 def test_a_full_disk_gives_a_plain_message(path):
     import resource
 

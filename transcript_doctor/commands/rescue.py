@@ -22,6 +22,7 @@ from ..sessions.find import summary_for
 from ..sessions.resolve import Target, open_session
 from ..storage import store
 from ..storage.source import FileSource, Source
+from ..system.paths import is_windows_path, windows_path
 from ..words import shortened
 from .repair import resolve_tip
 
@@ -96,9 +97,16 @@ def _prepare(
     return agent, new._replace(lines=()), source, wanted, rescued
 
 
+def _as_the_client_names_it(project: str, session: Session) -> str:
+    """The project's absolute path. Seen from WSL, a session on a Windows drive may belong to a client on Windows."""
+    real = os.path.realpath(project)
+    is_for_windows = is_windows_path(session.project) and windows_path(os.path.realpath(session.path))
+    return (is_for_windows and windows_path(real)) or real
+
+
 def _draft(session: Session, name: str, client: str | None, options: RescueOptions) -> tuple[Draft[Any], list[str]]:
     tip = None if options.tip is None else resolve_tip(session, options.tip)
     chosen = select(session, client, tip, options.before, options.unsafe)
     title = f"{shortened(name.removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
-    project = os.path.realpath(options.project) if options.project else ""
+    project = _as_the_client_names_it(options.project, session) if options.project else ""
     return Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe), chosen.notes

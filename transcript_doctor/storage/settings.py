@@ -56,7 +56,7 @@ def yaml_strings(path: str) -> dict[str, str]:
             elif depth == 1 and isinstance(event, yaml.NodeEvent):
                 nodes.append(None)
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MAX_YAML_DEPTH:
+            if depth > _MAX_YAML_DEPTH or (depth == 1 and isinstance(event, yaml.SequenceStartEvent)):
                 break
     return {key: value for key, value in zip(nodes[::2], nodes[1::2], strict=False) if key and value}
 

@@ -58,10 +58,10 @@ def replace(
         if backup or interim:
             files.sync_folder(os.path.dirname(path))
         finishing.enter_context(uninterrupted())
-        with files.replacing(path, old.file, temporary, lambda: _require_unchanged(path, old)):
-            rollback.pop_all()
-            old_name, can_carry = interim[0] if interim else backup, carry_over and not old.file.closed
-            notes, is_complete = _carry_over(path, old, new.size, old_name) if can_carry else ([], True)
+        files.replace_open_file(path, old.file, temporary, lambda: _require_unchanged(path, old))
+        rollback.pop_all()
+        old_name = interim[0] if interim else backup
+        notes, is_complete = _carry_over(path, old, new.size, old_name) if carry_over else ([], True)
         for name in interim if is_complete else ():
             staging.remove(name)
         return Written(backup, [*notes, *_notes_on_other_names(path, old), *_sync_after_rename(path)])

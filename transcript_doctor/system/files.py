@@ -6,8 +6,8 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import IO
 
 from ..errors import DoctorError
@@ -86,40 +86,46 @@ def give_to_owner_of(existing: str, path: str) -> None:
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
-@contextmanager
-def replacing(path: str, old: IO[bytes], temporary: str, check: Callable[[], None]) -> Iterator[None]:
-    """Rename `temporary` to `path`, which is open as the unbuffered file `old`, and then run the block.
+def replace_open_file(path: str, old: IO[bytes], temporary: str, check: Callable[[], None]) -> None:
+    """Rename `temporary` to `path`, which is open as the unbuffered file `old`. An exception means no rename.
 
-    `check` is called right before each attempt, and raises to call the rename off. Inside the block, `old` still reads
-    the replaced file, with anything that was appended to it at the last moment. The one exception is a Windows file
-    system without hard links, where `old` is closed. After the block, `old` must not be read.
+    `check` is called right before each attempt, and raises to call the rename off. Afterwards `old` still reads the
+    replaced file, with anything that was appended to it at the last moment.
     """
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        from .windows import open_deletable
+
+        _replace_on_windows(path, old, temporary, check, open_deletable)
+    else:
         check()
         os.replace(temporary, path)
-        yield
-        return
-    # Windows cannot replace a file that is open, even by this process. A second name keeps the old file within reach.
-    second_name = f"{temporary}.old"
-    with suppress(OSError):
-        os.link(path, second_name)
+
+
+def _replace_on_windows(
+    path: str, old: IO[bytes], temporary: str, check: Callable[[], None], reopen: Callable[[str], int]
+) -> None:
+    """Windows cannot replace an open file, so `old` lets go of it for the rename and reopens it by a second name."""
+    import shutil
+
+    second_name = "{}old{}".format(*os.path.splitext(temporary))
     try:
-        _redirect(old, os.devnull)
-        _rename_patiently(temporary, path, check)
         try:
-            _redirect(old, second_name)
-        except OSError:
-            old.close()
-        yield
+            os.link(path, second_name)
+        except OSError:  # The file system has no hard links, so a line appended at the last moment is missed.
+            shutil.copyfile(path, second_name)
+        _redirect(old, os.open(os.devnull, os.O_RDONLY))
+        try:
+            _rename_patiently(temporary, path, check)
+        finally:
+            with suppress(OSError):
+                _redirect(old, reopen(second_name))
     finally:
-        old.close()
         with suppress(OSError):
             os.unlink(second_name)
 
 
-def _redirect(file: IO[bytes], path: str) -> None:
-    """Make the descriptor of `file` read `path`, which closes what it read before."""
-    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+def _redirect(file: IO[bytes], descriptor: int) -> None:
+    """Make `file` take over the descriptor, which closes what `file` read before."""
     try:
         os.dup2(descriptor, file.fileno(), inheritable=False)
     finally:

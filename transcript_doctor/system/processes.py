@@ -58,7 +58,9 @@ def _parse_lstart(text: str) -> float:
 
 def usable_cores() -> int:
     """How many processor cores this process may run on."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def is_ancestor(pid: int) -> bool:

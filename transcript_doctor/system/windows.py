@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import msvcrt
+import os
 import sys
 from ctypes import wintypes
 
 assert sys.platform == "win32"  # This tells mypy to skip the rest on other systems.
 
 _GENERIC_READ = 0x8000_0000
-_FILE_SHARE_READ, _FILE_SHARE_DELETE = 1, 4
+_FILE_SHARE_READ, _FILE_SHARE_WRITE, _FILE_SHARE_DELETE = 1, 2, 4
 _OPEN_EXISTING = 3
 _INVALID_HANDLE = wintypes.HANDLE(-1).value
 _LOCKFILE_FAIL_IMMEDIATELY, _LOCKFILE_EXCLUSIVE_LOCK = 1, 2
@@ -47,6 +48,15 @@ def is_open_for_writing(path: str) -> bool:
         return ctypes.get_last_error() == _ERROR_SHARING_VIOLATION
     _kernel.CloseHandle(handle)
     return False
+
+
+def open_deletable(path: str) -> int:
+    """Open a file for reading, and return a descriptor that does not keep its name from being deleted."""
+    sharing = _FILE_SHARE_READ | _FILE_SHARE_WRITE | _FILE_SHARE_DELETE
+    handle = _kernel.CreateFileW(path, _GENERIC_READ, sharing, None, _OPEN_EXISTING, 0, None)
+    if handle == _INVALID_HANDLE:
+        raise ctypes.WinError(ctypes.get_last_error())
+    return msvcrt.open_osfhandle(handle, os.O_RDONLY)
 
 
 def try_lock(descriptor: int, shared: bool) -> bool:

@@ -30,6 +30,15 @@ def config_folder() -> str:
     return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
+def managed_folder() -> str:
+    """The folder of the settings that an administrator manages."""
+    return system_settings_folder(
+        linux="/etc/claude-code",
+        macos="/Library/Application Support/ClaudeCode",
+        windows=r"C:\Program Files\ClaudeCode",
+    )
+
+
 def place_of(path: str) -> tuple[str, str] | None:
     """The configuration folder and the project's folder in it, if the file lies where the client keeps sessions."""
     path, config = os.path.abspath(path), os.path.abspath(config_folder())
@@ -134,12 +143,7 @@ def _expiry(path: str) -> _Expiry | None:
 
 def _cleanup_days(config: str) -> float:
     """How long the client keeps a session. An administrator's managed settings override the user's."""
-    managed = system_settings_folder(
-        linux="/etc/claude-code",
-        macos="/Library/Application Support/ClaudeCode",
-        windows=r"C:\Program Files\ClaudeCode",
-    )
-    for settings in (os.path.join(managed, "managed-settings.json"), os.path.join(config, "settings.json")):
+    for settings in (os.path.join(managed_folder(), "managed-settings.json"), os.path.join(config, "settings.json")):
         days = dig(_document(settings), "cleanupPeriodDays")
         if type(days) in (int, float) and 0 <= days < 1e9:
             return float(days)

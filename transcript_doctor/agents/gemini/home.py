@@ -72,7 +72,7 @@ def _by_suffix(folder: str) -> dict[str, list[str]]:
 def _retention(path: str) -> dict[str, object]:
     """The settings for the cleanup. Each file overrides those before it."""
     chats = chats_folder(path)
-    system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(_system_folder(), "settings.json")
+    system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(system_folder(), "settings.json")
     defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
     user = chats.parent.parent.parent if chats else os.path.dirname(projects_folder())
     files = [os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults, os.path.join(user, "settings.json")]
@@ -84,7 +84,7 @@ def _retention(path: str) -> dict[str, object]:
     return settings
 
 
-def _system_folder() -> str:
+def system_folder() -> str:
     return system_settings_folder(
         linux="/etc/gemini-cli", macos="/Library/Application Support/GeminiCli", windows=r"C:\ProgramData\gemini-cli"
     )

@@ -17,6 +17,7 @@ from ...lint.separators import with_separators_escaped
 from ...storage.sample import Sample
 from ...storage.side_files import names_in
 from ...storage.source import open_source
+from ...system.paths import parse
 from ...values import Record, timestamp
 from .editor import hash_of
 from .home import chats_folder, project_in, projects_folder, session_limit, sessions_beside, suffix_of
@@ -67,9 +68,9 @@ def _eviction_notes(agent: Agent[GeminiSession], path: str) -> list[str]:
 def _folder_for(project: str, top: str) -> str:
     """The client finds a project's folder by the marker in it, whatever its name."""
     taken = names_in(top)
-    if known := next((name for name in taken if project_in(os.path.join(top, name)) == project), None):
+    if known := next((name for name in taken if parse(project_in(os.path.join(top, name))) == parse(project)), None):
         return os.path.join(top, known)
-    plain = re.sub("[^a-z0-9]+", "-", os.path.basename(project).lower()).strip("-") or "project"
+    plain = re.sub("[^a-z0-9]+", "-", parse(project).name.lower()).strip("-") or "project"
     names = chain([plain], (f"{plain}-{number}" for number in count(1)))
     return os.path.join(top, next(name for name in names if name not in taken))
 
