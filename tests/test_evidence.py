@@ -43,6 +43,11 @@ def test_output_tokens_need_not_be_covered_if_they_went_into_thinking():
     assert verdict(write("s.jsonl", with_output(data, 300)))[0] == "safe"
 
 
+def test_the_tokens_of_a_reply_that_a_compaction_kept_tell_nothing():
+    data = sketch("U1, A1 tokens=90000, B keeps=A1, S, U2, A2 <gone tokens=4000")
+    assert verdict(write("s.jsonl", data))[0] == "safe"
+
+
 def test_a_cycle_needs_the_same_evidence():
     assert verdict(write("s.jsonl", two_turns(5050, "U3 <A3")))[0] == "unsafe"
     assert verdict(write("s.jsonl", two_turns(5200, "U3 <A3")))[0] == "safe"

@@ -59,6 +59,8 @@ class Doubts:
         earlier = first(chain([parent], trail.ancestors(parent)), {REPLY, SUMMARY}) or earlier
         if (answer := first(trail.walked(), {REPLY})) and answer.start < row.start:  # the lines changed places
             later = answer
+        if earlier and (boundary := self.graph.boundary_before(row)) and earlier.start < boundary.start:
+            earlier = None  # a reply that a compaction kept still records the size of a request from before it
         growth = request_growth(self.session, earlier, later)
         if growth is None or not (earlier and later):
             return self._lost_header(row, after, False) or self._without_tokens(row, parent, before, after)
