@@ -1,6 +1,7 @@
 """Invented Codex rollouts, and the folder and databases around them. Codex 0.177.3 resumes what these build."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -109,8 +110,10 @@ def _table(path, name, columns, *rows):
             database.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(each))})", each)
 
 
-def set_cursor(read, id=THREAD, home="codex", items=()):
-    """Record that the history view has read those lines."""
+def set_cursor(read, id=THREAD, home="codex", items=None):
+    """Record that the history view has read those lines, and holds their items or else the given ones."""
+    if items is None:
+        items = [each.decode() for each in re.findall(rb'Message","id":"([^"]*)"', b"".join(read))]
     path, ordinal = Path(home, "thread_history_1.sqlite"), json.loads(read[-1])["ordinal"] + 1
     columns = "thread_id, next_rollout_byte_offset, next_rollout_ordinal"
     _table(path, "thread_history_projection_state", columns, (id, len(b"".join(read)), ordinal))

@@ -10,6 +10,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import attrgetter
 
 from ..adapter.abilities import RecognisesTornMessages
 from ..core.entry import ASIDE, FRESH, MESSAGES, PROMPT, REPLY, THINKING, Entry, by_position
@@ -100,26 +101,38 @@ def torn_messages(analysis: Analysis) -> set[int]:
     """
     if not isinstance(loader := analysis.loader, RecognisesTornMessages):
         return set()
-    messages, intended = analysis.once(_messages_in_file_order), set(analysis.messages)
     offsets = set()
     for bad in analysis.session.bad_lines:
-        for start, fragment in _fragments(analysis, bad):
-            if not loader.message_mark.search(fragment):
-                continue
-            at = bisect_left(messages, start, key=by_position)
-            neighbours = messages[max(0, at - 1) : at + 1]
-            is_amid_discarded = at < len(messages) and intended.isdisjoint(neighbours)
-            was_written_again = any(analysis.session.raw(row).startswith(fragment) for row in neighbours)
-            if not (is_amid_discarded or was_written_again):
-                offsets.add(bad.start)
+        for fragment in _fragments(analysis, bad):
+            if loader.message_mark.search(fragment) and not is_amid_discarded(analysis, bad.line):
+                neighbours = map(analysis.session.raw, _messages_around(analysis, bad.line))
+                if not any(raw.startswith(fragment) for raw in neighbours):  # If one does, it was written again.
+                    offsets.add(bad.start)
     return offsets
 
 
-def _fragments(analysis: Analysis, bad: salvage.BadLine) -> Iterator[tuple[int, bytes]]:
-    """Each piece of a record on a bad line, with its offset. A zeroed block leaves pieces of two records."""
+def is_amid_discarded(analysis: Analysis, line: int) -> bool:
+    """Whether the messages on both sides of the line were discarded, as a message on that line then was too."""
+    neighbours = _messages_around(analysis, line)
+    return bool(neighbours) and neighbours[-1].line >= line and analysis.once(_intended).isdisjoint(neighbours)
+
+
+def _messages_around(analysis: Analysis, line: int) -> list[Entry]:
+    """The last message before the line and the first from it on, as far as there are any."""
+    messages = analysis.once(_messages_in_file_order)
+    at = bisect_left(messages, line, key=attrgetter("line"))
+    return messages[max(0, at - 1) : at + 1]
+
+
+def _intended(analysis: Analysis) -> set[Entry]:
+    return set(analysis.messages)
+
+
+def _fragments(analysis: Analysis, bad: salvage.BadLine) -> Iterator[bytes]:
+    """Each piece of a record on a bad line. A zeroed block leaves pieces of two records."""
     for start, end in bad.gaps() if bad.kind in (salvage.TORN, salvage.MALFORMED) else ():
         for piece in re.finditer(rb"[^\0\r\n]+", analysis.session.source.read(start, end)):
-            yield start + piece.start(), piece[0][:_FRAGMENT_BYTES]
+            yield piece[0][:_FRAGMENT_BYTES]
 
 
 def unsent_prompts(analysis: Analysis) -> list[Entry]:

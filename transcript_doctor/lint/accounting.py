@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ..analysis.accounting import unplaced_branches, unsent_prompts
+from ..adapter.home import Remnant
+from ..analysis.accounting import is_amid_discarded, unplaced_branches, unsent_prompts
 from ..analysis.branches import SideBranch
 from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS
@@ -14,6 +15,7 @@ from .links import BROKEN_LINKS
 from .rule import Fault, Layer, Rule
 
 UNEXPLAINED_LOSS = Rule("unexplained-loss", Layer.GRAPH)
+MISSING_MESSAGE = Rule("missing-message", Layer.CONTENT)
 UNSENT_PROMPT = Rule("unsent-prompt", Layer.CONTENT)
 
 EXPORT_LOST = ("export", "--only", "lost")
@@ -58,6 +60,14 @@ def _unplaced_branch(branch: SideBranch) -> Fault:
         f"resume leaves out {count(len(branch.messages), 'message')} from here on"
     )
     return Fault("warning", root.line, message, way_out=EXPORT_LOST, rule=rule.id, layer=rule.layer)
+
+
+def missing_messages(analysis: Analysis, copies: Iterable[Remnant]) -> Iterator[Fault]:
+    """For an agent's check: a fault for each of these copies of a message whose own row is gone."""
+    for copy in copies:
+        if copy.line and not is_amid_discarded(analysis, copy.line):
+            message = f"this {copy.source} repeats a message whose own row is gone, so the model does not get it"
+            yield Fault("warning", copy.line, message, quote=copy.text, way_out=EXPORT_LOST)
 
 
 @UNSENT_PROMPT.check(Session)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...adapter.abilities import NamesSessionInHeaders, RecordsSpending, WritesNewSessions
+from ...adapter.abilities import NamesSessionInHeaders, RecordsSpending, RepeatsMessages, WritesNewSessions
 from ...adapter.agent import Agent
-from ...adapter.home import Summary
+from ...adapter.home import Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block
 from ...core.entry import Entry
@@ -15,6 +15,7 @@ from ...storage.sample import Sample
 from ...values import Record, string
 from ...words import spending
 from . import state
+from .copy_rules import copies_without_items
 from .detect import CodexDetector
 from .editor import CodexEditor
 from .home import HOME
@@ -32,6 +33,7 @@ class Codex(
     Agent[CodexSession],
     NamesSessionInHeaders[CodexSession],
     RecordsSpending[CodexSession],
+    RepeatsMessages[CodexSession],
     WritesNewSessions[CodexSession],
 ):
     home = HOME
@@ -55,6 +57,9 @@ class Codex(
             string(header.payload["id"]) for header in reversed(session.other_threads) if header.start < row.start
         )
         return next(threads, string(session.facts["id"]))
+
+    def remnants(self, session: CodexSession) -> list[Remnant]:
+        return [remnant for turn in session.uneven_turns for remnant in copies_without_items(session, turn)]
 
     def spent(self, session: CodexSession) -> str:
         # A thread whose base is missing has lost its messages for a known cause.

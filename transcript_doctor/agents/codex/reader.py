@@ -45,8 +45,10 @@ class CodexReader(Reading):
         written = header.payload or legible_fields(self.origin.source.read(header.start, header.end))
         ancestry = Ancestry(self.origin.path, None if self.is_detached else written.get("history_base"))
         self._inherit(ancestry, header.line)
+        self.replay.copies.is_paginated = written.get("history_mode") == "paginated"
         for row in chain([first], rows) if first else ():
             self._add(row)
+        self.replay.copies.end_turn(self.origin.source.size)
         written = written or self.misplaced_header
         is_paginated = self._is_paginated(written)
         facts = self._facts(written, string(first and first[3].get("timestamp")), is_paginated)
@@ -67,6 +69,7 @@ class CodexReader(Reading):
             is_paginated=is_paginated,
             numbering=self.numbering if is_paginated and not self.is_detached else [],
             illegible_items=self.illegible_items,
+            uneven_turns=self.replay.copies.uneven_turns,
             ancestry=ancestry,
             surroundings=surroundings,
             rollbacks=self.replay.rollbacks,

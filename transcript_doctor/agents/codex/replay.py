@@ -6,6 +6,7 @@ from ...core.entry import BOUNDARY, FRESH, HIDDEN, PROMPT, REPLY, SUMMARY, SYSTE
 from ...core.session import Compaction, InvalidRecord
 from ...storage import splice
 from ...values import Record, dig, string, total
+from .copies import Copies
 from .items import kind_of, tools_of
 from .refusals import is_refusal
 from .session import KEPT, Refusal
@@ -23,6 +24,7 @@ class Replay:
         self.settings: Record = {}  # the latest, under the names that the header has for them
         self.tokens = 0.0
         self.has_legacy_events = False
+        self.copies = Copies()
         self._count = 0
         self._tip: str | None = None
         self._prompts: list[Entry] = []
@@ -36,6 +38,8 @@ class Replay:
             return
         if type_ == "event_msg" and payload.get("type") != "thread_rolled_back":
             self._note_event(line, payload)
+            if start >= 0:
+                self.copies.note_event(line, start, start + len(raw), payload)
         elif type_ == "turn_context":
             self._note_settings(cwd=payload.get("cwd"))
         elif type_ in ("response_item", "compacted", "event_msg"):
@@ -69,6 +73,8 @@ class Replay:
         if not (kind := kind_of(item)):
             return
         row.kind, row.tools = kind, tools_of(item)
+        if row.start >= 0 and (kind == PROMPT or item.get("role") == "assistant"):
+            self.copies.note_item("user" if kind == PROMPT else "assistant")
         if fields := list(wrong_fields(item)):
             if any(wrong.mended is None for wrong in fields):
                 self._ignore(row, fields[0].problem)
@@ -84,6 +90,7 @@ class Replay:
         if problem := problem_in_compaction(payload) if has_time else NO_TIMESTAMP:
             self._ignore(row, problem)
             return
+        self.copies.note_interruption()
         items = payload.get("replacement_history")
         row.kind, row.parent, row.flags = SUMMARY if items is None else BOUNDARY, None, row.flags | FRESH
         self.refusal = None

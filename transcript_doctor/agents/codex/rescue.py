@@ -16,6 +16,7 @@ from ...values import Record, dig, string, timestamp
 from . import state
 from .bases import Joined
 from .editor import header_for
+from .events import with_events_converted
 from .home import is_archived
 from .layout import home_of, is_row
 from .session import CodexSession, Detached
@@ -69,7 +70,9 @@ def _lines(draft: Draft[CodexSession], changes: Record, now: str) -> Iterator[by
     facts = {key: value for key, value in session.facts.items() if key not in _INHERITANCE}
     facts |= {"id": draft.id, "timestamp": now, "thread_name": draft.title}
     header = {"timestamp": now, "type": "session_meta", "payload": facts}
-    for ordinal, record in enumerate(chain([header], _records(draft))):
+    copies = (copy for turn in session.uneven_turns for copy in turn.copies) if session.is_paginated else ()
+    records = with_events_converted(_rows(draft), {copy.start for copy in copies if copy.is_old_style}, draft.id)
+    for ordinal, record in enumerate(chain([header], records)):
         for fields in (record["payload"], record["payload"].get("thread_settings")):
             if isinstance(fields, dict) and record.get("type") != "response_item":
                 fields.update({key: value for key, value in changes.items() if key in fields})
@@ -77,7 +80,7 @@ def _lines(draft: Draft[CodexSession], changes: Record, now: str) -> Iterator[by
         yield as_line({"timestamp": now, **({"ordinal": ordinal} if session.is_paginated else {}), **record})
 
 
-def _records(draft: Draft[CodexSession]) -> Iterator[Record]:
+def _rows(draft: Draft[CodexSession]) -> Iterator[tuple[int, Record]]:
     """The rollout as it stood at the end of the last turn wanted. Earlier turns stay, for the history view."""
     session = draft.session
     end = draft.chain[-1].end if draft.chain else 0
@@ -86,7 +89,7 @@ def _records(draft: Draft[CodexSession]) -> Iterator[Record]:
         if stop is not None and start >= end and (start >= stop or _opens_a_turn(record)):
             return
         if isinstance(record.get("payload"), dict) and record.get("type") != "session_meta":
-            yield record
+            yield start, record
 
 
 def _opens_a_turn(record: Record) -> bool:

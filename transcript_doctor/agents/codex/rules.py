@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...lint.rule import Check
-from . import request_rules, row_rules, thread_rules, view_rules
+from . import copy_rules, request_rules, row_rules, thread_rules, view_rules
 
 CHECKS: list[Check[Any]] = [
     row_rules.missing_header,
@@ -21,6 +21,8 @@ CHECKS: list[Check[Any]] = [
     view_rules.repeated_ordinals,
     view_rules.stale_index,
     view_rules.stranded_rows,
+    copy_rules.missing_items,
+    copy_rules.unshown_messages,
     request_rules.refused_items,
     request_rules.refused_turns,
 ]

@@ -11,6 +11,7 @@ from ...core.entry import FIRST_FORMAT_FLAG, Entry, by_position
 from ...core.session import Origin, Session
 from ...values import Record
 from .bases import Ancestry
+from .copies import UnevenTurn
 from .header import Header
 from .layout import Name
 from .numbering import Anchor, Numbered
@@ -58,6 +59,7 @@ class CodexSession(Session):
     is_paginated: bool
     numbering: list[Numbered]  # empty in a legacy rollout
     illegible_items: list[str]  # meant for the history view, in rows that Codex cannot read
+    uneven_turns: list[UnevenTurn]
     ancestry: Ancestry
     surroundings: Surroundings
     rollbacks: dict[Entry, int]  # with the number of prompts that each takes back
@@ -80,8 +82,8 @@ class CodexSession(Session):
     def count_unshown(self, items: Iterable[str]) -> int:
         """How many of these items the history view does not hold already."""
         ids, home = list(items), self.surroundings.home
-        shown = shown_items(home, self.file_name.rollout) if ids and home and self.file_name else set()
-        return sum(id not in shown for id in ids)
+        shown = shown_items(home, self.file_name.rollout) if ids and home and self.file_name else None
+        return sum(id not in (shown or ()) for id in ids)
 
     def unnumbered_last_row(self) -> Numbered | None:
         last = next((row for row in reversed(self.numbering) if row.is_legible), None)

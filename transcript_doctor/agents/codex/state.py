@@ -64,10 +64,12 @@ def indexed(home: str, thread: str) -> Indexed | None:
     return entry._replace(path=os.path.join(home, *recorded.relative_to(top.parent).parts)) if top else None
 
 
-def shown_items(home: str, rollout: str) -> set[str]:
-    """The ids of the items that the history view holds already."""
-    rows, _ = _query(_database(home, "thread_history"), "SELECT item_id FROM thread_items WHERE thread_id = ?", rollout)
-    return {_text(id) for (id,) in rows}
+def shown_items(home: str, rollout: str) -> set[str] | None:
+    """The ids of the items that the history view holds already. None if its table is missing or cannot be read."""
+    # The NULL makes sure that a query which succeeds returns a row.
+    query = "SELECT item_id FROM thread_items WHERE thread_id = ? UNION ALL SELECT NULL"
+    rows, _ = _query(_database(home, "thread_history"), query, rollout)
+    return {_text(id) for (id,) in rows} if rows else None
 
 
 def is_superseded(home: str, name: Name) -> bool:

@@ -12,9 +12,11 @@ from ...core.fix import Fix, Waiver
 from ...lint.rule import Fault, Layer, Rule, error_if
 from ...lint.shared import STALE_INDEX
 from ...lint.stranded import STRANDED_LINE, stranded_lines
-from ...storage import splice
+from ...storage import salvage, splice
+from ...values import dig
 from ...words import count
 from . import lock, state
+from .copies import text_of
 from .editor import CodexEditor
 from .layout import name_of
 from .numbering import Numbered, out_of_order, renumbered
@@ -99,7 +101,29 @@ def stale_index(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
         yield Fault("error", 1, message, way_out=["rescue"])
     elif not around.is_superseded and not lock.is_held(around.home, session.id):  # or it may have read on since we did
         yield from _stale_cursor(session, cast(CodexEditor, analysis.editor))
+        yield from _items_gone_from_view(session)
         yield from _unread_base(session)
+
+
+def _items_gone_from_view(session: CodexSession) -> Iterator[Fault]:
+    """Codex never reads a row again once the cursor has passed it, even if its item is gone from the database."""
+    cursor, home = session.surroundings.cursor, session.surroundings.home
+    if not (cursor and session.file_name) or session.rollbacks or session.header_problem:
+        return
+    shown = state.shown_items(home, session.file_name.rollout)
+    if shown is None:
+        return
+    passed = (row for row in session.numbering if row.shown and row.end <= cursor.offset and row.is_legible)
+    absent = {row for row in passed if row.shown not in shown and (row.ordinal or 0) < cursor.ordinal}
+    absent.difference_update(out_of_order(session.numbering) if absent else ())  # These have rules of their own.
+    if lines := [row.line for row in absent if _shows_a_message(session, row)]:
+        message = f"the history view has read these rows, but its database lacks {count(len(lines), 'message')} of them"
+        yield Fault("error", min(lines), message, way_out=["rescue"])
+
+
+def _shows_a_message(session: CodexSession, row: Numbered) -> bool:
+    event = salvage.record_in(session.source.read(row.start, row.end)).get("payload", {})
+    return dig(event, "item", "type") in ("UserMessage", "AgentMessage") and bool(text_of(event).strip())
 
 
 def _unread_base(session: CodexSession) -> Iterator[Fault]:

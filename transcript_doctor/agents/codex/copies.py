@@ -1,0 +1,92 @@
+"""Codex writes each prompt and each reply twice: as an item for the model, and as an event for the screen.
+
+This module counts both in each turn, and keeps the turns in which the counts differ. No text is held or compared here,
+because this runs for every message of every rollout.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...core.blocks import Role
+from ...values import Record, array, dig, string
+
+OLD_STYLE_EVENTS: dict[str, Role] = {"user_message": "user", "agent_message": "assistant"}
+_SHOWN_ITEMS: dict[str, Role] = {"UserMessage": "user", "AgentMessage": "assistant"}
+_REVIEW_STATES = {
+    "entered_review_mode": True,
+    "EnteredReviewMode": True,
+    "exited_review_mode": False,
+    "ExitedReviewMode": False,
+}
+
+
+class Copy(NamedTuple):
+    """An event that repeats a message."""
+
+    line: int
+    start: int
+    end: int
+    is_old_style: bool  # a `user_message` or an `agent_message`, which the view of a paginated rollout ignores
+
+
+class UnevenTurn(NamedTuple):
+    """A turn in which one speaker's items and events do not match in number, or in which the events are old-style."""
+
+    start: int
+    end: int
+    role: Role
+    items: int
+    copies: list[Copy]
+    was_cut_short: bool  # by the user, an error or a compaction
+
+
+class Copies:
+    def __init__(self) -> None:
+        self.is_paginated = False  # The reader sets this from the header.
+        self.uneven_turns: list[UnevenTurn] = []
+        self._is_in_review = False
+        self._begin_turn(0)
+
+    def note_item(self, role: Role) -> None:
+        self._items[role] += 1
+
+    def note_interruption(self) -> None:
+        self._was_cut_short = True
+
+    def note_event(self, line: int, start: int, end: int, event: Record) -> None:
+        type_ = string(event.get("type"))
+        if type_ == "token_count":  # By far the most common event, so it is ruled out first.
+            return
+        if type_ == "item_completed":
+            type_ = string(dig(event, "item", "type"))
+        if role := _SHOWN_ITEMS.get(type_) or OLD_STYLE_EVENTS.get(type_):
+            if not self._is_in_review:  # A review is shown here, but its items are in a thread of its own.
+                self._copies[role].append(Copy(line, start, end, type_ in OLD_STYLE_EVENTS))
+        elif type_ == "task_started":
+            self.end_turn(start)
+        elif type_ in _REVIEW_STATES:
+            self._is_in_review = _REVIEW_STATES[type_]
+        elif type_ in ("turn_aborted", "error") or (type_ == "task_complete" and event.get("error")):
+            self.note_interruption()
+
+    def end_turn(self, end: int) -> None:
+        for role, every_copy in self._copies.items():
+            # A writer that puts both styles of event into one turn has repeated each message in both.
+            copies = [copy for copy in every_copy if not copy.is_old_style] or every_copy
+            if len(copies) != self._items[role] or (self.is_paginated and copies and copies[0].is_old_style):
+                self.uneven_turns.append(
+                    UnevenTurn(self._start, end, role, self._items[role], copies, self._was_cut_short)
+                )
+        self._begin_turn(end)
+
+    def _begin_turn(self, start: int) -> None:
+        self._start, self._was_cut_short = start, False
+        self._items: dict[Role, int] = {"user": 0, "assistant": 0}
+        self._copies: dict[Role, list[Copy]] = {"user": [], "assistant": []}
+
+
+def text_of(event: Record) -> str:
+    """The text of the message that the event repeats."""
+    parts = array(dig(event, "item", "content"))
+    return string(event.get("message")) or "".join(string(dig(part, "text")) for part in parts)

@@ -1,0 +1,71 @@
+"""Messages that reach only the screen, or only the model."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+from operator import attrgetter
+
+from ...adapter.home import Remnant
+from ...analysis.loss import Analysis
+from ...lint.accounting import MISSING_MESSAGE, missing_messages
+from ...lint.rule import Fault, Layer, Rule
+from ...storage import salvage
+from ...values import dig
+from ...words import count
+from .copies import UnevenTurn, text_of
+from .session import KEPT, CodexSession
+
+UNSHOWN_MESSAGE = Rule("unshown-message", Layer.CONTENT)
+
+
+def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnant]:
+    """The events of the turn whose text is in none of its items, and at most as many as it lacks items for."""
+    if (surplus := len(turn.copies) - turn.items) <= 0:
+        return []
+    rows = (row for row in session.entries_between(turn.start, turn.end) if not row.flags & KEPT)
+    # An item may wrap the text of its event, for example in the context that an editor adds.
+    said = ["".join(session.text(row).split()) for row in rows if not row.tools]
+    unmatched = []
+    for copy in turn.copies:
+        text = text_of(salvage.record_in(session.source.read(copy.start, copy.end)).get("payload", {}))
+        bare = "".join(text.split())
+        if bare and not any(bare in other for other in said):
+            unmatched.append(Remnant(turn.role, text, "event", copy.line))
+    return unmatched[-surplus:]
+
+
+@MISSING_MESSAGE.check(CodexSession)
+def missing_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """Codex itself shows replies that it never records, in a turn that was cut short or that a subagent inherits."""
+    is_subagent = bool(dig(session.facts, "source", "subagent"))
+    for turn in session.uneven_turns:
+        if turn.role == "user" or not (turn.was_cut_short or is_subagent):
+            yield from missing_messages(analysis, copies_without_items(session, turn))
+
+
+@UNSHOWN_MESSAGE.check(CodexSession)
+def unshown_messages(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    if not (session.numbering and session.uneven_turns) or session.surroundings.is_superseded:
+        return
+    if old_style := [copy for turn in session.uneven_turns for copy in turn.copies if copy.is_old_style]:
+        message = (
+            f"the history view leaves out {count(len(old_style), 'message')} from here on, because it ignores "
+            "`user_message` and `agent_message` events in a paginated rollout"
+        )
+        yield Fault("error", min(copy.line for copy in old_style), message, way_out=["rescue"])
+    for turn in session.uneven_turns if not session.bad_lines else ():
+        if (lacking := turn.items - len(turn.copies)) > 0 and (line := _line_after_a_gap(session, turn)):
+            message = (
+                f"a row is missing before this one, and the history view leaves out {count(lacking, 'message')} "
+                "of this turn that the model still gets"
+            )
+            yield Fault("warning", line, message, way_out=["export"])
+
+
+def _line_after_a_gap(session: CodexSession, turn: UnevenTurn) -> int | None:
+    """The first line of the turn whose ordinal skips one. Without a gap, Codex never wrote the event that is lacking."""
+    first, last = (bisect_left(session.numbering, offset, key=attrgetter("start")) for offset in (turn.start, turn.end))
+    rows = [(row.ordinal, row.line) for row in session.numbering[first : last + 1] if row.ordinal is not None]
+    return next((line for (before, _), (ordinal, line) in pairwise(rows) if ordinal > before + 1), None)
