@@ -181,14 +181,14 @@ def test_rows_that_slid_under_the_cursor():
 
 def test_an_item_that_the_view_holds_already_is_not_hidden_by_its_ordinal():
     data = [line.replace(b'"ordinal":9,', b'"ordinal":1,') for line in BOTH]
-    set_cursor(BOTH, items=["turn2-UserMessage"])
+    set_cursor(BOTH)
     assert findings(save(data)) == ["10 warning repeated-ordinal no-fix"]
 
 
 def test_an_unreadable_row_that_only_the_view_needs():
     path = save([*BOTH[:9], BOTH[8][:50] + BOTH[9], *BOTH[10:]])
     assert (findings(path), sent(path)) == (["10 error torn-line safe-fix"], said(1, 2))
-    set_cursor(FIRST, items=["turn2-UserMessage"])
+    set_cursor(FIRST, items=["turn1-UserMessage", "turn1-AgentMessage", "turn2-UserMessage"])
     assert findings(path) == ["10 warning torn-line safe-fix"]
 
 

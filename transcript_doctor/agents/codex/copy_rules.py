@@ -65,7 +65,7 @@ def unshown_messages(session: CodexSession, analysis: Analysis) -> Iterator[Faul
 
 
 def _line_after_a_gap(session: CodexSession, turn: UnevenTurn) -> int | None:
-    """The first line of the turn whose ordinal skips one. Without a gap, Codex never wrote the event that is lacking."""
+    """The first line of the turn whose ordinal skips one. Without a gap, no event was lost: none was written."""
     first, last = (bisect_left(session.numbering, offset, key=attrgetter("start")) for offset in (turn.start, turn.end))
     rows = [(row.ordinal, row.line) for row in session.numbering[first : last + 1] if row.ordinal is not None]
     return next((line for (before, _), (ordinal, line) in pairwise(rows) if ordinal > before + 1), None)
