@@ -95,6 +95,14 @@ def test_a_line_that_was_carried_over_is_no_finding_even_once_another_repair_has
     assert late not in path.read_bytes() and findings(path) == []
 
 
+@pytest.mark.parametrize("suffix", ["", ".1.td-backup"])
+def test_nothing_is_concluded_once_someone_has_edited_the_file_or_its_backup(stranded, suffix):
+    path, _, _ = stranded
+    edited = Path(f"{path}{suffix}")
+    edited.write_bytes(b"\n" + edited.read_bytes())
+    assert findings(path) == []
+
+
 def test_once_another_repair_has_moved_its_place_the_fix_is_unsafe():
     path = write("session.jsonl", BROKEN.original + b"null\n")
     run("repair", "--strict", "--ignore", "dangling-parent", path)

@@ -79,7 +79,7 @@ def last_repair(path: str, current: Source) -> UndoRecord:
     """The record of the newest repair that is still in effect."""
     for number in reversed(_numbers(path)):
         _, name = _names(path, number)
-        # A kill can leave the record empty, and then the file was not replaced.
+        # An empty record is from a repair that was killed before it replaced the file.
         if not os.path.exists(name) or not os.path.getsize(name):
             continue
         record = _read_record(path, number)

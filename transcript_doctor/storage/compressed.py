@@ -29,7 +29,7 @@ def open_unpacked(packed: FileSource, limit: int) -> Iterator[FileSource]:
 
 
 def decompress(packed: IO[bytes], into: IO[bytes], limit: int) -> None:
-    """Stops once more than `limit` bytes are written, which the caller can tell from `into`."""
+    """Decompress into a file, and stop once it holds more than `limit` bytes. The caller checks its size."""
     try:
         with zstd.ZstdFile(packed) as stream:
             while into.tell() <= limit and (block := stream.read(BLOCK)):

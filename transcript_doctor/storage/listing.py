@@ -13,8 +13,8 @@ from .remembering import while_unchanged
 
 TEMPORARY_PREFIX, TEMPORARY_SUFFIX = ".transcript-doctor-", ".tmp"
 
-_BACKUP_OR_RECORD = re.compile(r"(.+)\.(\d{1,9})\.td-(?:backup|undo)", re.DOTALL)
-_TEMPORARY = re.compile(rf"{re.escape(TEMPORARY_PREFIX)}(\d{{1,10}})-\w+{re.escape(TEMPORARY_SUFFIX)}(?:\.old)?")
+_BACKUP_OR_RECORD = r"(?s)(.+)\.(\d{1,9})\.td-(?:backup|undo)"
+_TEMPORARY = rf"{re.escape(TEMPORARY_PREFIX)}(\d{{1,10}})-\w+{re.escape(TEMPORARY_SUFFIX)}(?:\.old)?"
 
 
 class Listing(NamedTuple):
@@ -58,9 +58,9 @@ def _list(folder: str) -> Listing:
     with os.scandir(folder or ".") as entries:
         for entry in entries:
             name = entry.name
-            if ".td-" in name and (found := _BACKUP_OR_RECORD.fullmatch(name)):
+            if ".td-" in name and (found := re.fullmatch(_BACKUP_OR_RECORD, name)):
                 listing.backup_numbers.setdefault(found[1], set()).add(int(found[2]))
-            elif name.startswith(TEMPORARY_PREFIX) and (found := _TEMPORARY.fullmatch(name)):
+            elif name.startswith(TEMPORARY_PREFIX) and (found := re.fullmatch(_TEMPORARY, name)):
                 listing.temporaries[name] = int(found[1])
             elif entry.is_symlink():
                 listing.symlinks.add(name)

@@ -12,7 +12,7 @@ import orjson
 from ..values import Record, mapping
 from .splice import STRING, without_spaces
 
-# Line, offset, bytes, record, and SALVAGED or 0. A plain tuple, since there is one for each line.
+# A record's line number, offset, bytes, value and flags (SALVAGED or 0). It is a plain tuple for speed.
 Row = tuple[int, int, bytes, Record, int]
 SALVAGED: Final = 1  # the record was not alone and whole on its line
 
@@ -54,7 +54,7 @@ class BadLine(NamedTuple):
         return list(zip(starts, [*(start for start, _ in self.records), self.end], strict=True))
 
 
-class _TooTangled(Exception):
+class _SearchBudgetExceeded(Exception):
     """The search for whole records has used up its budget."""
 
 
@@ -63,13 +63,13 @@ def _refuse(constant: str) -> NoReturn:
 
 
 def _decoder(strict: bool, constant: Callable[[str], object] = _refuse) -> json.JSONDecoder:
-    """Accepts what JavaScript does and orjson does not, such as a number of any size."""
+    """A decoder for what JavaScript accepts and orjson refuses, such as a number of any size."""
     return json.JSONDecoder(strict=strict, parse_constant=constant, parse_int=lambda n: float(n) if n[20:] else int(n))
 
 
 _STRICT = _decoder(strict=True)
 _LENIENT = _decoder(strict=False)
-ANY_JSON = _decoder(strict=False, constant=float)  # NaN too, which a client in Python writes and reads
+ANY_JSON = _decoder(strict=False, constant=float)  # It also accepts NaN, which clients in Python write.
 
 
 def without_lone_surrogates(raw: bytes) -> bytes:
@@ -93,12 +93,12 @@ def on_one_line(raw: bytes) -> bytes:
 
 
 def parse(raw: bytes, decoder: json.JSONDecoder = _LENIENT) -> Any:
-    """The value of bytes that orjson refused, with U+FFFD for whatever is not Unicode."""
+    """Parse bytes that orjson refused. Whatever is not valid Unicode becomes U+FFFD."""
     return decoder.decode(without_lone_surrogates(raw).decode(errors="replace"))
 
 
 def record_in(raw: bytes) -> Record:
-    """The record in bytes that were read as one before; empty if the file has changed since."""
+    """Parse the bytes of a row again. The result is empty if they hold no record, as when the file has changed."""
     try:
         record = orjson.loads(raw)
     except orjson.JSONDecodeError:
@@ -110,7 +110,7 @@ def record_in(raw: bytes) -> Record:
 
 
 def parse_leniently(line: int, start: int, raw: bytes, bad_lines: list[BadLine]) -> Record | None:
-    """The record on a line that the clients can read although orjson cannot."""
+    """Parse a line that orjson refused as the clients would. Returns None if they would refuse it too."""
     try:
         record = parse(raw, _STRICT)
     except (ValueError, RecursionError):
@@ -132,7 +132,7 @@ def recover(
         spans = [(start + begin, start + end) for begin, end, _ in found]
         run = BadLine("", line, start, start + len(raw), records=spans)
         kind = _diagnose(run, raw)
-    except (RecursionError, _TooTangled):
+    except (RecursionError, _SearchBudgetExceeded):
         bad_lines.append(BadLine(UNCHECKED, line, start, start + len(raw), "is nested too deeply"))
         return
     has_null = any(text.strip() == b"null" for text in raw.split(b"\n"))
@@ -145,15 +145,15 @@ def recover(
 
 
 def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tuple[int, int, Record]]:
-    text = raw.decode("latin-1")  # one character a byte, so that positions are offsets
+    text = raw.decode("latin-1")  # Each byte becomes one character, so positions in the text are byte offsets.
     position = settled = 0
     attempts = max(16, min(1024, _SEARCH_BUDGET // (len(raw) + 1)))
     while opening := _OPENING.search(text, position):
         begin = opening.start()
         if not (end := _end_of_object(text, begin)):
             position = begin + 1
-            if not (attempts := attempts - 1):  # each failure is an object that was still open at the tear
-                raise _TooTangled
+            if not (attempts := attempts - 1):  # Each failure is an object that was still open where the line broke off.
+                raise _SearchBudgetExceeded
             continue
         position = end
         record = parse(raw[begin:position])
@@ -186,15 +186,15 @@ def _diagnose(run: BadLine, raw: bytes) -> str:
     try:
         return TORN if isinstance(parse(raw), dict) else NON_OBJECT
     except ValueError:
-        return MALFORMED if any(map(_is_whole_but_wrong, fragments)) else TORN
+        return MALFORMED if any(map(_has_syntax_error, fragments)) else TORN
 
 
 def _parts(run: BadLine, raw: bytes) -> Iterator[bytes]:
     return (raw[start - run.start : end - run.start] for start, end in run.records)
 
 
-def _is_whole_but_wrong(fragment: bytes) -> bool:
-    """A slip of the hand, such as a missing comma, leaves all of a record's text; a tear leaves a valid beginning."""
+def _has_syntax_error(fragment: bytes) -> bool:
+    """Whether a whole record has a syntax error, such as a missing comma. A torn record is valid up to its end."""
     if not (fragment.startswith(b"{") and fragment.endswith((b"}", b"},"))) or b"\0" in fragment:
         return False
     try:

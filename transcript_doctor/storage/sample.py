@@ -1,4 +1,4 @@
-"""A look at the two ends of a file, for those who must not pay for reading all of it."""
+"""Read only the beginning and the end of a file, which is enough to identify or list it."""
 
 from __future__ import annotations
 
@@ -24,10 +24,10 @@ class Sample:
         self.path = path
         self.source = source
         self._is_row = is_row
-        self.bad_lines: list[BadLine] = []  # among the lines that `head` has passed
+        self.bad_lines: list[BadLine] = []  # the bad lines among those that `head` has read
 
     def head(self) -> Iterator[Record]:
-        """The records from the top, for one block of the file past the first of them."""
+        """The first records of the file: those that begin within one block of the first record."""
         self.bad_lines = []
         if self.is_document():
             return
@@ -39,7 +39,7 @@ class Sample:
             yield record
 
     def tail(self, holding: bytes = b"", reach: int = _END) -> Iterator[Record]:
-        """The records on the last `reach` bytes whose line holds those bytes, the last one first."""
+        """The records in the last `reach` bytes whose line contains `holding`, newest first."""
         if self.is_document():
             return
         data = self.source.read(max(0, self.source.size - reach), self.source.size)
@@ -51,7 +51,7 @@ class Sample:
             end = start - 1
 
     def ends(self) -> Source:
-        """The file less the lines of its middle."""
+        """A view of the file with only its first and last lines. A small file or a document is given whole."""
         size = self.source.size
         if size <= 2 * _END or self.is_document():
             return self.source
@@ -81,7 +81,7 @@ class Sample:
         return self.path.removesuffix(".zst").endswith(".jsonl")
 
     def is_document(self) -> bool:
-        """In a `.json` file, one record or one spread over lines is a document and not a log."""
+        """Whether this is a `.json` file that holds a single JSON value, and not one record on each line."""
         return self.path.endswith(".json") and not re.match(rb"[^\n]*\}\s*\n\s*\{", self.source.read(0, BLOCK))
 
 

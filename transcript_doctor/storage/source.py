@@ -37,7 +37,7 @@ class Source(ABC):
 
 
 class FileSource(Source):
-    """The file at its present size. What is appended later stays out of sight."""
+    """An open file, up to the size that it has now. Bytes that are appended later are not read."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
@@ -49,7 +49,7 @@ class FileSource(Source):
 
 
 class OpenFile(FileSource):
-    """A regular file, with its status from before the first read."""
+    """A regular file, with the result of `stat` from before the first read, so that a later change can be detected."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.status = os.fstat(file.fileno())
@@ -57,7 +57,7 @@ class OpenFile(FileSource):
             raise DoctorError("not a regular file")
         self.file = file
         self.size = self.status.st_size
-        self._head = super().read(0, BLOCK)  # read more than once, to tell the format; for most files it is all
+        self._head = super().read(0, BLOCK)  # Cached, since it is read again to identify the format.
 
     def read(self, start: int, end: int) -> bytes:
         return self._head[start:end] if min(end, self.size) <= len(self._head) else super().read(start, end)
@@ -72,11 +72,11 @@ def open_source(path: str) -> Iterator[OpenFile]:
 class Splice(NamedTuple):
     start: int
     end: int
-    data: bytes  # what takes the place of that span
+    data: bytes  # the bytes that replace the span
 
 
 class SplicedSource(Source):
-    """`base` with spans replaced. It holds only the new bytes, so a repair is proved before anything is written."""
+    """A view of `base` with some spans replaced. It lets a repair be proved before anything is written."""
 
     def __init__(self, base: Source, splices: Iterable[tuple[int, int, bytes]]) -> None:
         self._base = base

@@ -44,7 +44,7 @@ def members(raw: bytes, start: int = 0) -> Iterator[Member]:
 
 
 def locate(raw: bytes, path: JsonPath) -> Member | None:
-    """Where `path` leads. Of repeated keys the last counts, as in every JSON parser."""
+    """The member at `path`, or None. If a key is repeated, the last one counts, as in the clients' parsers."""
     found: Member | None = Member("", 0, raw.find(b"{"), len(raw))
     for key in path:
         found = found and {member.key: member for member in members(raw, found.value_start)}.get(key)
@@ -61,7 +61,7 @@ def set_value(raw: bytes, path: JsonPath, value: object) -> bytes:
 
 
 def append(raw: bytes, path: JsonPath, member: bytes) -> bytes:
-    """Add a member to an array or object, indented as the one before it."""
+    """Add a member to an array or object, with the same indentation as the member before it."""
     if not (container := locate(raw, path)):
         return raw
     if not (present := list(members(raw, container.value_start))):
