@@ -152,7 +152,7 @@ def _whole_records(raw: bytes, is_row: Callable[[Record], bool]) -> Iterator[tup
         begin = opening.start()
         if not (end := _end_of_object(text, begin)):
             position = begin + 1
-            if not (attempts := attempts - 1):  # Each failure is an object that was still open where the line broke off.
+            if not (attempts := attempts - 1):  # Each failure is an object that the tear left open.
                 raise _SearchBudgetExceeded
             continue
         position = end

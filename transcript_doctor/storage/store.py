@@ -161,7 +161,7 @@ def _write_record(
     record: str, path: str, old: OpenFile, repaired: backups.Content, rollback: ExitStack, is_undoable: bool
 ) -> None:
     text = backups.encode(backups.Content.of(old, old.size), repaired, is_undoable)
-    staging.write_new(record, FileSource(BytesIO(text)), rollback)
+    _create(record, FileSource(BytesIO(text)), rollback)  # Half of a record would stop every later `undo`.
     files.give_to_owner_of(path, record)  # The user must be able to undo a repair that root made.
 
 
