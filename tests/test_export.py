@@ -7,7 +7,6 @@ from html.parser import HTMLParser
 import pytest
 from conversations import MARKER, dumps
 from homes import broken, chat, exchange, exported, markers, remember, save
-from markdown_it import MarkdownIt
 from sketches import sketch
 from support import CASES, FIXTURES, run, write
 
@@ -111,24 +110,23 @@ def hostile():
 def test_the_page_runs_and_loads_nothing(hostile):
     page = run("export", hostile, "--format", "html").stdout
     parsed = Tags(page)
-    assert not {"script", "img", "a", "link", "iframe"} & set(parsed.tags) and parsed.tags.count("style") == 1
-    assert parsed.attributes <= {"class", "lang", "charset", "http-equiv", "content", "name"}
+    assert not {"script", "img", "link", "iframe"} & set(parsed.tags) and parsed.tags.count("style") == 1
+    assert parsed.attributes <= {"class", "lang", "charset", "http-equiv", "content", "name", "id", "href"}
+    assert re.findall(r'href="(.*?)"', page) == ["#at-1"]
     assert "&lt;script&gt;alert(1)" in page and not re.search("[\x1b\u202e]", page)
 
 
-def test_the_markdown_keeps_text_as_text(hostile):
+def test_no_format_lets_a_terminal_obey_the_text(hostile):
     text = run("export", hostile).stdout
-    parsed = Tags(MarkdownIt("commonmark").render(text))
-    assert set(parsed.tags) == {"h1", "h2", "pre", "code"} and parsed.tags.count("h2") == 3
     assert not re.search("[\x1b\u202e]", text + run("list").stdout + run("export", hostile, "--format", "json").stdout)
     assert exported(hostile)[0]["text"] == HOSTILE
 
 
 def test_the_page_marks_lost_turns_and_folds_the_rest():
     lost = run("export", FIXTURES / "dangling-parent/mid-file/input.jsonl", "--format", "html").stdout
-    assert "lost on resume" in lost and '<details class="call">' in lost
+    assert 'badge">lost<' in lost and '<details class="call">' in lost
     rewound = run("export", FIXTURES / "healthy/rewind.jsonl", "--format", "html").stdout
-    assert "lost on resume" not in rewound and '<details class="aside"><summary>On another' in rewound
+    assert 'badge">lost<' not in rewound and '<details class="aside"><summary><b>On another' in rewound
 
 
 def test_output_never_overwrites():
@@ -157,3 +155,18 @@ def test_an_image_that_a_tool_returned_is_named():
     content = b'[{"type":"text","text":"R1"},{"type":"image","source":{"type":"base64","data":"QUJD"}}]'
     path = write("s.jsonl", sketch("U1, C1, R1, A1").replace(b'"content":"R1"', b'"content":' + content))
     assert exported(path)[2]["text"] == "R1\n\n[image]"
+
+
+def test_the_page_has_an_index_of_prompts_and_folds_summaries_and_the_clients_text():
+    rows = sketch("U1, A1, B1, S1, U2 text=<system-reminder>x</system-reminder>U2, A2")
+    page = run("export", write("s.jsonl", rows), "--format", "html").stdout
+    links = re.findall(r'href="#(.*?)">(.*?)</a>', page)
+    assert [text for _, text in links] == ["U1", "Summary of earlier turns", "U2"]
+    assert [anchor for anchor, _ in links] == re.findall(r' id="(.*?)"', page)
+    assert "<details><summary>S1" in page and '<details class="client"><summary><b>Client: reminder' in page
+
+
+def test_the_markdown_begins_with_the_title_the_project_and_the_dates():
+    markdown = run("export", save(made := chat(), project="/work/shop", title="Coupon totals")).stdout
+    assert markdown.startswith("# Coupon totals\n\n- Agent: Claude Code\n- Project: /work/shop\n- Dates: ")
+    assert f"{made.clock:%Y-%m-%d %H:%M} UTC" in markdown and "Left out" not in markdown

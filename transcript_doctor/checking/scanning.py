@@ -12,6 +12,7 @@ from operator import attrgetter
 from ..adapter.versions import version_notes
 from ..analysis.loss import Analysis, Loss
 from ..collector import collector_paused
+from ..conversation.summaries import title_of
 from ..core.entry import PROMPT, Entry
 from ..core.session import Session
 from ..errors import reason
@@ -143,7 +144,7 @@ def describe_session(analysis: Analysis) -> About:
     lost = [row for row in analysis.messages if row in worst.lost] if not worst.resumed.failure else []
     first_lost = next((row for row in lost if row.kind == PROMPT), lost[0] if lost else None)
     return About(
-        title=session.name(),
+        title=title_of(session),
         project=session.project,
         last_active=session.last_active(),
         today=load_of(analysis, analysis.newest),

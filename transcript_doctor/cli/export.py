@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import click
 
-from ..commands.export import export
-from ..conversation.model import STATUSES
+from ..commands.export import ExportOptions, export
+from ..conversation.model import STATUSES, Status
 from ..report import exported
 from ..sessions.resolve import Resolver
 from .options import (
@@ -26,16 +24,29 @@ from .program import HEALTHY, Verb, deliver
 @click.command(
     "export",
     cls=Verb,
-    help=f"Give a session's whole text, with what survives only in torn lines and other files.\n\n{SESSION_HELP}",
+    help=(
+        "Give a session's whole text: every turn, also those before a compaction or on another branch, and what "
+        f"survives only in torn lines and other files.\n\n{SESSION_HELP}"
+    ),
     epilog=examples("export 0b0e6e1c --only lost", "export --format html --output session.html"),
 )
 @session_argument
 @click.option("--only", type=click.Choice(STATUSES), multiple=True, help="Only these messages. Can be repeated.")
+@click.option("--subagents", is_flag=True, help="Add the transcripts of its subagents.")
 @format_option("markdown", "html", "json", help="To paste into a new session, to read, or for programs.")
 @click.option("--output", metavar="FILE", type=PATH, help="Write to this new file.")
 @client_option
 @key_option
-def command(name: str | None, only: Any, format: str, output: str | None, client: str | None, key: str | None) -> int:
-    with export(Resolver().one(name, key), project_settings(client).client, only or STATUSES) as text:
+def command(
+    name: str | None,
+    only: tuple[Status, ...],
+    subagents: bool,
+    format: str,
+    output: str | None,
+    client: str | None,
+    key: str | None,
+) -> int:
+    options = ExportOptions(project_settings(client).client, only or STATUSES, subagents)
+    with export(Resolver().one(name, key), options) as text:
         deliver(exported.render(text, format), output)
     return HEALTHY

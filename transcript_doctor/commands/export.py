@@ -8,17 +8,36 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from .. import registry
+from ..adapter.home import Summary
 from ..analysis.loss import Analysis
 from ..checking.scanning import load_of
-from ..conversation.model import STATUSES, Message, Status
+from ..conversation.model import STATUSES, Message, Status, status_of
 from ..conversation.order import places_of
 from ..conversation.reading import message_from, readable_messages
+from ..conversation.subagents import inline_subagents, subagent_files
+from ..conversation.summaries import title_of
+from ..core.blocks import Block
+from ..core.entry import SENT
+from ..core.session import Session
+from ..errors import DoctorError
 from ..planning.rescue import as_main
 from ..sessions.find import DELETED
 from ..sessions.remnants import lost_and_found
 from ..sessions.resolve import Target, open_session
 from ..storage import backups
+from ..values import moment
 from ..words import count
+
+
+class ExportOptions(NamedTuple):
+    client: str | None = None  # the release that the statuses are for; by default the newest
+    statuses: Collection[Status] = STATUSES
+    with_subagents: bool = False
+
+
+class Subagent(NamedTuple):
+    name: str
+    messages: Iterable[Message]  # can be gone through once
 
 
 class Export(NamedTuple):
@@ -26,31 +45,78 @@ class Export(NamedTuple):
     title: str
     project: str
     agent: str
-    tally: str  # what resume makes of it, in words
-    parts: Iterable[Message]  # gone through once
-    found: list[Message]  # in torn lines and other files
-
-    def messages(self) -> Iterator[Message]:
-        yield from self.parts
-        yield from self.found
+    on_resume: str  # what a resume makes of the session, in words
+    statuses: Collection[Status]
+    began: float | None = None
+    ended: float | None = None
+    conversation: Iterable[Message] = ()  # can be gone through once
+    found: Collection[Message] = ()  # in torn lines and other files
+    subagents: Collection[Subagent] = ()
+    subagents_left_out: int = 0
 
 
 @contextmanager
-def export(target: Target, client: str | None, statuses: Collection[Status] = STATUSES) -> Iterator[Export]:
-    if (gone := target.deleted) and not os.path.exists(target.path):
-        agent = registry.agent_for(gone.format)
-        remnants = agent.home.remnants(gone.path, gone.id) if "lost" in statuses else []
-        found = list(map(message_from, remnants))
-        yield Export(gone.path, gone.title, gone.project, agent.name, DELETED.message, (), found)
+def export(target: Target, options: ExportOptions) -> Iterator[Export]:
+    """The messages are read while they are gone through, so that must happen inside the `with` block."""
+    if target.deleted and not os.path.exists(target.path):
+        yield _of_deleted(target.deleted, options)
         return
     with open_session(target) as session:
-        analysis = Analysis(session, client)
-        if not analysis.graph.main:
-            analysis = Analysis(as_main(session), client)
-        found = list(map(message_from, lost_and_found(session))) if "lost" in statuses else []
-        parts = readable_messages(analysis.session, places_of(analysis, statuses))
-        if backups.is_ours(session.path):
-            parts = (message._replace(source="backup") for message in parts)
+        analysis = _analysed(session, options)
         today = load_of(analysis, analysis.newest)
-        tally = f"{today.clients} resumes {today.resumed:,} of its {count(len(analysis.messages), 'message')}"
-        yield Export(session.path, session.name(), session.project, session.agent.name, tally, parts, found)
+        subagents = _subagents(analysis, options) if analysis.session is session else []
+        yield Export(
+            path=session.path,
+            title=title_of(session),
+            project=session.project,
+            agent=session.agent.name,
+            on_resume=f"{today.clients} loads {today.resumed:,} of {count(len(analysis.messages), 'current message')}",
+            statuses=options.statuses,
+            began=next(filter(None, (moment(row.time) for row in session.entries if row.kind in SENT)), None),
+            ended=session.last_active(),
+            conversation=_conversation(analysis, options),
+            found=list(map(message_from, lost_and_found(session))) if "lost" in options.statuses else [],
+            subagents=subagents if options.with_subagents else [],
+            subagents_left_out=0 if options.with_subagents else len(subagents),
+        )
+
+
+def _of_deleted(gone: Summary, options: ExportOptions) -> Export:
+    agent = registry.agent_for(gone.format)
+    remnants = agent.home.remnants(gone.path, gone.id) if "lost" in options.statuses else []
+    facts = gone.path, gone.title, gone.project, agent.name, DELETED.message, options.statuses
+    return Export(*facts, ended=gone.last_active or None, found=list(map(message_from, remnants)))
+
+
+def _analysed(session: Session, options: ExportOptions) -> Analysis:
+    """A subagent's own file counts as a conversation, although no client would resume it."""
+    return Analysis(as_main(session) if session.is_of_subagent else session, options.client)
+
+
+def _conversation(analysis: Analysis, options: ExportOptions) -> Iterator[Message]:
+    messages = readable_messages(analysis.session, places_of(analysis, options.statuses))
+    if backups.is_ours(analysis.session.path):
+        return (message._replace(source="backup") for message in messages)
+    return messages
+
+
+def _subagents(analysis: Analysis, options: ExportOptions) -> list[Subagent]:
+    """No subagent's file is opened until its messages are asked for."""
+    session, subagents = analysis.session, []
+    for name, places in inline_subagents(analysis).items():
+        wanted = [place for place in places if status_of(place.fate) in options.statuses]
+        subagents.append(Subagent(name, readable_messages(session, wanted)))
+    for path in subagent_files(session):
+        subagents.append(Subagent(os.path.basename(path).partition(".")[0], _in_file(path, options)))
+    return subagents
+
+
+def _in_file(path: str, options: ExportOptions) -> Iterator[Message]:
+    """A file that cannot be read costs only its own text, and the reason stands in its place."""
+    try:
+        with open_session(Target(path)) as session:
+            yield from _conversation(_analysed(session, options), options)
+            if "lost" in options.statuses:
+                yield from map(message_from, lost_and_found(session))
+    except DoctorError as error:
+        yield Message("unknown", "lost", [Block("text", "system", str(error), ())], source="an unreadable file")

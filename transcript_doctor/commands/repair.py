@@ -17,6 +17,7 @@ from ..checking.in_use import idle_client_notes, refuse_if_in_use
 from ..checking.results import FileReport, Outcome, Repair, Report
 from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
 from ..checking.scanning import describe, each_session, findings, is_due
+from ..conversation.summaries import summary_of_sample
 from ..core.fix import Fix
 from ..core.session import Session
 from ..errors import DoctorError, Failure, reason
@@ -149,7 +150,7 @@ def _resume_command_for_copy(session: Session, copy: str) -> list[str]:
 def _write_in_place(old: Session, file: OpenFile, new: Session, options: Options) -> store.Written:
     agent, home = old.agent, old.agent.home
     mtime = home.mtime_if_expiring(old.path) if isinstance(home, DeletesByFileAge) else None
-    summary = agent.summarise(Sample(old.path, new.source, agent.is_row))
+    summary = summary_of_sample(agent, Sample(old.path, new.source, agent.is_row))
     carry_over = agent.editor(old).append_only
     try:
         refuse_if_in_use(old, file, options.is_ending)

@@ -17,7 +17,6 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 Fate = Literal["resumed", "lost", "replaced", "abandoned", "unsent"]
 
 TRANSCRIPT = "transcript"  # the source of a message that lies in a whole row of the session
-COMMAND_LINE = "command"  # the name of a user's text block that is a command for the client or for the shell
 
 
 def status_of(fate: Fate) -> Status:

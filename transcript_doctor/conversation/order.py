@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from ..adapter.authorship import QueuesPrompts
+from ..adapter.authorship import InlinesSubagents, QueuesPrompts
 from ..analysis.branches import surroundings
 from ..analysis.loss import Analysis
 from ..core.entry import (
@@ -23,7 +23,9 @@ from ..core.entry import (
     Entry,
     by_position,
 )
+from ..core.session import Session
 from .model import STATUSES, Fate, Place, Status, Turn, status_of
+from .rewinds import rewound
 
 _MAY_SAY_SOMETHING = SENT | {ATTACHMENT, ERROR}
 
@@ -57,6 +59,11 @@ def turns_of(places: Sequence[Place]) -> list[Turn]:
     return turns
 
 
+def queued_prompts(session: Session) -> list[Entry]:
+    """Entries for the prompts that lie in the session's file but in none of its rows."""
+    return session.agent.queued_prompts(session) if isinstance(session.agent, QueuesPrompts) else []
+
+
 class _Layout:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
@@ -72,7 +79,8 @@ class _Layout:
     def as_intended(self) -> list[Place]:
         """What a summary replaced, then the intended history, with each side branch before the next prompt."""
         around = self.analysis.once(surroundings)
-        places = [self._place(row, "replaced") for row in around.summarised]
+        abandoned = rewound(self.analysis.graph.main) if around.summarised else set()
+        places = [self._place(row, "abandoned" if row in abandoned else "replaced") for row in around.summarised]
         waiting = sorted((branch.messages for branch in around.branches), key=lambda rows: -rows[0].start)
         for row in self.analysis.history.rows:
             while waiting and row.kind == PROMPT and waiting[-1][0].start < row.start:
@@ -97,10 +105,10 @@ class _Layout:
             yield from following.pop(place.row, ())
 
     def _other_rows(self, placed: Collection[Entry]) -> list[Entry]:
-        session = self.analysis.session
-        rows = [row for row in self.analysis.graph.main if row.kind in _MAY_SAY_SOMETHING and row not in placed]
-        queued = session.agent.queued_prompts(session) if isinstance(session.agent, QueuesPrompts) else []
-        return sorted(rows + queued, key=by_position)
+        session, graph = self.analysis.session, self.analysis.graph
+        own = graph.main if isinstance(session.agent, InlinesSubagents) else graph.rows
+        rows = [row for row in own if row.kind in _MAY_SAY_SOMETHING and row not in placed]
+        return sorted(rows + queued_prompts(session), key=by_position)
 
     def _fate_beside(self, row: Entry, neighbour: Fate) -> Fate:
         """A row that is not sent was replaced or abandoned together with the message beside it."""

@@ -10,6 +10,8 @@ from ..adapter.authorship import TellsAuthors
 from ..core.blocks import Block
 from ..values import Record
 
+COMMAND_LINE = "command"  # the name of a user's text block that is a command for the client or for the shell
+
 
 def attributed(agent: Agent[Any], record: Record, stored: list[Block] | None = None) -> list[Block]:
     """The record's blocks, each with its true author as its role. Pass the stored blocks if they are at hand."""

@@ -12,7 +12,7 @@ from ..storage.source import Source
 from ..values import Record, moment, value_at
 from ..words import shortened
 from .blocks import Block, gist
-from .entry import MESSAGES, PROMPT, STAND_IN, Entry
+from .entry import ASIDE, MESSAGES, STAND_IN, Entry
 
 if TYPE_CHECKING:
     from ..adapter.agent import Agent
@@ -78,6 +78,11 @@ class Session:
         """The first line `null`, on which JavaScript loaders throw."""
         return next((bad for bad in self.bad_lines if bad.detail == "null"), None)
 
+    @property
+    def is_of_subagent(self) -> bool:
+        """Whether all its rows are side rows, as in a subagent's own file."""
+        return bool(self.entries) and all(row.flags & ASIDE for row in self.entries)
+
     def raw(self, row: Entry) -> bytes:
         return self.source.read(row.start, row.end)
 
@@ -104,10 +109,9 @@ class Session:
         record = self.record(row)
         return [value_at(record, block.path) for block in self.agent.blocks(record)]
 
-    def name(self) -> str:
-        """How its user would know it: the title, or else the first prompt."""
-        first = next((row for row in self.entries if row.kind == PROMPT), None)
-        return self.title or (self.preview(first) if first else "")
+    def given_title(self) -> str:
+        """The title that the user or the client gave the session; empty if there is none."""
+        return self.title
 
     def last_active(self) -> float | None:
         return next(filter(None, (moment(row.time) for row in reversed(self.entries) if row.kind in MESSAGES)), None)

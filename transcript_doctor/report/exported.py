@@ -1,16 +1,16 @@
-"""An export as Markdown or as JSON. Both are written piece by piece, so a session of any size fits."""
+"""An export in the format that the user chose. It is written piece by piece, so a session of any size fits."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from itertools import chain
 
 from ..commands.export import Export
-from ..conversation.model import block_text
+from ..conversation.model import Message
+from ..values import Record
 from .documents import as_text
-from .escape import printable, readable
-
-_HEADINGS = {"user": "User", "assistant": "Assistant", "tool": "Tool result", "summary": "Summary of earlier turns"}
+from .escape import readable
+from .markdown import markdown
 
 
 def render(export: Export, format: str) -> Iterator[bytes]:
@@ -19,31 +19,25 @@ def render(export: Export, format: str) -> Iterator[bytes]:
 
         pieces = page(export)
     else:
-        pieces = _json(export) if format == "json" else _markdown(export)
+        pieces = _json(export) if format == "json" else markdown(export)
     return (piece.encode(errors="replace") for piece in pieces)
 
 
 def _json(export: Export) -> Iterator[str]:
-    yield f'{{"version": 1, "path": {as_text(readable(export.path))}, "messages": ['
-    for number, message in enumerate(export.messages()):
-        fields = {key: getattr(message, key) for key in ("line", "role", "status", "text", "source")}
+    facts = {
+        "version": 1,
+        "path": readable(export.path),
+        "title": export.title,
+        "project": export.project,
+        "subagents_left_out": export.subagents_left_out,
+    }
+    yield "{" + "".join(f'"{key}": {as_text(value)}, ' for key, value in facts.items()) + '"messages": ['
+    own = map(_fields, chain(export.conversation, export.found))
+    others = (_fields(message) | {"subagent": name} for name, messages in export.subagents for message in messages)
+    for number, fields in enumerate(chain(own, others)):
         yield f"{',' if number else ''}\n{as_text(fields)}"
     yield "\n]}\n"
 
 
-def _markdown(export: Export) -> Iterator[str]:
-    """Text stands in fences: it stays as it was written, and can neither pose as a heading nor load anything."""
-    yield f"# A session of {export.agent}\n"
-    heading = ""
-    for message in export.messages():
-        if message.role == "system" and message.source == "transcript":
-            continue
-        marks: list[str] = [] if message.status == "resumed" else [message.status]
-        marks += [] if message.source == "transcript" else [f"from {message.source}"]
-        previous, heading = heading, _HEADINGS.get(message.role, "Text") + (f" ({', '.join(marks)})" if marks else "")
-        if heading != previous:
-            yield f"\n## {heading}\n"
-        for block in message.blocks:
-            text = printable(block_text(block))
-            fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
-            yield f"\n{fence}{block.kind}\n{text}\n{fence}\n"
+def _fields(message: Message) -> Record:
+    return {key: getattr(message, key) for key in ("line", "role", "status", "text", "source", "time")}

@@ -10,79 +10,130 @@ from itertools import chain, groupby
 from markdown_it import MarkdownIt
 
 from ..commands.export import Export
-from ..conversation.model import Message
+from ..conversation.model import Message, block_text
 from ..core.blocks import Block, as_json
 from ..storage import salvage
+from ..values import moment
 from ..words import shortened
+from . import captions
 from .escape import printable
 
 # Without links and images, an address stays text.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _MARKDOWN.disable(["link", "image", "autolink", "reference"])
 _LONGEST_MARKDOWN = 100_000  # characters; longer text is shown as it is
-_SPEAKERS = {"user": "You", "summary": "Summary of earlier turns", "tool": "Tool", "system": "Client"}
 
 
 def page(export: Export) -> Iterator[str]:
-    title = _text(export.title or "Session")
+    title, index = _text(captions.title(export)), _Index()
     with open(os.path.join(os.path.dirname(__file__), "page.css"), encoding="utf-8") as file:
         style = file.read()
+    facts = "".join(f"<dt>{label}</dt><dd>{_text(value)}</dd>" for label, value in captions.facts(export))
     yield f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title><style>{style}</style></head>
-<body><header><h1>{title}</h1><p>{_text(" · ".join(filter(None, (export.agent, export.project))))}</p>
-<p>{_text(export.tally)}</p></header>
+<body><header><h1>{title}</h1><dl>{facts}</dl></header>
 <main>
 """
-    for is_aside, parts in groupby(export.parts, key=lambda part: part.fate == "abandoned"):
-        yield from (_aside if is_aside else _turns)(parts, export.agent)
+    yield from _conversation(export.conversation, index)
     if export.found:
-        yield "<h2>Lost and found</h2><p>Text that is in no whole row of the session.</p>\n"
+        yield f"<h2{index.add(captions.FOUND, 'part')}>{captions.FOUND}</h2><p>{captions.FOUND_EXPLAINED}</p>\n"
         for message in export.found:
-            yield from _turns([message], export.agent)
-    yield "</main></body></html>\n"
+            yield from _cards([message])
+    if export.subagents:
+        yield f"<h2{index.add('Subagents', 'part')}>Subagents</h2>\n"
+    for name, messages in export.subagents:
+        yield from _folded(name, iter(messages), is_of_subagent=True)
+    yield f"</main>\n{index.html()}</body></html>\n"
 
 
-def _aside(messages: Iterable[Message], agent: str) -> Iterator[str]:
-    yield '<details class="aside"><summary>On another branch</summary>\n'
-    yield from _turns(messages, agent)
-    yield "</details>\n"
+class _Index:
+    """The list of prompts. It is written last, so that the page can stream, and the style sheet puts it first."""
+
+    def __init__(self) -> None:
+        self.links: list[str] = []
+
+    def add(self, text: str, style: str) -> str:
+        """Add a link, and return the attribute that makes an element its target."""
+        anchor = f"at-{len(self.links) + 1}"
+        self.links.append(f'<a class="{style}" href="#{anchor}">{_text(shortened(text, 80))}</a>\n')
+        return f' id="{anchor}"'
+
+    def html(self) -> str:
+        return f"<nav><h2>Prompts</h2>\n{''.join(self.links)}</nav>" if self.links else ""
 
 
-def _turns(messages: Iterable[Message], agent: str) -> Iterator[str]:
+def _conversation(messages: Iterable[Message], index: _Index) -> Iterator[str]:
+    for is_abandoned, run in groupby(messages, key=lambda message: message.fate == "abandoned"):
+        if is_abandoned:
+            yield from _folded("On another branch", run)
+        else:
+            yield from _cards(run, index)
+
+
+def _folded(label: str, messages: Iterator[Message], is_of_subagent: bool = False) -> Iterator[str]:
+    """The messages behind one line, which shows the label and how the first message begins."""
+    if first := next(messages, None):
+        yield f'<details class="aside"><summary><b>{_text(label)}</b> {_text(shortened(first.text))}</summary>\n'
+        yield from _cards(chain([first], messages), is_of_subagent=is_of_subagent)
+        yield "</details>\n"
+
+
+def _cards(messages: Iterable[Message], index: _Index | None = None, is_of_subagent: bool = False) -> Iterator[str]:
     """A card for each prompt, and one for all that the model and its tools did in answer."""
-    for (role, status), run in groupby(messages, key=_card):
+    for (speaker, fate, _), run in groupby(messages, key=_card_of):
         first = next(run)
-        speaker = agent if role == "assistant" else _SPEAKERS.get(role, "Unknown")
-        facts = [f"line {first.line}"] if first.line and first.line > 0 else []
-        facts += [first.time[:16].replace("T", " ")] if first.time else []
-        facts += [] if first.source == "transcript" else [f"from {first.source}"]
-        badge = '<b class="badge">lost on resume</b>' if status == "lost" else ""
-        heading = f"{_text(speaker)}{badge}<small>{_text(' · '.join(facts))}</small>"
-        yield f'<section class="{role} {status}"><h3>{heading}</h3>\n'
-        for message in chain([first], run):
-            yield from (_block(block, message.role) for block in message.blocks)
+        blocks = (_block(block, message.role) for message in chain([first], run) for block in message.blocks)
+        if speaker == "system" and first.row:
+            yield from blocks
+            continue
+        anchor = ""
+        if index and speaker == "summary":
+            anchor = index.add(captions.SPEAKERS[speaker], "part")
+        elif index and speaker == "user" and not first.is_copy:
+            anchor = index.add(first.text, fate)
+        yield f'<section class="{speaker} {fate}"{anchor}><h3>{_heading(first, is_of_subagent)}</h3>\n'
+        yield from blocks
         yield "</section>\n"
 
 
-def _card(message: Message) -> tuple[str, str]:
-    is_in_answer = message.role == "tool" and message.source == "transcript"
-    return "assistant" if is_in_answer else message.role, message.status
+def _card_of(message: Message) -> tuple[str, str, int | None]:
+    """Messages with the same key share a card. Prompts share one only if they lie in the same row."""
+    row = message.row.start if message.row and message.role == "user" else None
+    return captions.speaker(message), message.fate, row
+
+
+def _heading(message: Message, is_of_subagent: bool) -> str:
+    badges = "".join(f'<b class="badge">{_text(mark)}</b>' for mark in captions.marks(message, is_of_subagent))
+    facts = [f"line {message.line}"] if message.line and message.line > 0 else []
+    facts += [captions.minute(time)] if (time := moment(message.time)) else []
+    return f"{captions.SPEAKERS[captions.speaker(message)]}{badges}<small>{' · '.join(facts)}</small>"
 
 
 def _block(block: Block, role: str) -> str:
-    if block.kind == "text" and role in ("assistant", "summary") and len(block.text) < _LONGEST_MARKDOWN:
-        return f'<div class="prose">{_MARKDOWN.render(printable(block.text))}</div>\n'
-    if block.kind == "text" and role != "system":
-        return f'<p class="typed">{_text(block.text)}</p>\n'
     if block.kind == "media":
-        return f'<p class="media">[{_text(block.text or block.name)}]</p>\n'
-    label = block.name if block.kind == "call" else block.kind.replace("text", "note")
+        return f'<p class="media">{_text(block_text(block))}</p>\n'
+    if block.kind == "text" and role == "summary":
+        return f"<details><summary>{_text(shortened(block.text))}</summary>{_prose(block.text)}</details>\n"
+    if block.kind == "text" and role != "system":
+        return _prose(block.text) if role == "assistant" else _as_typed(block.text)
     gist, body = _arguments(block.text) if block.kind == "call" else (block.text, block.text)
+    style = "client" if block.kind == "text" else block.kind
+    label = ("Client: " if block.kind == "text" else "") + captions.label(block)
     summary = f"<summary><b>{_text(label)}</b> {_text(shortened(gist, 100))}</summary>"
-    return f'<details class="{block.kind}">{summary}<pre>{_text(body)}</pre></details>\n'
+    return f'<details class="{style}">{summary}<pre>{_text(body)}</pre></details>\n'
+
+
+def _prose(text: str) -> str:
+    if len(text) > _LONGEST_MARKDOWN:
+        return _as_typed(text)
+    return f'<div class="prose">{_MARKDOWN.render(printable(text))}</div>\n'
+
+
+def _as_typed(text: str) -> str:
+    return f'<p class="typed">{_text(text)}</p>\n'
 
 
 def _arguments(text: str) -> tuple[str, str]:

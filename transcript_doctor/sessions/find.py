@@ -10,6 +10,7 @@ from .. import registry
 from ..adapter.abilities import RemembersDeleted
 from ..adapter.agent import Agent
 from ..adapter.home import Note, Summary
+from ..conversation.summaries import summary_of, summary_of_sample
 from ..core.session import Origin, Session
 from ..errors import Failure, reason
 from ..storage import backups
@@ -84,13 +85,13 @@ def _in_file(path: str, wanted: Filter, phrase: str) -> Iterator[tuple[Summary, 
 
 def summarise(agent: Agent[Any], origin: Origin) -> Summary:
     if origin.in_database:
-        return agent.summary_of(agent.read(origin))
-    return agent.summarise(sample_of(origin.path, origin.source))
+        return summary_of(agent.read(origin))
+    return summary_of_sample(agent, sample_of(origin.path, origin.source))
 
 
 def summary_for(session: Session) -> Summary:
     """As `list` gives it, for a session that is read already."""
-    return session.agent.summary_of(session) if session.origin.in_database else summarise(session.agent, session.origin)
+    return summary_of(session) if session.origin.in_database else summarise(session.agent, session.origin)
 
 
 def with_notes(summary: Summary) -> Summary:

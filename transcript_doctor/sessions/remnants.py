@@ -9,8 +9,10 @@ from contextlib import suppress
 
 from ..adapter.abilities import KeepsOwnBackups, RepeatsMessages
 from ..adapter.home import Remnant
+from ..conversation.order import queued_prompts
+from ..conversation.records import attributed
 from ..core.blocks import Role
-from ..core.entry import MESSAGES, REPLY, SENT
+from ..core.entry import MESSAGES, REPLY
 from ..core.session import Session
 from ..errors import DoctorError
 from ..storage import backups, salvage
@@ -32,15 +34,17 @@ def lost_and_found(session: Session) -> list[Remnant]:
     candidates = [
         *_in_torn_lines(session, "torn line"),
         *(session.agent.remnants(session) if isinstance(session.agent, RepeatsMessages) else ()),
-        *session.agent.home.remnants(session.path, session.id),
+        *_in_other_files(session),
         *_in_backups(session),
     ]
     if not candidates:
         return []
     known: set[int] = set()
     prompts: list[str] = []
-    for row in session.entries:
-        for block in session.blocks(row) if row.kind in SENT else ():
+    for row in (*session.entries, *queued_prompts(session)):
+        # A prompt history holds a command as it was typed, and a backup holds it as it was stored.
+        stored = session.blocks(row)
+        for block in dict.fromkeys([*stored, *attributed(session.agent, session.record(row), stored)]):
             known.add(hash(text := folded(block.text)))
             if block.kind == "text" and row.kind != REPLY:
                 prompts.append(text)
@@ -51,6 +55,11 @@ def lost_and_found(session: Session) -> list[Remnant]:
             known.add(hash(text))
             found.append(remnant)
     return found
+
+
+def _in_other_files(session: Session) -> list[Remnant]:
+    """A subagent's rows may bear its parent's id, so what other files hold under that id is not the subagent's."""
+    return [] if session.is_of_subagent else session.agent.home.remnants(session.path, session.id)
 
 
 def _in_torn_lines(session: Session, source: str) -> Iterator[Remnant]:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from .. import registry
 from ..adapter.home import Summary
 from ..collector import collector_paused
+from ..conversation.summaries import summary_of
 from ..core.session import Session
 from ..errors import DoctorError, reason
 from ..storage.source import open_source
@@ -126,7 +127,7 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
 def _choose(sessions: Iterator[Session], key: str | None) -> Session:
     keys, last = [], None
     for last in sessions:
-        if last.origin.key in (None, key) or (key and key in last.agent.summary_of(last).aliases):
+        if last.origin.key in (None, key) or (key and key in summary_of(last).aliases):
             return last
         keys.append(last.id)
     if not last:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from ..adapter.agent import Agent
+from ..conversation.records import attributed, typed_text
 from ..core.entry import PROMPT
 from ..core.session import Origin
 from ..storage import salvage
@@ -24,11 +25,8 @@ def folded(text: str) -> str:
 
 def holds_phrase(agent: Agent[Any], origin: Origin, phrase: str) -> bool:
     """`phrase` is folded."""
-    return any(
-        block.kind == "text" and block.role == "user" and phrase in folded(block.text)
-        for record in _candidates(agent, origin, phrase)
-        for block in agent.blocks(record)
-    )
+    records = _candidates(agent, origin, phrase)
+    return any(phrase in folded(typed_text(attributed(agent, record))) for record in records)
 
 
 def _candidates(agent: Agent[Any], origin: Origin, phrase: str) -> Iterator[Record]:
@@ -45,8 +43,7 @@ def _candidates(agent: Agent[Any], origin: Origin, phrase: str) -> Iterator[Reco
         at, stop = 0, end - start
         while found := spelling.search(lowered, at, stop):
             begin, at = block.rfind(b"\n", 0, found.start()) + 1, block.find(b"\n", found.end()) + 1 or stop
-            if block.find(b'"user', begin, at) >= 0:
-                yield salvage.record_in(block[begin:at])
+            yield salvage.record_in(block[begin:at])
 
 
 @cache

@@ -85,6 +85,23 @@ def line_blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | N
             start = end
 
 
+def lines_holding(source: Source, needle: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """The number, the offset and the bytes of each line that holds the needle. No other line is looked at."""
+    line = 1
+    for start, end, block in line_blocks(source, source.size):
+        if block is None:
+            line += 1
+            continue
+        at, stop = 0, end - start
+        while (found := block.find(needle, at, stop)) >= 0:
+            begin = block.rfind(b"\n", 0, found) + 1
+            line += block.count(b"\n", at, begin)
+            at = block.find(b"\n", found, stop) + 1 or stop
+            yield line, start + begin, block[begin:at]
+            line += 1
+        line += block.count(b"\n", at, stop)
+
+
 def end_of_line(source: Source, offset: int) -> int:
     for block in source.blocks(offset):
         if length := block.find(b"\n") + 1:

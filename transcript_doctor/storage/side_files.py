@@ -35,3 +35,10 @@ def names_in(folder: str) -> list[str]:
         return sorted(os.listdir(folder))
     except (OSError, ValueError):
         return []
+
+
+def logs_in(folder: str, subfolder: str) -> list[str]:
+    """The JSON lines files in a subfolder. Its name may come from a transcript, so a path in its place finds none."""
+    inner = os.path.join(folder, subfolder)
+    names = names_in(inner) if subfolder in names_in(folder) else []
+    return [os.path.join(inner, name) for name in names if name.endswith(".jsonl")]

@@ -11,6 +11,7 @@ from ...adapter.abilities import (
     WritesNewSessions,
 )
 from ...adapter.agent import Agent
+from ...adapter.authorship import QueuesPrompts, SummarisesSample
 from ...adapter.editor import Editor
 from ...adapter.home import Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
@@ -22,22 +23,28 @@ from ...storage.sample import Sample
 from ...values import Record, dig, string, total
 from ...words import spending
 from . import reader
+from .authors import ClaudeAuthors
 from .clients import CONTENT
 from .detect import ClaudeDetector
 from .editor import ClaudeEditor
 from .home import HOME
 from .loader import ClaudeLoader
+from .queue import only_in_queue
 from .rescue import new_session
 from .rules import CHECKS
 from .session import ClaudeSession
+from .subagents import ClaudeSubagents
 from .summary import summarise
 
 _SPEAKERS = ("user", "assistant")
-_INJECTED = ("<system-reminder>", "<local-command-", "<command-")
 
 
 class ClaudeCode(
     ClaudeDetector,
+    ClaudeAuthors,
+    ClaudeSubagents,
+    QueuesPrompts[ClaudeSession],
+    SummarisesSample,
     Agent[ClaudeSession],
     NamesSessionInRows,
     CountsTokens[ClaudeSession],
@@ -85,9 +92,12 @@ class ClaudeCode(
             Remnant(block.role, block.text, "request blob", line)
             for line, _, _, record, _ in read_rows(session.source, [], self.is_row)
             if record.get("type") == "api-request-blob" and (role := dig(record, "message", "role")) in _SPEAKERS
-            for block in content_blocks(dig(record, *CONTENT), role, CONTENT)
-            if block.is_speech and not block.text.lstrip().startswith(_INJECTED)
+            for block in self.attributed(record, content_blocks(dig(record, *CONTENT), role, CONTENT))
+            if block.is_speech
         ]
+
+    def queued_prompts(self, session: ClaudeSession) -> list[Entry]:
+        return only_in_queue(session)
 
     def summarise(self, sample: Sample) -> Summary:
         return summarise(self, sample)

@@ -3,43 +3,46 @@
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from ...adapter.agent import Agent
 from ...adapter.home import Note, Summary
+from ...conversation.records import attributed
+from ...conversation.summaries import OPENING_RECORDS, opening_of
+from ...core.blocks import Block
 from ...storage.sample import Sample
 from ...values import UUID_PATTERN, Record, moment, string
-from ...words import shortened
 from .home import name_of, place_of
 from .reader import TITLES, best_title
 
-_HEAD_ROWS = 50
+_MAY_BE_TYPED = ("user", "queue-operation")
 _SDKS = ("sdk-cli", "sdk-ts", "sdk-py")
-_ARGUMENTS = re.compile(r"<command-name>(.*?)</command-name>(?:.*<command-args>(.*?)</command-args>)?", re.DOTALL)
 
 
 def summarise(agent: Agent[Any], sample: Sample) -> Summary:
-    first: Record = {}
+    head: list[Record] = []
+
+    def in_users_voice() -> Iterator[list[Block]]:
+        for record in islice(sample.head(), OPENING_RECORDS):
+            head.append(record)
+            if record.get("type") == "user" and not record.get("isMeta"):
+                yield attributed(agent, record)
+
+    opening = opening_of(in_users_voice())
+    if not (opening.prompt or opening.command):  # a session that died before its first turn has only a queued prompt
+        opening = opening_of(attributed(agent, record) for record in head if record.get("type") in _MAY_BE_TYPED)
+    first = next((record for record in head if "parentUuid" in record), {})
     titles: dict[str, str] = {}
-    prompt = command = ""
-    for record in islice(sample.head(), _HEAD_ROWS):
+    for record in head:
         _note_title(titles, record)
-        first = first or (record if "parentUuid" in record else {})
-        if record.get("type") == "user":
-            text = "\n".join(block.text for block in agent.blocks(record) if block.is_speech)
-            if found := _ARGUMENTS.search(text[:2000]):
-                command = command or " ".join(filter(None, found.groups()))
-            elif text and not text.startswith("<local-command-"):
-                prompt = text
-                break
     for record in reversed(list(sample.tail(b'-title"'))):
         _note_title(titles, record)
     last = next((record for record in sample.tail(b'"parentUuid"') if moment(record.get("timestamp"))), {})
     name = name_of(sample.path)
     notes = []
-    if why := _why_hidden(sample.path, first, command):
+    if why := _why_hidden(sample.path, first, opening.command):
         notes.append(Note("hidden-from-picker", f"Claude Code's picker does not list it: {why}", ["rescue"]))
     if any(record.get("subtype") == "compact_boundary" for record in sample.tail(b'"compact_boundary"')):
         notes.append(Note("compacted", "earlier turns were replaced by a summary", ["export", "--only", "discarded"]))
@@ -47,7 +50,7 @@ def summarise(agent: Agent[Any], sample: Sample) -> Summary:
         id=name if UUID_PATTERN.fullmatch(name) else string((last or first).get("sessionId")) or name,
         path=sample.path,
         format=agent.format,
-        title=best_title(titles) or shortened(prompt or command),
+        title=best_title(titles) or opening.title,
         project=string(first.get("cwd") or last.get("cwd")),
         last_active=moment(last.get("timestamp")) or 0,
         size=sample.source.size,

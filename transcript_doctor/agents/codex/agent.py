@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from ...adapter.abilities import NamesSessionInHeaders, RecordsSpending, RepeatsMessages, WritesNewSessions
 from ...adapter.agent import Agent
+from ...adapter.authorship import SummarisesSample
 from ...adapter.home import Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
+from ...conversation.summaries import summary_of
 from ...core.blocks import Block
 from ...core.entry import Entry
 from ...core.session import Origin
@@ -15,6 +17,7 @@ from ...storage.sample import Sample
 from ...values import Record, string
 from ...words import spending
 from . import state
+from .authors import CodexAuthors
 from .copy_rules import copies_without_items
 from .detect import CodexDetector
 from .editor import CodexEditor
@@ -26,10 +29,14 @@ from .reader import CodexReader
 from .rescue import detach, new_session
 from .rules import CHECKS
 from .session import CodexSession, Detached
+from .subagents import CodexSubagents
 
 
 class Codex(
     CodexDetector,
+    CodexAuthors,
+    CodexSubagents,
+    SummarisesSample,
     Agent[CodexSession],
     NamesSessionInHeaders[CodexSession],
     RecordsSpending[CodexSession],
@@ -67,7 +74,7 @@ class Codex(
 
     def summarise(self, sample: Sample) -> Summary:
         """Without its bases, which may be large; so a fork is known by the first prompt of its own."""
-        summary = self.summary_of(self.read(Detached(sample.path, sample.ends())))._replace(size=sample.source.size)
+        summary = summary_of(self.read(Detached(sample.path, sample.ends())))._replace(size=sample.source.size)
         if not (name := name_of(sample.path)):
             return summary
         title = state.title_of(home, name.thread) if (home := home_of(sample.path)) else ""

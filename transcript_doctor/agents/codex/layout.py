@@ -56,6 +56,11 @@ def find_rollout(id: str, near: str) -> str:
     return next((found[id] for found in map(_rollouts_in, _folders_near(near)) if id in found), "")
 
 
+def rollouts_near(path: str) -> list[str]:
+    """The paths of all rollouts in the same Codex folder."""
+    return [rollout for folder in _folders_near(path) for rollout in _rollouts_in(folder).values()]
+
+
 def cuts_into(id: str, near: str) -> list[Anchor]:
     """Where other rollouts end their inheritance from the one with that id."""
     return [cut for cuts in map(_cuts_in, _folders_near(near)) for cut in cuts.get(id, ())]

@@ -8,6 +8,7 @@ from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block, BlockKind, Role, as_json
 from ...core.session import Origin
 from ...values import JsonPath, Record, array, dig, string
+from .authors import CopilotAuthors
 from .detect import CopilotDetector
 from .home import HOME
 from .loader import CopilotLoader
@@ -15,9 +16,12 @@ from .reader import CopilotReader
 from .rescue import new_session
 from .rules import CHECKS
 from .session import CopilotSession
+from .subagents import CopilotSubagents
 
 
-class Copilot(CopilotDetector, Agent[CopilotSession], WritesNewSessions[CopilotSession]):
+class Copilot(
+    CopilotDetector, CopilotAuthors, CopilotSubagents, Agent[CopilotSession], WritesNewSessions[CopilotSession]
+):
     home = HOME
     checks = CHECKS
 

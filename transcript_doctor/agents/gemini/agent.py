@@ -6,14 +6,17 @@ from collections.abc import Iterator
 
 from ...adapter.abilities import CountsTokens, RepeatsMessages, WritesNewSessions
 from ...adapter.agent import Agent
+from ...adapter.authorship import SummarisesSample
 from ...adapter.genai_parts import call_block, part_blocks
 from ...adapter.home import Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
+from ...conversation.summaries import summary_of
 from ...core.blocks import Block, Role, gist
 from ...core.entry import Entry
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
+from .authors import GeminiAuthors
 from .detect import GeminiDetector
 from .editor import GeminiEditor
 from .home import HOME
@@ -23,10 +26,14 @@ from .rescue import new_session
 from .rows import DOCUMENT
 from .rules import CHECKS
 from .session import GeminiSession
+from .subagents import GeminiSubagents
 
 
 class Gemini(
     GeminiDetector,
+    GeminiAuthors,
+    GeminiSubagents,
+    SummarisesSample,
     Agent[GeminiSession],
     CountsTokens[GeminiSession],
     RepeatsMessages[GeminiSession],
@@ -64,7 +71,7 @@ class Gemini(
         """A document parses only as a whole. The time is the one that the cleanup goes by."""
         is_document = DOCUMENT.match(sample.source.read(0, 1000))
         session = self.read(Origin(sample.path, sample.source if is_document else sample.ends()))
-        summary = self.summary_of(session)
+        summary = summary_of(session)
         return summary._replace(size=sample.source.size, last_active=session.updated or summary.last_active)
 
     def loader(self, session: GeminiSession) -> GeminiLoader:

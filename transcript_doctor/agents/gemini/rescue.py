@@ -12,6 +12,7 @@ from operator import attrgetter
 
 from ...adapter.agent import Agent
 from ...adapter.rescue import Draft, NewSession, as_line
+from ...conversation.summaries import summary_of_sample
 from ...errors import DoctorError
 from ...lint.separators import with_separators_escaped
 from ...storage.sample import Sample
@@ -55,7 +56,7 @@ def _eviction_notes(agent: Agent[GeminiSession], path: str) -> list[str]:
     others = []
     for other in sessions_beside(path):
         with suppress(OSError, DoctorError), open_source(other) as source:
-            others.append(agent.summarise(Sample(other, source, agent.is_row)))
+            others.append(summary_of_sample(agent, Sample(other, source, agent.is_row)))
     if len(others) < limit:
         return []
     evicted = sorted(others, key=attrgetter("last_active"), reverse=True)[limit - 1]

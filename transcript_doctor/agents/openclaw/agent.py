@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar, cast
 
 from ...adapter.abilities import RepeatsMessages, StoresInDatabase
+from ...adapter.authorship import CompletesSummary
 from ...adapter.home import Note, Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
 from ...core.session import Origin
@@ -14,6 +15,7 @@ from ...words import spending
 from ..pi.agent import Pi, blank_reply_tokens
 from ..pi.editor import PiEditor
 from ..pi.session import PiSession
+from .authors import OpenClawAuthors
 from .database import NEWEST_SCHEMA, sessions
 from .detect import OpenClawDetector
 from .editor import OpenClawEditor
@@ -24,10 +26,19 @@ from .rescue import new_session
 from .rules import CHECKS
 from .sample_database import database_of
 from .session import ClawSession, StoredOrigin, StoredSession
+from .subagents import OpenClawSubagents
 from .turns import prompt_texts, runs_without_a_row
 
 
-class OpenClaw(OpenClawDetector, Pi, RepeatsMessages[PiSession], StoresInDatabase[PiSession]):
+class OpenClaw(
+    OpenClawDetector,
+    OpenClawAuthors,
+    OpenClawSubagents,
+    CompletesSummary[PiSession],
+    Pi,
+    RepeatsMessages[PiSession],
+    StoresInDatabase[PiSession],
+):
     home = HOME
     checks = CHECKS
     known_formats: ClassVar = {**Pi.known_formats, "schema version": [str(each) for each in range(NEWEST_SCHEMA + 1)]}
@@ -56,8 +67,8 @@ class OpenClaw(OpenClawDetector, Pi, RepeatsMessages[PiSession], StoresInDatabas
         runs = runs_without_a_row(cast(ClawSession, session), prompt_texts(session))
         return [Remnant("user", run.text, run.source) for run in runs]
 
-    def summary_of(self, session: PiSession) -> Summary:
-        summary, (key, entry, successor) = super().summary_of(session), cast(ClawSession, session).listed
+    def completed(self, summary: Summary, session: PiSession) -> Summary:
+        key, entry, successor = cast(ClawSession, session).listed
         return summary._replace(
             last_active=summary.last_active or min(total(entry, "updatedAt"), 1e14) / 1000,
             aliases=[key] if key and not successor else [],

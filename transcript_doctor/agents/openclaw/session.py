@@ -54,9 +54,9 @@ class ClawSession(PiSession):
     def runs(self) -> Sequence[Run]:
         return side_files.runs(self.path, self.id)
 
-    def name(self) -> str:
+    def given_title(self) -> str:
         entry = self.listed.entry
-        return self.title or string(entry.get("label")) or string(entry.get("displayName")) or super().name()
+        return self.title or string(entry.get("label")) or string(entry.get("displayName"))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -16,6 +16,7 @@ from ...core.entry import NOTICE, Entry
 from ...core.session import Origin
 from ...values import Record, dig, string, timestamp, total
 from ...words import spending
+from .authors import PiAuthors
 from .detect import ROLES, PiDetector
 from .editor import PiEditor
 from .home import HOME
@@ -31,6 +32,7 @@ INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
 
 class Pi(
     PiDetector,
+    PiAuthors,
     Agent[PiSession],
     CountsTokens[PiSession],
     MarksBranches,

@@ -10,6 +10,7 @@ from ...core.blocks import Block, Role
 from ...core.entry import Entry
 from ...core.session import Origin
 from ...values import Record, array, dig, string, total
+from .authors import QwenAuthors
 from .detect import QwenDetector
 from .home import HOME
 from .loader import QwenLoader
@@ -18,10 +19,17 @@ from .rescue import new_session
 from .rows import is_typed_by_user
 from .rules import CHECKS
 from .session import QwenSession
+from .subagents import QwenSubagents
 
 
 class Qwen(
-    QwenDetector, Agent[QwenSession], NamesSessionInRows, CountsTokens[QwenSession], WritesNewSessions[QwenSession]
+    QwenDetector,
+    QwenAuthors,
+    QwenSubagents,
+    Agent[QwenSession],
+    NamesSessionInRows,
+    CountsTokens[QwenSession],
+    WritesNewSessions[QwenSession],
 ):
     id_key = "uuid"
     parent_key = "parentUuid"

@@ -7,13 +7,16 @@ from itertools import pairwise
 
 from ...adapter.abilities import RecordsSpending, RepeatsMessages, WritesNewSessions
 from ...adapter.agent import Agent
+from ...adapter.authorship import SummarisesSample
 from ...adapter.home import Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
+from ...conversation.summaries import summary_of
 from ...core.blocks import Block
 from ...core.session import Origin
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string, total
 from ...words import spending
+from .authors import TunaAuthors
 from .content import blocks_of
 from .detect import TunaDetector
 from .document import texts_in
@@ -27,6 +30,8 @@ from .session import TunaSession, read_session
 
 class TunaCode(
     TunaDetector,
+    TunaAuthors,
+    SummarisesSample,
     Agent[TunaSession],
     RecordsSpending[TunaSession],
     RepeatsMessages[TunaSession],
@@ -48,7 +53,7 @@ class TunaCode(
         return [Remnant(role, text, "torn document") for role, text in texts_in(rest)]
 
     def summarise(self, sample: Sample) -> Summary:
-        return self.summary_of(read_session(self, Origin(sample.path, sample.source), validates=False))
+        return summary_of(read_session(self, Origin(sample.path, sample.source), validates=False))
 
     def spent(self, session: TunaSession) -> str:
         usage = session.document.get("session_total_usage")

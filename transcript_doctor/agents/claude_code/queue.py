@@ -1,0 +1,57 @@
+"""Prompts that lie only in the queue's records.
+
+Each prompt that is typed while the agent works gets an `enqueue` record. Older releases then give it to the model
+without saving a row for it, and a session that is killed never takes it from the queue.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from heapq import merge
+
+from ...conversation.records import attributed, typed_text
+from ...core.entry import ASIDE, ATTACHMENT, COMMAND, NOTICE, PROMPT, Entry, by_position
+from ...core.session import Session
+from ...storage.lines import lines_holding
+from ...storage.salvage import record_in
+from ...values import string
+
+_LONGEST_QUEUE = 100  # a row is compared with this many of the prompts that were queued before it
+
+
+def only_in_queue(session: Session) -> list[Entry]:
+    if not (operations := set(_operations(session))):
+        return []
+    rows = (row for row in session.entries if row.kind in (PROMPT, COMMAND, NOTICE, ATTACHMENT))
+    waiting: list[tuple[Entry, str]] = []
+    for row in merge(sorted(operations, key=by_position), rows, key=by_position):
+        if row.flags & ASIDE or not (waiting or row in operations):
+            continue
+        record = session.record(row)
+        if row not in operations:
+            _remove_those_in(typed_text(attributed(session.agent, record)), waiting)
+        elif record.get("operation") == "popAll":  # the user took the prompt back, to edit it
+            _remove_those_in(string(record.get("content")), waiting)
+        elif text := typed_text(attributed(session.agent, record)).strip():
+            waiting.append((row, text))
+    return [row for row, _ in waiting]
+
+
+def _operations(session: Session) -> Iterator[Entry]:
+    for line, start, raw in lines_holding(session.source, b'"queue-operation"'):
+        if (record := record_in(raw)).get("type") == "queue-operation":
+            yield Entry(line, start, len(raw), "", None, ATTACHMENT, string(record.get("timestamp")))
+
+
+def _remove_those_in(saved: str, waiting: list[tuple[Entry, str]]) -> None:
+    """The client joins the prompts that it takes from the queue together, each on lines of its own."""
+    lines = _as_lines(saved)
+    for at in reversed(range(max(0, len(waiting) - _LONGEST_QUEUE), len(waiting))):
+        if (queued := _as_lines(waiting[at][1])) in lines:
+            lines = lines.replace(queued, "\n", 1)
+            del waiting[at]
+
+
+def _as_lines(text: str) -> str:
+    """With a line break at each end and single spaces. A shell command is queued without its `!`."""
+    return "".join(f"\n{' '.join(line.split())}" for line in text.strip().removeprefix("!").splitlines()) + "\n"
