@@ -2,7 +2,7 @@
 
 import pytest
 import rollouts
-from pi_rows import HEADER, lines, message, row, talk
+from pi_rows import HEADER, exported, lines, message, row, talk
 from sketches import sketch
 from support import findings, report, resumed, run, write
 
@@ -150,3 +150,12 @@ def test_the_header_that_a_codex_fork_repeats_is_no_other_thread():
 def test_only_the_name_of_the_file_shows_which_of_two_sessions_to_resume(name, finding):
     data = sketch("U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1")
     assert findings(write(f"{name}.jsonl", data))[0] == f"2 error {finding}"
+
+
+@pytest.mark.parametrize(("tokens", "order"), [(5000, "U1 A1 U3 A3"), (7000, "U3 A3 U1 A1")], ids=["copy", "clock"])
+def test_older_rows_at_the_end_go_first_unless_their_tokens_show_that_they_came_later(tokens, order):
+    data = sketch(f"U3 <gone time=50, A3 time=60 tokens=6000, U1 <lost time=10, A1 time=20 tokens={tokens}")
+    path = write("s.jsonl", data)
+    assert run("repair", path).exit_code == 1 and path.read_bytes() == data
+    assert run("repair", "--unsafe", path).exit_code == 0
+    assert " ".join(exported(path)) == order

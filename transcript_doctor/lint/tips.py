@@ -121,7 +121,9 @@ def steering_fix(analysis: Analysis, losses: list[Loss], edits: list[Edit]) -> F
     root, opening = history.chain[0], analysis.messages[0]
     above_the_root = (row for row in loaded if row.start < root.start and not row.flags & ASIDE)
     unloaded = [row for row in above_the_root if row not in analysis.chain_index]
-    last_guess = max((relink.row.start for relink in history.relinks.values() if not relink.is_proven), default=0)
-    stops_at_a_guess = any(row.start < last_guess for row in loaded)
+    guesses = [relink.row for relink in history.relinks.values() if not relink.is_proven]
+    last_guess, places = max((row.start for row in guesses), default=0), analysis.chain_index
+    last_place = max((places.get(row, 0) for row in guesses), default=0)
+    stops_at_a_guess = any(row.start < last_guess or places.get(row, last_place) < last_place for row in loaded)
     is_safe = not stops_at_a_guess and all(graph.restarts_between(row, opening) for row in unloaded)
     return Fix(is_safe, edits, waivers=[Waiver.UNLOADS] if unloaded else [])

@@ -14,6 +14,7 @@ from ...core.chains import Chain
 from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
 from ..graph import Graph, subtree
 from .breaks import Breaks
+from .copies import old_copy_at_end
 from .forks import Forks
 from .retries import Retries
 from .trail import NEARBY, Relink, Trail, is_cycle_end
@@ -45,7 +46,10 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     children = (row for row in graph.threaded.off(chain.trunk) if row.parent == tip.id)
     if not exact and any(chosen or child.start < tip.start for child in children):
         chain = graph.threaded.chain(tip := _end_of_branch(graph, tip))
-    _Walk(trail).run(tip, chain)
+    copy = None if exact or chosen else old_copy_at_end(trail, chain, tip)
+    if copy:
+        chain = graph.threaded.chain(tip := copy.tip)
+    _Walk(trail, copy.relink if copy else None).run(tip, chain)
     if trail.path and trail.path != chain.rows():
         chain = Chain.of(trail.path)
     relinks = {row: relink for row, relink in trail.relinks.items() if row in trail.visited}
@@ -85,8 +89,9 @@ def _end_of_branch(graph: Graph, row: Entry) -> Entry:
 
 
 class _Walk:
-    def __init__(self, trail: Trail) -> None:
+    def __init__(self, trail: Trail, to_old_copy: Relink | None) -> None:
         self.trail = trail
+        self.to_old_copy = to_old_copy
         self.graph = trail.graph
         self.judges_forks = trail.graph.loader.rewinds_only_to_prompts
         self.breaks = Breaks(trail)
@@ -143,6 +148,8 @@ class _Walk:
 
     def _examine(self, row: Entry) -> Entry | None:
         """The next row towards the root, for a row whose link may be broken or may pass a fork."""
+        if self.to_old_copy and row is self.to_old_copy.row:
+            return self.trail.follow(self.to_old_copy)
         if (relink := self.retries.misplaced(row)) and self.trail.stays_in_session(relink):
             return self.trail.follow(relink)
         if (parent_id := self.graph.parent_id(row)) is None:
