@@ -13,6 +13,7 @@ from pi_rows import lines, message, talk
 from sketches import sketch
 from support import report, run, write
 
+from transcript_doctor import DoctorError, read
 from transcript_doctor.analysis.loss import Analysis
 from transcript_doctor.conversation.order import places_of, turns_of
 from transcript_doctor.sessions.resolve import Target, open_session
@@ -207,3 +208,16 @@ def test_an_unreadable_subagent_costs_only_its_own_text():
     result = run("export", path, "--subagents")
     assert result.exit_code == 0 and MARKER.findall(result.stdout)[-4:] == made.live
     assert "not a transcript" in result.stdout
+
+
+def test_read_gives_the_messages_of_export():
+    remember(made := broken(), "typed but never saved")
+    path, fields = save(made), ("line", "role", "status", "text", "source", "time")
+    assert [{field: getattr(each, field) for field in fields} for each in read(path)] == exported(path)
+    assert [each.status for each in read(path)] == ["lost"] * 4 + ["resumed"] * 2 + ["lost"]
+
+
+def test_read_says_why_it_cannot():
+    for path, options in [("absent.jsonl", {}), (write("a.jsonl", "text\n"), {}), (save(chat()), {"client": "new"})]:
+        with pytest.raises(DoctorError):
+            read(path, **options)

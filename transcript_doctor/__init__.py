@@ -11,8 +11,9 @@ from .errors import DoctorError, Failure
 
 if TYPE_CHECKING:
     from .checking.config import Settings
+    from .conversation.model import Message
 
-__all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "repair", "scan"]
+__all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "read", "repair", "scan"]
 
 
 def scan(
@@ -54,6 +55,16 @@ def repair(
     settings = _settings(config, select, ignore, strict, client, skip_others)
     options = Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
     return repair_paths([os.fspath(each) for each in (path, *more)], settings, options)
+
+
+def read(path: str | os.PathLike[str], *, session: str | None = None, client: str | None = None) -> list[Message]:
+    """The messages of a session, as `transcript-doctor export` gives them. `session` picks one of a database."""
+    from .commands.export import ExportOptions, export
+    from .sessions.resolve import Target
+
+    options = ExportOptions(_settings(None, (), (), False, client, False).client)
+    with export(Target(os.fspath(path), session), options) as exported:
+        return [*exported.conversation, *exported.found]
 
 
 def _settings(
