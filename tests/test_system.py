@@ -13,9 +13,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import names, posix_only, write
+from support import BROKEN, names, posix_only, run, write
 
-from transcript_doctor.errors import DoctorError
 from transcript_doctor.report import escape
 from transcript_doctor.storage.database import read_database
 from transcript_doctor.system import files, folders, locks, paths, processes, shell, signals, writers
@@ -183,26 +182,25 @@ def test_a_replaced_file_can_still_be_read():
 
 
 @windows_only
-def test_windows_waits_for_a_reader_and_gives_up_with_nothing_changed(monkeypatch):
-    monkeypatch.setattr(files, "_RETRY_PAUSES", (0, 0))
+def test_windows_waits_for_a_reader_that_comes_just_before_the_rename():
     path, new = write("s", "old"), write("new", "new")
-    with open(path, "rb", buffering=0) as old, open(path, "rb") as scanner:
-        with pytest.raises(DoctorError, match="another program has the file open"):
-            files.replace_open_file(str(path), old, str(new), lambda: None)
-        assert (old.read(), path.read_bytes()) == (b"old", b"old")
     with open(path, "rb", buffering=0) as old, open(path, "rb") as scanner:
         checks = iter([lambda: None, scanner.close])
         files.replace_open_file(str(path), old, str(new), lambda: next(checks)())
     assert (path.read_bytes(), names()) == (b"new", ["s"])
 
 
-def test_windows_refuses_a_read_only_file_before_it_makes_leftovers_that_cannot_be_deleted():
-    path, new = write("s", "old"), write("new", "new")
+@windows_only
+def test_windows_refuses_a_file_that_is_held_open_or_read_only_and_leaves_nothing_behind(monkeypatch):
+    monkeypatch.setattr(files, "_RETRY_PAUSES", ())
+    path = write("s.jsonl", BROKEN.original)
+    with open(path, "rb"):
+        assert "another program has the file open" in run("repair", path).stderr
     path.chmod(0o444)
-    status = path.stat()
+    if not os.access(path, os.W_OK):  # Wine lets root write to any file.
+        assert "read-only" in run("repair", path).stderr
     path.chmod(0o644)
-    with running_on("win32"), pytest.raises(DoctorError, match="read-only"):
-        files.copy_attributes(str(path), str(new), status)
+    assert (path.read_bytes(), names()) == (BROKEN.original, ["s.jsonl"])
 
 
 def test_shared_locks_exclude_only_an_exclusive_one():

@@ -45,6 +45,7 @@ def replace(
     """
     path = os.path.realpath(path)
     _require_unchanged(path, old)
+    files.require_replaceable(path)
     with ExitStack() as finishing, ExitStack() as rollback:
         temporary, digest = staging.write_temporary(os.path.dirname(path), new, rollback)
         files.copy_attributes(path, temporary, old.status)

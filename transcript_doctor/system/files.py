@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO
 
@@ -17,10 +16,19 @@ _BINARY = getattr(os, "O_BINARY", 0)
 _NONBLOCKING = getattr(os, "O_NONBLOCK", 0)
 
 _RETRY_PAUSES = (0.01, 0.05, 0.2, 0.5)  # seconds
+_HELD_OPEN = "another program has the file open, so Windows cannot replace it; close that program"
 
 
 def open_without_waiting(path: str, flags: int) -> int:
-    """An opener for `open`. Opening a FIFO would otherwise wait for a writer."""
+    """An opener for `open` that gets in nobody's way.
+
+    Opening a FIFO would otherwise wait for a writer. On Windows, no name of a file that is open for reading could
+    otherwise be deleted, not even the backup's hard link after a failed repair.
+    """
+    if sys.platform == "win32" and not flags & (os.O_WRONLY | os.O_RDWR):
+        from .windows import open_deletable
+
+        return open_deletable(os.fspath(path))
     return os.open(path, flags | _NONBLOCKING, 0o666)
 
 
@@ -68,10 +76,7 @@ def copy_attributes(path: str, to: str, status: os.stat_result) -> None:
     """
     import shutil
 
-    if sys.platform == "win32":
-        if not status.st_mode & stat.S_IWRITE:  # Windows neither replaces nor deletes such a file.
-            raise DoctorError("the file is marked read-only; clear that mark")
-    elif ((ours := os.stat(to)).st_uid, ours.st_gid) != (status.st_uid, status.st_gid):
+    if sys.platform != "win32" and ((ours := os.stat(to)).st_uid, ours.st_gid) != (status.st_uid, status.st_gid):
         try:
             os.chown(to, status.st_uid, status.st_gid)
         except PermissionError:
@@ -86,6 +91,17 @@ def give_to_owner_of(existing: str, path: str) -> None:
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
+def require_replaceable(path: str) -> None:
+    """Refuse a file that Windows would not replace. It would not let the backup's hard link be removed either."""
+    if sys.platform == "win32":
+        from .windows import is_pinned
+
+        if not os.access(path, os.W_OK):
+            raise DoctorError("the file is marked read-only; clear that mark")
+        if all(is_pinned(path) for _ in _attempts()):
+            raise DoctorError(_HELD_OPEN)
+
+
 def replace_open_file(path: str, old: IO[bytes], temporary: str, check: Callable[[], None]) -> None:
     """Rename `temporary` to `path`, which is open as the unbuffered file `old`. An exception means no rename.
 
@@ -93,17 +109,13 @@ def replace_open_file(path: str, old: IO[bytes], temporary: str, check: Callable
     replaced file, with anything that was appended to it at the last moment.
     """
     if sys.platform == "win32":
-        from .windows import open_deletable
-
-        _replace_on_windows(path, old, temporary, check, open_deletable)
+        _replace_on_windows(path, old, temporary, check)
     else:
         check()
         os.replace(temporary, path)
 
 
-def _replace_on_windows(
-    path: str, old: IO[bytes], temporary: str, check: Callable[[], None], reopen: Callable[[str], int]
-) -> None:
+def _replace_on_windows(path: str, old: IO[bytes], temporary: str, check: Callable[[], None]) -> None:
     """Windows cannot replace an open file, so `old` lets go of it for the rename and reopens it by a second name."""
     import shutil
 
@@ -118,7 +130,7 @@ def _replace_on_windows(
             _rename_patiently(temporary, path, check)
         finally:
             with suppress(OSError):
-                _redirect(old, reopen(second_name))
+                _redirect(old, open_without_waiting(second_name, os.O_RDONLY))
     finally:
         with suppress(OSError):
             os.unlink(second_name)
@@ -133,11 +145,16 @@ def _redirect(file: IO[bytes], descriptor: int) -> None:
 
 
 def _rename_patiently(temporary: str, path: str, check: Callable[[], None]) -> None:
-    """Virus scanners and indexers open a new file for a moment, and Windows refuses the rename meanwhile."""
-    for pause in (0, *_RETRY_PAUSES):
-        time.sleep(pause)
+    for _ in _attempts():
         check()
         with suppress(PermissionError):
             os.replace(temporary, path)
             return
-    raise DoctorError("another program has the file open, so Windows cannot replace it; close that program")
+    raise DoctorError(_HELD_OPEN)
+
+
+def _attempts() -> Iterator[None]:
+    """Yield a few times, with growing pauses. Virus scanners and indexers keep a file open for only a moment."""
+    for pause in (0, *_RETRY_PAUSES):
+        time.sleep(pause)
+        yield

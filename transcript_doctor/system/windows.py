@@ -10,8 +10,8 @@ from ctypes import wintypes
 
 assert sys.platform == "win32"  # This tells mypy to skip the rest on other systems.
 
-_GENERIC_READ = 0x8000_0000
-_FILE_SHARE_READ, _FILE_SHARE_WRITE, _FILE_SHARE_DELETE = 1, 2, 4
+_GENERIC_READ, _DELETE = 0x8000_0000, 0x1_0000
+_FILE_SHARE_READ, _FILE_SHARE_DELETE, _FILE_SHARE_ALL = 1, 4, 7
 _OPEN_EXISTING = 3
 _INVALID_HANDLE = wintypes.HANDLE(-1).value
 _LOCKFILE_FAIL_IMMEDIATELY, _LOCKFILE_EXCLUSIVE_LOCK = 1, 2
@@ -41,9 +41,17 @@ _kernel.UnlockFileEx.argtypes = (_HANDLE, _DWORD, _DWORD, _DWORD, ctypes.POINTER
 
 
 def is_open_for_writing(path: str) -> bool:
-    """Windows refuses to open a file without sharing write access while another handle has that access."""
-    sharing = _FILE_SHARE_READ | _FILE_SHARE_DELETE
-    handle = _kernel.CreateFileW(path, _GENERIC_READ, sharing, None, _OPEN_EXISTING, 0, None)
+    return _conflicts(path, _GENERIC_READ, _FILE_SHARE_READ | _FILE_SHARE_DELETE)
+
+
+def is_pinned(path: str) -> bool:
+    """Whether a handle keeps the file from being renamed or deleted."""
+    return _conflicts(path, _DELETE, _FILE_SHARE_ALL)
+
+
+def _conflicts(path: str, access: int, sharing: int) -> bool:
+    """Whether an open handle denies this access, or has an access that `sharing` denies."""
+    handle = _kernel.CreateFileW(path, access, sharing, None, _OPEN_EXISTING, 0, None)
     if handle == _INVALID_HANDLE:
         return ctypes.get_last_error() == _ERROR_SHARING_VIOLATION
     _kernel.CloseHandle(handle)
@@ -52,11 +60,12 @@ def is_open_for_writing(path: str) -> bool:
 
 def open_deletable(path: str) -> int:
     """Open a file for reading, and return a descriptor that does not keep its name from being deleted."""
-    sharing = _FILE_SHARE_READ | _FILE_SHARE_WRITE | _FILE_SHARE_DELETE
-    handle = _kernel.CreateFileW(path, _GENERIC_READ, sharing, None, _OPEN_EXISTING, 0, None)
+    handle = _kernel.CreateFileW(path, _GENERIC_READ, _FILE_SHARE_ALL, None, _OPEN_EXISTING, 0, None)
     if handle == _INVALID_HANDLE:
-        raise ctypes.WinError(ctypes.get_last_error())
-    return msvcrt.open_osfhandle(handle, os.O_RDONLY)
+        error = ctypes.WinError(ctypes.get_last_error())
+        error.filename = path
+        raise error
+    return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
 
 def try_lock(descriptor: int, shared: bool) -> bool:
