@@ -159,3 +159,30 @@ def test_older_rows_at_the_end_go_first_unless_their_tokens_show_that_they_came_
     assert run("repair", path).exit_code == 1 and path.read_bytes() == data
     assert run("repair", "--unsafe", path).exit_code == 0
     assert " ".join(exported(path)) == order
+
+
+def test_the_pace_of_another_session_does_not_make_a_pause_usual():
+    slow = "U8 session=cafe time=-900, A8 session=cafe time=-100"
+    data = sketch(f"{slow}, U1 <null, A1, U2, A2 <gone time=200")
+    assert "6 error dangling-parent unsafe-fix" in findings(write("shop.jsonl", data))
+
+
+def command_rows(*contents):
+    """The rows of a custom slash command: the command, and then what it printed or was expanded to."""
+    rows = sketch(", ".join(["U1, A1, M", *contents]))
+    expansion = b'"content":[{"type":"text","text":"Review the diff"}]},"isMeta":true'
+    return rows.replace(b'"content":"U8"}', expansion).replace(b'"U7"}', b'"<local-command-stdout>ok"}')
+
+
+@pytest.mark.parametrize(
+    ("rows", "intended"),
+    [(["U7", "U8", "A2"], 5), (["U8"], 4), (["U7"], 2), (["U7", "A2"], 3)],
+    ids=[
+        "it printed before its expansion",
+        "the file ends at its expansion",
+        "it only printed",
+        "a reply follows that",
+    ],
+)
+def test_a_slash_command_is_a_prompt_if_it_was_expanded_for_the_model(rows, intended):
+    assert report("scan", write("s.jsonl", command_rows(*rows)))["files"][0]["intended"] == intended

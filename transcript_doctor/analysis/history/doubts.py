@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import chain, takewhile
 from math import inf
 
 from ...adapter.abilities import NamesSessionInHeaders
 from ...adapter.gaps import is_zeroed
-from ...core.entry import COMMAND, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ...core.entry import BOUNDARY, COMMAND, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...values import moment
 from .evidence import (
@@ -125,21 +125,29 @@ class Doubts:
         return _LONG_PAUSE if self._is_unusual_pause(before, after) else None
 
     def _is_unusual_pause(self, before: Entry, after: Entry) -> bool:
-        longest = self._longest_pauses.get((before.kind, after.kind))
+        longest = self._longest_pauses.get(self._kind_of_pause(before, after))
         return longest is not None and _pause(before, after) > _UNUSUAL_PAUSE * longest + _CLOCK_TICK
 
+    def _kind_of_pause(self, earlier: Entry, later: Entry) -> tuple[int, str, str]:
+        """Pauses compare only between the same kinds of message, and below the same root: sessions differ in pace."""
+        return bisect_right(self._roots, earlier.start), earlier.kind, later.kind
+
     @cached_property
-    def _longest_pauses(self) -> dict[tuple[str, str], float]:
-        """The longest time between two messages with no break between them, in seconds, by the kinds of the two."""
-        longest: dict[tuple[str, str], float] = {}
+    def _roots(self) -> list[int]:
+        return sorted(row.start for row in self.graph.children(None) if row.kind not in (BOUNDARY, REPLY, RESULT))
+
+    @cached_property
+    def _longest_pauses(self) -> dict[tuple[int, str, str], float]:
+        """For each kind of pause, the longest one in seconds between two messages with no break between them."""
+        longest: dict[tuple[int, str, str], float] = {}
         previous: Entry | None = None
         below_previous: set[str | None] = set()  # the ids of that message and of the bookkeeping that hangs from it
         for row in self.graph.main:
             is_linked = row.parent in below_previous and not is_zeroed(self.session, row)
             if row.kind in MESSAGES:
                 if is_linked and previous and "" < previous.time <= row.time:
-                    kinds = previous.kind, row.kind
-                    longest[kinds] = max(longest.get(kinds, 0), _pause(previous, row))
+                    kind = self._kind_of_pause(previous, row)
+                    longest[kind] = max(longest.get(kind, 0), _pause(previous, row))
                 previous, below_previous = row, {row.id}
             elif is_linked:
                 below_previous.add(row.id)
