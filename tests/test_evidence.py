@@ -6,6 +6,8 @@ from pi_rows import HEADER, exported, lines, message, row, talk
 from sketches import sketch
 from support import findings, report, resumed, run, write
 
+from transcript_doctor import scan
+
 LONG = " ".join(["word"] * 300).encode()
 
 
@@ -167,6 +169,12 @@ def test_the_pace_of_another_session_does_not_make_a_pause_usual():
     assert "6 error dangling-parent unsafe-fix" in findings(write("shop.jsonl", data))
 
 
+def test_a_torn_row_may_be_the_prompt_of_a_rewind_whose_branch_has_lost_its_own_prompt():
+    data = sketch("U1, A1, T <lost, C2, R2, A2, U3 <A1 zeroed, A3")
+    run("repair", path := write("s.jsonl", data))
+    assert "A2" not in resumed(path)
+
+
 def command_rows(*contents):
     """The rows of a custom slash command: the command, and then what it printed or was expanded to."""
     rows = sketch(", ".join(["U1, A1, M", *contents]))
@@ -185,4 +193,4 @@ def command_rows(*contents):
     ],
 )
 def test_a_slash_command_is_a_prompt_if_it_was_expanded_for_the_model(rows, intended):
-    assert report("scan", write("s.jsonl", command_rows(*rows)))["files"][0]["intended"] == intended
+    assert scan(write("s.jsonl", command_rows(*rows))).files[0].intended == intended

@@ -133,8 +133,9 @@ class Forks:
             return growth <= 0
         # With no token counts, a branch counts as rewound if it begins with a reply where a prompt was due.
         before = first(chain([parent], self.trail.ancestors(parent)), MESSAGES) if parent else None
-        after = first(onwards, MESSAGES)
-        return ends_a_turn(before) and after is not None and after.kind == PROMPT and stranded[0].kind != PROMPT
+        after = first(onwards, MESSAGES | {UNREADABLE})
+        may_be_prompt = after is not None and after.kind in (PROMPT, UNREADABLE)
+        return ends_a_turn(before) and may_be_prompt and stranded[0].kind != PROMPT
 
     def _unwalked_children(self, row: Entry) -> list[Entry]:
         children = self.graph.children(row.id) + self.orphans.get(row, [])
