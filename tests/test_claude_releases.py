@@ -73,6 +73,9 @@ CHANGES = {
     "FINDS_RESULT_BY_CALL_ID": Change(
         [*PARALLEL[:3], result(4, 99, id="toolu_2"), result(5, 3), reply(6, 5)], [1, 3, 5, 6], [1, 2, 3, 4, 5, 6]
     ),
+    "KEEPS_INTERRUPTED_REPLY": Change(
+        [user(1, None), reply(2, 1, {"type": "text", "text": "Hm"}, tool_use(2))], [1], [1, 2]
+    ),
     "READS_GLUED_RECORD_WHEN_SKIMMING": Change(
         [*turns(1, 2), *BULK, user(3, 2), GLUED, *turns(5, 6)], [5, 6], [1, 2, 3, 4, 5, 6]
     ),

@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
 from operator import attrgetter
 
 from ..adapter.abilities import RecognisesTornMessages
@@ -39,6 +38,11 @@ def unplaced_branches(analysis: Analysis) -> list[SideBranch]:
         elif any(row.kind in (PROMPT, REPLY) and not row.flags & THINKING for row in branch.messages):
             unplaced.append(branch)
     return unplaced
+
+
+def unplaced_messages(analysis: Analysis) -> set[Entry]:
+    """The messages of all the unplaced branches. They count as lost, not as discarded."""
+    return {row for branch in analysis.once(unplaced_branches) for row in branch.messages}
 
 
 def _detached_roots(analysis: Analysis) -> set[Entry]:
@@ -133,14 +137,3 @@ def _fragments(analysis: Analysis, bad: salvage.BadLine) -> Iterator[bytes]:
     for start, end in bad.gaps() if bad.kind in (salvage.TORN, salvage.MALFORMED) else ():
         for piece in re.finditer(rb"[^\0\r\n]+", analysis.session.source.read(start, end)):
             yield piece[0][:_FRAGMENT_BYTES]
-
-
-def unsent_prompts(analysis: Analysis) -> list[Entry]:
-    """The answered prompts that the newest client leaves out by a rule of its own, although nothing is damaged.
-
-    A prompt with no answer may be a real command of the client, which the model never saw in the first place.
-    """
-    if not (left_out := set(analysis.newest.resumed.left_out)):
-        return []
-    pairs = pairwise(analysis.messages)
-    return [row for row, following in pairs if row in left_out and (row.kind, following.kind) == (PROMPT, REPLY)]

@@ -1,4 +1,4 @@
-"""The rows that hang off the intended chain, branch by branch."""
+"""Sort the messages outside the intended history into those that a compaction replaced and those on side branches."""
 
 from __future__ import annotations
 
@@ -9,13 +9,15 @@ from .loss import Analysis
 
 
 class SideBranch(NamedTuple):
+    """A subtree of rows that is no part of the intended chain."""
+
     root: Entry
     fork: Entry | None  # the row of the chain that it hangs from; None if it starts by itself
     messages: list[Entry]  # in file order
 
     @property
     def is_answered(self) -> bool:
-        """Whether it holds a turn of its own: a prompt, and a reply after it."""
+        """Whether the branch holds a turn of its own: a prompt, and a reply after that prompt."""
         prompt = next((row for row in self.messages if row.kind == PROMPT), None)
         return prompt is not None and any(row.kind == REPLY and row.start > prompt.start for row in self.messages)
 
@@ -32,11 +34,11 @@ def remover(analysis: Analysis) -> str:
 
 
 def surroundings(analysis: Analysis) -> Surroundings:
-    """Ask for it with `analysis.once`."""
+    """Find the messages outside the intended history. Ask for the result with `analysis.once`."""
     graph, history, on_chain = analysis.graph, analysis.history, analysis.chain_index
     sent, replies = set(history.rows), {row.reply for row in history.chain} - {None}
     compacted = max((row.start for row in history.chain if row.kind == BOUNDARY), default=None)
-    opening = next((row for row in analysis.messages if row.kind != PROMPT), None)  # a compaction may keep the prompts
+    opening = next((row for row in analysis.messages if row.kind != PROMPT), None)  # A summary may follow kept prompts.
     if opening and opening.kind == SUMMARY and (compacted is None or opening is not analysis.messages[0]):
         compacted = opening.start
     cleared = analysis.loader.cleared(history.chain)

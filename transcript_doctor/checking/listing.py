@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ..analysis.accounting import unplaced_messages
 from ..analysis.branches import surroundings
 from ..analysis.loss import Analysis, Loss
 from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SUMMARY, Entry
@@ -52,7 +53,7 @@ class Listing:
         self.loss = loss or analysis.worst
         self.faults = diagnose(analysis)
         self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.left_out)
-        self._missing = self.loss.lost
+        self._missing = self.loss.lost.union(analysis.unsent_prompts(self.loss), analysis.once(unplaced_messages))
         self._intended = {*analysis.history.rows, *analysis.history.chain}
         self._replies = {row.reply for row in self._intended} - {None}
 
@@ -133,7 +134,10 @@ class Listing:
         for _, fork, rows in branches:
             fate, has_reply = self._fate(rows), any(row.kind != PROMPT for row in rows)
             reason = "separate start" if fork is None else "fork" if has_reply else "fork, never answered"
+            reason = "attached to nothing" if fate == "lost" else reason
             yield after[fork], -1 if fate == "resumed" else 2 + 10 / len(rows), Branch(rows, fate, reason)
 
     def _fate(self, rows: list[Entry]) -> Status:
-        return "resumed" if rows[-1] in self._resumed else "discarded"
+        if rows[-1] in self._resumed:
+            return "resumed"
+        return "lost" if rows[-1] in self._missing else "discarded"

@@ -136,7 +136,7 @@ def _related(session: Session, row: Entry, label: str) -> Related:
 
 
 def load_of(analysis: Analysis, loss: Loss) -> Load:
-    return Load(analysis.label(analysis.like(loss)), len(analysis.messages) - len(loss.lost), loss.resumed.failure)
+    return Load(analysis.label(analysis.like(loss)), analysis.count_resumed(loss), loss.resumed.failure)
 
 
 def describe_session(analysis: Analysis) -> About:

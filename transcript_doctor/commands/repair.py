@@ -88,7 +88,7 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
         after, remaining = plan.analysis, findings(plan.analysis, plan.faults, settings, rehearse=bool(plan.withheld))
         notes = (*plan.exceptions, *filter(None, [plan.withheld, read_only]))
         done = Repair(len(after.messages), after.resumed, remaining, tuple(plan.steps), notes=notes)
-        done = done._replace(resumed_today=len(after.messages) - len(after.newest.lost))
+        done = done._replace(resumed_today=after.count_resumed(after.newest))
         if not options.dry_run and (plan.steps or options.output):
             try:
                 if options.output:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from ..adapter.authorship import InlinesSubagents, QueuesPrompts
+from ..analysis.accounting import unplaced_messages
 from ..analysis.branches import surroundings
 from ..analysis.loss import Analysis
 from ..core.entry import (
@@ -84,9 +85,12 @@ class _Layout:
         waiting = sorted((branch.messages for branch in around.branches), key=lambda rows: -rows[0].start)
         for row in self.analysis.history.rows:
             while waiting and row.kind == PROMPT and waiting[-1][0].start < row.start:
-                places += (self._place(other, "abandoned") for other in waiting.pop())
+                places += (self._on_side_branch(other) for other in waiting.pop())
             places.append(self._place(row, "lost" if row.kind in MESSAGES else "unsent"))
-        return places + [self._place(row, "abandoned") for rows in reversed(waiting) for row in rows]
+        return places + [self._on_side_branch(row) for rows in reversed(waiting) for row in rows]
+
+    def _on_side_branch(self, row: Entry) -> Place:
+        return self._place(row, "lost" if row in self.analysis.once(unplaced_messages) else "abandoned")
 
     def completed(self, backbone: list[Place]) -> Iterator[Place]:
         """The backbone with each other row after the row that was written before it."""

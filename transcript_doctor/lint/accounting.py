@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..adapter.home import Remnant
-from ..analysis.accounting import is_amid_discarded, unplaced_branches, unsent_prompts
+from ..analysis.accounting import is_amid_discarded, unplaced_branches
 from ..analysis.branches import SideBranch
 from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS
@@ -72,7 +72,7 @@ def missing_messages(analysis: Analysis, copies: Iterable[Remnant]) -> Iterator[
 
 @UNSENT_PROMPT.check(Session)
 def prompts_left_out(session: Session, analysis: Analysis) -> Iterator[Fault]:
-    for row in unsent_prompts(analysis):
+    for row in analysis.unsent_prompts(analysis.newest):
         message = (
             f"on resume {session.agent.name} takes this prompt for a command and leaves it out, "
             "so the model sees the answer without the question"

@@ -1,4 +1,4 @@
-"""Lost and found: text that is in no whole row of a session, but survives in a fragment or in another file."""
+"""Find text that no message of a session holds, but that survives in a fragment, in a copy or in another file."""
 
 from __future__ import annotations
 
@@ -20,17 +20,24 @@ from ..storage.source import open_source
 from .open import sessions_in
 from .search import folded
 
-# A string that the tear may have cut, as the value of a key under which agents keep text.
-_TEXT = re.compile(rb'"(?:text|content|thinking|summary|output|message|prompt)"\s*:\s*"((?:[^"\\]++|\\.)*+)', re.DOTALL)
-# A fragment that begins inside a string.
+_STRING_BODY = rb'((?:[^"\\]++|\\.)*+)'  # The tear may have cut off the closing quote.
+# The value of a key under which agents keep text, such as `content` or `summaryContent`.
+_TEXT = re.compile(
+    rb'(?:"(?:text|content|thinking|summary|output|message|prompt|command|arguments)|Content|Text)"\s*:\s*"'
+    + _STRING_BODY,
+    re.DOTALL,
+)
+# The first value of a fragment that begins in that value's key, or just after the key.
+_VALUE_OF_LOST_KEY = re.compile(rb'(?:\w*+"\s*:|:)?\s*"(?![,:}\]])' + _STRING_BODY, re.DOTALL)
+# The rest of a string, in a fragment that begins inside that string.
 _END_OF_TEXT = re.compile(rb'((?:[^"\\{]|\\.)(?:[^"\\]++|\\.)*+)(?:"\s*[,}\]]|\s*\Z)', re.DOTALL)
 _SPEAKER = re.compile(rb'"(?:role|type)"\s*:\s*"(user|assistant|model|gemini|tool_?[rR]esult)')
 _CUT_ESCAPE = re.compile(rb"(?<!\\)((?:\\\\)*)\\(?:u[0-9a-fA-F]{0,3})?\Z")
-_DISTINCTIVE = 20  # characters; a shorter text may be part of another by chance
+_DISTINCTIVE = 20  # A text with fewer characters than this may be part of another by chance.
 
 
 def lost_and_found(session: Session) -> list[Remnant]:
-    """Each text once, and none that a row of the session holds."""
+    """The surviving texts. Each is given once, and a text that a row of the session holds is left out."""
     candidates = [
         *_in_torn_lines(session, "torn line"),
         *(session.agent.remnants(session) if isinstance(session.agent, RepeatsMessages) else ()),
@@ -71,6 +78,7 @@ def _in_torn_lines(session: Session, source: str) -> Iterator[Remnant]:
 
 
 def _speaker(fragment: bytes) -> Role | None:
+    """Who wrote the record, if the fragment still names exactly one kind of speaker."""
     names = set(_SPEAKER.findall(fragment))
     if any(name.startswith(b"tool") for name in names):
         return "tool"
@@ -78,9 +86,10 @@ def _speaker(fragment: bytes) -> Role | None:
 
 
 def _texts(fragment: bytes) -> Iterator[str]:
-    ending = _END_OF_TEXT.match(fragment)
-    opening = [ending[1]] if ending and (b" " in ending[1].strip() or len(ending[1]) > 4 * _DISTINCTIVE) else []
-    for raw in (*opening, *_TEXT.findall(fragment)):
+    """The texts in a fragment. A string whose key is lost counts only if it looks like prose, and not like an id."""
+    keyless = (found[1] for pattern in (_END_OF_TEXT, _VALUE_OF_LOST_KEY) if (found := pattern.match(fragment)))
+    prose = [raw for raw in keyless if b" " in raw.strip() or len(raw) > 4 * _DISTINCTIVE]
+    for raw in (*prose, *_TEXT.findall(fragment)):
         whole = _CUT_ESCAPE.sub(rb"\1", raw.rstrip(b"\r\n"))
         try:
             yield salvage.parse(b'"' + whole + b'"')
@@ -89,6 +98,7 @@ def _texts(fragment: bytes) -> Iterator[str]:
 
 
 def _in_backups(session: Session) -> Iterator[Remnant]:
+    """Every text in our backups of the session and in the client's own. A backup that cannot be read is skipped."""
     path = backups.original_of(session.path) or os.path.realpath(session.path)
     home = session.agent.home
     clients_copies = home.copies(path) if isinstance(home, KeepsOwnBackups) else []

@@ -8,8 +8,15 @@ from itertools import pairwise
 
 from ...adapter.loader import Client, Resumed
 from ...core.chains import Chain, Index, Trunk
-from ...core.entry import ASIDE, BOUNDARY, PROGRESS, Entry
-from .behaviours import BRIDGES_MISSING_PARENT, COMPLETES_SKIMMED_REPLIES, DROPS_PROGRESS, STEPS_OVER_PROGRESS, Release
+from ...core.entry import ASIDE, BOUNDARY, PROGRESS, REPLY, SENT, Entry
+from .behaviours import (
+    BRIDGES_MISSING_PARENT,
+    COMPLETES_SKIMMED_REPLIES,
+    DROPS_PROGRESS,
+    KEEPS_INTERRUPTED_REPLY,
+    STEPS_OVER_PROGRESS,
+    Release,
+)
 from .context import lost_without, requests
 from .flags import EPHEMERAL, UNKNOWN
 from .session import ClaudeSession
@@ -44,12 +51,24 @@ class Resumer:
         if skipped or misread or (is_cut and release.has(BRIDGES_MISSING_PARENT)):
             chain = self._walk(tip, release, index, skimmed)
         request = requests(chain, index)
-        rows = request.sent_by(release).rows
+        rows, unpaired, _ = request.sent_by(release)
+        if unpaired and (reply := self._interrupted_reply(chain, unpaired)) and release.has(KEEPS_INTERRUPTED_REPLY):
+            rows = [*rows, reply]
         left_out: list[Entry] = []
         unread = [row for row in request.companions if row not in skimmed.rows] if skimmed else []
         if unread and not release.has(COMPLETES_SKIMMED_REPLIES):
             left_out = lost_without(rows, unread)
         return Resumed(client, rows, chosen_by, skipped=skipped, left_out=left_out, misread=misread)
+
+    def _interrupted_reply(self, chain: Chain, unpaired: set[str]) -> Entry | None:
+        """The last message, if it is a reply that holds text beside calls that never got their results.
+
+        A row with nothing but such a call is not modelled, since it adds no text to the conversation.
+        """
+        last = next((row for row in chain.trunk.rows if row.kind in SENT), None)
+        if not (last and last.kind == REPLY and last.tools and unpaired.issuperset(last.tools)):
+            return None
+        return last if any(block.is_speech for block in self.session.blocks(last)) else None
 
     def _walk(self, tip: Entry, release: Release, index: Index, skimmed: Skim | None) -> Chain:
         """The walk in full, for a chain that this client does not follow as written."""

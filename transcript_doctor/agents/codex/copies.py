@@ -72,9 +72,10 @@ class Copies:
 
     def end_turn(self, end: int) -> None:
         for role, every_copy in self._copies.items():
-            # A writer that puts both styles of event into one turn has repeated each message in both.
-            copies = [copy for copy in every_copy if not copy.is_old_style] or every_copy
-            if len(copies) != self._items[role] or (self.is_paginated and copies and copies[0].is_old_style):
+            # If the new-style events cover every item, any old-style ones only say the same again.
+            new_style = [copy for copy in every_copy if not copy.is_old_style]
+            copies = new_style if len(new_style) >= max(1, self._items[role]) else every_copy
+            if len(copies) != self._items[role] or (self.is_paginated and len(copies) > len(new_style)):
                 self.uneven_turns.append(
                     UnevenTurn(self._start, end, role, self._items[role], copies, self._was_cut_short)
                 )

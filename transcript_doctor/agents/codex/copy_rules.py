@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from ...adapter.home import Remnant
 from ...analysis.loss import Analysis
+from ...core.entry import by_position
 from ...lint.accounting import MISSING_MESSAGE, missing_messages
 from ...lint.rule import Fault, Layer, Rule
 from ...storage import salvage
@@ -24,7 +25,9 @@ def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnan
     """The events of the turn whose text is in none of its items, and at most as many as it lacks items for."""
     if (surplus := len(turn.copies) - turn.items) <= 0:
         return []
-    rows = (row for row in session.entries_between(turn.start, turn.end) if not row.flags & KEPT)
+    # An item may stand just before the row that starts its turn, so the last earlier row is compared too.
+    first, last = (bisect_left(session.entries, offset, key=by_position) for offset in (turn.start, turn.end))
+    rows = (row for row in session.entries[max(0, first - 1) : last] if not row.flags & KEPT)
     # An item may wrap the text of its event, for example in the context that an editor adds.
     said = ["".join(session.text(row).split()) for row in rows if not row.tools]
     unmatched = []
