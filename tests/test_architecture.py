@@ -18,7 +18,7 @@ from transcript_doctor.lint.rule import Check, Layer, Rule
 PACKAGE = ROOT / "transcript_doctor"
 MODULES = sorted(PACKAGE.rglob("*.py"))
 LAYERS = ["collector", "errors", "values", "words", "catalog", "system", "storage", "core", "adapter", "analysis"]
-LAYERS += ["lint", "planning", "redaction", "conversation", "agents", "registry", "sessions", "checking", "commands"]
+LAYERS += ["conversation", "lint", "planning", "redaction", "agents", "registry", "sessions", "checking", "commands"]
 LAYERS += ["report", "cli", "__init__", "__main__"]
 AGENTS = [registry.agent_for(format) for format in registry.PACKAGES]
 # A session names its agent, and an agent its checks, in type annotations only.

@@ -97,7 +97,7 @@ REFUSED = {
     "blank prompt before another": Refused(
         session(reply(2, 1), user(3, 2, " ")), "3 empty-text unsafe", until("2.1.150", "2.1.152")
     ),
-    "no tool name": Refused(called(name=""), "2 malformed-block safe", STUCK, kept="unnamed"),
+    "no tool name": Refused(called(name=""), "2 malformed-block safe", STUCK, kept='"name":"tool"'),
     "no blocks": Refused(
         session(reply(2, 1), user(3, 2, []), reply(4, 3)), "3 empty-text unsafe", until("2.1.257", "2.1.258")
     ),

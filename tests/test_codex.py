@@ -272,7 +272,7 @@ def test_what_a_provider_has_accepted_is_not_blamed_with_the_item_that_it_names(
 def test_refusals_for_an_unknown_cause():
     rows = [*turn(1), *turn(2, refusal="no"), *turn(3, refusal="no")]
     assert findings(save(paginated(*rows[:-4]))) == findings(save(paginated(*rows, rollback(2)))) == []
-    assert findings(path := save(paginated(*rows))) == ["9 warning refused-turns no-fix"]
+    assert findings(path := save(paginated(*rows))) == ["11 warning refused-turns no-fix"]
     assert "--before 9" in run("show", path).stdout
 
 

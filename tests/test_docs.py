@@ -56,10 +56,10 @@ def test_the_recipe_for_a_rule_works():
     shutil.copytree(ROOT / "rules", "rules")
     shutil.copy("rules/wrong-tip.md", "rules/shouted-prompt.md")
     (recipe,) = blocks((ROOT / "docs/architecture.md").read_text("utf-8"), "python")
-    with open(copy / "lint/tools.py", "a", encoding="utf-8") as module:
+    with open(copy / "lint/branches.py", "a", encoding="utf-8") as module:
         module.write(textwrap.dedent(recipe))
     with open(copy / "lint/checks.py", "a", encoding="utf-8") as module:
-        module.write("CHECKS.append(tools.shouted_prompts)\n")
+        module.write("CHECKS.append(branches.shouted_prompts)\n")
     assert (
         b"warning shouted-prompt"
         in spawn("scan", write("s.jsonl", PLAIN.replace(b"Fix the checkout flow", b"FIX IT"))).stdout

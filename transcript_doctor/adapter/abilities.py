@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar, Generic
 
 from ..core.entry import Entry
-from ..core.fix import Edit, Fix
+from ..core.fix import Edit
 from ..core.session import Origin, Session
 from ..values import Record
 from .agent import A
@@ -161,12 +161,6 @@ class RecordsLastUse(ABC):
     @abstractmethod
     def renew_if_expiring(self) -> list[Edit]:
         """Edits that mark the session as used today, if the client would soon delete it for the date in it."""
-
-
-class DropsToolBlocks(ABC):
-    @abstractmethod
-    def drop_tool_blocks(self, row: Entry, calls: Collection[str]) -> Fix | None:
-        """A fix that takes these calls, or their results, out of the row."""
 
 
 def owner_of(session: Session, row: Entry) -> str:

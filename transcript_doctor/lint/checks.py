@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import accounting, branches, files, lines, links, records, separators, stranded, tips, tools
+from . import accounting, branches, files, lines, links, records, separators, stranded, tips
+from .request import checks as request_checks
 from .rule import Check
 
 CHECKS: list[Check[Any]] = [
@@ -27,6 +28,6 @@ CHECKS: list[Check[Any]] = [
     links.stray_results,
     *tips.WRONG_TIP_CHECKS,
     branches.two_writers,
-    tools.unpaired_calls,
+    *request_checks.CHECKS,
     accounting.prompts_left_out,
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ..values import JsonPath
@@ -83,3 +83,9 @@ def remove(raw: bytes, path: JsonPath, keys: Collection[str | int]) -> bytes:
 
 def without_spaces(raw: bytes) -> bytes:
     return _STRING_OR_SPACE.sub(rb"\1", raw)
+
+
+def set_values(raw: bytes, values: Mapping[JsonPath, object]) -> bytes:
+    for path, value in values.items():
+        raw = set_value(raw, path, value)
+    return raw

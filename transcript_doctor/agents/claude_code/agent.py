@@ -30,6 +30,7 @@ from .editor import ClaudeEditor
 from .home import HOME
 from .loader import ClaudeLoader
 from .queue import only_in_queue
+from .requests import ClaudeRequests
 from .rescue import new_session
 from .rules import CHECKS
 from .session import ClaudeSession
@@ -46,6 +47,7 @@ class ClaudeCode(
     QueuesPrompts[ClaudeSession],
     SummarisesSample,
     Agent[ClaudeSession],
+    ClaudeRequests,
     NamesSessionInRows,
     CountsTokens[ClaudeSession],
     CountsMessages,

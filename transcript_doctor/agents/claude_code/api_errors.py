@@ -41,7 +41,7 @@ class ApiError(NamedTuple):
 
 
 def standing_refusals(session: Session, chain: list[Entry]) -> list[ApiError]:
-    """Those for content that no reply has followed, newest first."""
+    """The errors about the request's content that no reply has followed, newest first."""
     refusals = []
     for row in reversed(chain):
         if row.kind == REPLY:

@@ -9,9 +9,13 @@ from functools import cached_property, partial
 from itertools import groupby
 
 from ...adapter.loader import Client
+from ...adapter.requests import Defect
 from ...adapter.versions import release_number
 from ...analysis.loss import Analysis
 from ...core.entry import ATTACHMENT, Entry
+from ...lint.request.breaches import fix_for
+from ...lint.request.checks import UNPAIRED_TOOL_CALL
+from ...lint.request.pairing import calls_without_results, results_without_calls
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
 from . import reasons
 from .api_errors import strips_media
@@ -24,6 +28,7 @@ from .behaviours import (
     Release,
 )
 from .clients import AGENT, runs_from
+from .editor import ClaudeEditor
 from .flags import STRIPS_THINKING
 from .outgoing import Outgoing
 from .reasons import COPES, Outcome, Reason, Refused
@@ -42,7 +47,7 @@ class Outcomes:
         self._known: dict[tuple[Reason, tuple[bool, ...], Behaviour | None], list[tuple[Client, Outcome]]] = {}
 
     def of(self, reason: Reason, row: Entry) -> list[tuple[Client, Outcome]]:
-        """Oldest first, with neighbours that fare alike as one run."""
+        """The outcome for each range of releases, oldest first. Neighbouring ranges with one outcome are merged."""
         is_sent = tuple(row.kind == ATTACHMENT or row in rows for _, rows in self.outgoing.senders)
         if (case := (reason, is_sent, self._memory_of(reason, row))) not in self._known:
             self._known[case] = self._work_out(*case)
@@ -85,7 +90,7 @@ def _refused_by_rule(analysis: Analysis) -> dict[Rule, list[Refused]]:
     outgoing = analysis.once(Outgoing)
     if not (outgoing.session.has_suspects or outgoing.errors):
         return {}
-    from .refusals import refusals  # most files need none of it, and it takes longer to import than they to scan
+    from .refusals import refusals  # Importing it takes longer than scanning a small file, and few files need it.
 
     by_rule: dict[Rule, list[Refused]] = {}
     for refused in refusals(outgoing):
@@ -97,7 +102,7 @@ def refused_content(rule: Rule, session: ClaudeSession, analysis: Analysis) -> I
     for reason, row, fix, related in analysis.once(_refused_by_rule).get(rule, ()):
         outcomes = analysis.once(Outcomes).of(reason, row)
         is_refused = any(outcome != COPES for _, outcome in outcomes)
-        # Changing providers is no fault, and neither is what the client has already dealt with.
+        # Another provider's thinking and refused media are not reported where every release leaves them out.
         if is_refused or rule not in (reasons.UNSIGNED_THINKING, *reasons.MEDIA_RULES):
             evidence = [
                 Place(error.row, "the last refusal") for error in analysis.once(Outgoing).errors[:1] if is_refused
@@ -123,7 +128,7 @@ def _span(client: Client) -> str:
 def repeated_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     if not analysis.history.context.repeats_an_id:
         return
-    from . import tool_ids
+    from ...lint.request.calls import exchanges, with_new_id
 
     outgoing = analysis.once(Outgoing)
     sent = set(outgoing.rows)
@@ -131,7 +136,7 @@ def repeated_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault
     # For Claude, a malformed id is replaced anyway.
     ids = {tool for (tool, _), times in uses.items() if times > 1 and (is_tool_id(tool) or not outgoing.goes_to_claude)}
     firsts: dict[str, Entry] = {}
-    for exchange in tool_ids.exchanges(session, analysis.history.rows, ids):
+    for exchange in exchanges(analysis, analysis.history.rows, ids):
         call = exchange.call.row
         for extra in (part.row for part in exchange.results[1:] if part.row in sent):
             yield Fault(
@@ -139,9 +144,24 @@ def repeated_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault
             )
         if (first := firsts.get(exchange.id)) and call in sent and first in sent:
             message = f"this call reuses the id of line {first.line}, so {_cost_of_a_repeat(analysis)}"
-            fix = tool_ids.renaming(session, exchange)
+            fix = fix_for(analysis.editor, [with_new_id(Defect.MALFORMED_CALL_ID, exchange, outgoing.api)])
             yield Fault(error_if(outgoing.goes_to_claude), call.line, message, fix, [Place(first, "its first use")])
         firsts.setdefault(exchange.id, call)
+
+
+@UNPAIRED_TOOL_CALL.check(ClaudeSession)
+def unpaired_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
+    """Every release that was run heals these. Releases before 2.1.69 are reported not to, so they get a warning."""
+    unpaired = analysis.history.context.unpaired
+    if not unpaired or not analysis.messages or session.stand_ins:  # An unreadable row may be the other half.
+        return
+    # The rows that are sent lack a result that has no call, so results are looked for on the chain.
+    first = min((row.start for row in analysis.history.rows[:2]), default=0)
+    chain = (row for row in analysis.history.chain if row.start >= first)
+    for each in (*calls_without_results(analysis), *results_without_calls(analysis, chain)):
+        what = "call has no result" if each.defect == Defect.CALL_WITHOUT_RESULT else "result has no call"
+        fix = ClaudeEditor(session).drop_tool_blocks(each.row, unpaired)
+        yield Fault("warning", each.row.line, f"this tool {what}; resume copes with it", fix)
 
 
 def _cost_of_a_repeat(analysis: Analysis) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Collection, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from ...adapter.abilities import DropsToolBlocks
 from ...adapter.editor import Editor
+from ...adapter.requests import RewritesBlocks, ToolField
+from ...core.blocks import Block
 from ...core.entry import ASIDE, PROMPT, Entry
 from ...core.fix import Edit, Fix
 from ...storage import salvage, splice
-from ...values import JsonPath, array, dig, moment, string, timestamp
+from ...values import JsonPath, Record, array, dig, moment, string, timestamp
 from .clients import CONTENT
 from .parts import read_parts
 from .reasons import Reason
@@ -40,7 +41,7 @@ class BlockChange(NamedTuple):
     reported_at: Entry | None = None  # if it is part of another row's finding
 
 
-class ClaudeEditor(Editor[ClaudeSession], DropsToolBlocks):
+class ClaudeEditor(Editor[ClaudeSession], RewritesBlocks):
     def retip(self, tip: Entry) -> list[Edit]:
         """The oldest clients go by time, large files by the last line, and the newest clients by the pointer."""
         session = self.session
@@ -60,7 +61,19 @@ class ClaudeEditor(Editor[ClaudeSession], DropsToolBlocks):
         note = f"move to the end of the file, {' and '.join(notes)}"
         return self.append(tip.line, note, raw, splice.encode(pointer)) + self.remove(tip)
 
+    def field_path(self, record: Record, block: Block, field: ToolField) -> JsonPath | None:
+        if block.kind == "call":
+            return (*block.path, "input" if field == "arguments" else field)
+        return (*block.path, "tool_use_id") if field == "id" else None
+
+    def text_part(self, text: str) -> Record:
+        return {"type": "text", "text": text}
+
+    def set_values(self, row: Entry, values: Mapping[JsonPath, object], note: str) -> list[Edit]:
+        return [self.change_content(row, note, {path[len(CONTENT) :]: value for path, value in values.items()})]
+
     def drop_tool_blocks(self, row: Entry, calls: Collection[str]) -> Fix:
+        """A fix that takes these calls, or their results, out of the row."""
         blocks = [part for part in read_parts(self.session, row) if len(part.path) == 1]
         unwanted = [
             part

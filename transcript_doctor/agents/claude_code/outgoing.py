@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from ...adapter.apis import Api
 from ...adapter.loader import Client, Resumed
 from ...analysis.loss import Analysis
 from ...core.entry import REPLY, Entry, by_position
 from .api_errors import standing_refusals
 from .parts import is_by_claude
+from .requests import api_of
 from .session import ClaudeSession
 
 
@@ -21,8 +23,12 @@ class Outgoing:
         self.errors = standing_refusals(self.session, analysis.history.chain)
 
     @cached_property
+    def api(self) -> Api:
+        return api_of(self.session, self.analysis.history.chain)
+
+    @cached_property
     def senders(self) -> list[tuple[Client, set[Entry]]]:
-        """The rows that each client sends, listed only where they differ from the client's before."""
+        """Each release with the rows that it sends. A release that sends the same as the one before it is left out."""
         senders = []
         previous: Resumed | None = None
         for resumed, _ in self.analysis.once_readable:
@@ -33,12 +39,12 @@ class Outgoing:
 
     @cached_property
     def rows(self) -> Sequence[Entry]:
-        """All that any client sends: the newest one's request, and then the rest."""
+        """The rows that any release sends: first the newest release's request, then the rows that only others send."""
         rows = dict.fromkeys(self.analysis.counted(self.analysis.once_readable[-1].resumed.rows))
         return [*rows, *sorted({row for _, sent in self.senders for row in sent if row not in rows}, key=by_position)]
 
     @cached_property
     def goes_to_claude(self) -> bool:
-        """Other providers take what Claude's API refuses, so a session that is with one of them is left in peace."""
+        """Other providers take what Claude's API refuses, so a session that uses one of them is not judged."""
         last = next((row for row in reversed(self.analysis.history.chain) if row.kind == REPLY), None)
         return not last or bool(self.errors) or is_by_claude(self.session.record(last))

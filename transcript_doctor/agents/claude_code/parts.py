@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...core.entry import Entry
 from ...core.session import Session
+from ...lint.request.breaches import removal_note
 from ...values import JsonPath, Record, array, dig, string
 from .clients import CONTENT
 
@@ -39,7 +40,7 @@ def read_parts(session: Session, row: Entry) -> Iterator[Part]:
 
 def note(what: str) -> Record:
     """A block to stand where content was taken out."""
-    return {"type": "text", "text": f"[{what} was removed here, because the API refuses it.]"}
+    return {"type": "text", "text": removal_note(what)}
 
 
 def is_by_claude(record: Record) -> bool:

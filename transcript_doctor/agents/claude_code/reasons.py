@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
+from ...adapter.apis import MIB, Api
+from ...adapter.requests import Defect
 from ...core.entry import Entry
 from ...core.fix import Fix
+from ...lint.request.checks import OVERSIZED_IMAGE, OVERSIZED_REQUEST
 from ...lint.rule import Layer, Place, Rule
 from . import behaviours
 from .behaviours import Behaviour, Release
@@ -16,8 +20,6 @@ from .behaviours import Behaviour, Release
 EMPTY_TEXT = Rule("empty-text", Layer.CONTENT)
 MALFORMED_BLOCK = Rule("malformed-block", Layer.CONTENT)
 ORPHANED_SERVER_RESULT = Rule("orphaned-server-result", Layer.CONTENT)
-OVERSIZED_IMAGE = Rule("oversized-image", Layer.CONTENT)
-OVERSIZED_REQUEST = Rule("oversized-request", Layer.CONTENT)
 SPLIT_SERVER_CALL = Rule("split-server-call", Layer.CONTENT)
 STALE_TOOL_REFERENCE = Rule("stale-tool-reference", Layer.CONTENT)
 UNREADABLE_MEDIA = Rule("unreadable-media", Layer.CONTENT)
@@ -25,7 +27,7 @@ UNSIGNED_THINKING = Rule("unsigned-thinking", Layer.CONTENT)
 
 
 class Outcome(Enum):
-    """The value is how a finding puts it."""
+    """What a release does about refused content. The value is the wording that a finding uses."""
 
     STUCK = "fails on every turn"
     FAILS_ONCE = "fails once and then recovers"
@@ -42,7 +44,7 @@ class Reason:
     problem: str
     changes: Sequence[tuple[Behaviour, Outcome]] = ()  # the outcome from each of these on, oldest first
     at_first: Outcome = STUCK
-    is_the_clients: bool = False  # the client refuses it by itself, whichever provider it talks to
+    is_client_limit: bool = False  # the client refuses it by itself, whichever provider it talks to
 
     def outcome(self, release: Release) -> Outcome:
         return next((outcome for since, outcome in reversed(self.changes) if release.has(since)), self.at_first)
@@ -118,16 +120,30 @@ SERVER_CALL_OFF_CHAIN = Reason(
 )
 REMOVED_TOOL = Reason(STALE_TOOL_REFERENCE, "this search result lists a tool that the API no longer finds")
 
-IMAGE_BYTES = Reason(OVERSIZED_IMAGE, "this image is over 5 MB", _TOO_LARGE, is_the_clients=True)
+IMAGE_BYTES = Reason(OVERSIZED_IMAGE, "this image is over 5 MB", _TOO_LARGE, is_client_limit=True)
 IMAGE_PIXELS = Reason(OVERSIZED_IMAGE, "this image is over 8,000 pixels wide or high", _BAD_MEDIA)
 IMAGE_PIXELS_AMONG_MANY = Reason(
     OVERSIZED_IMAGE, "this image is over 2,000 pixels wide or high, and one of more than 20", _BAD_MEDIA
 )
-REQUEST_BYTES = Reason(OVERSIZED_REQUEST, "images and documents take the request over 32 MB", _TOO_LARGE)
 NOT_AN_IMAGE = Reason(UNREADABLE_MEDIA, "this image's bytes are no image that the API reads", _BAD_MEDIA)
 WRONG_IMAGE_TYPE = Reason(UNREADABLE_MEDIA, "this image is not of the type that it claims", _BAD_MEDIA)
 NOT_A_PDF = Reason(UNREADABLE_MEDIA, "this document's bytes are not a PDF", _BAD_MEDIA)
 ENCRYPTED_PDF = Reason(UNREADABLE_MEDIA, "this PDF is encrypted", _BAD_MEDIA)
+
+# The reason for each defect that the general request check finds in a tool call.
+FOR_DEFECT = {
+    Defect.EMPTY_CALL_ID: BAD_TOOL_ID,
+    Defect.MALFORMED_CALL_ID: BAD_TOOL_ID,
+    Defect.EMPTY_TOOL_NAME: EMPTY_TOOL_NAME,
+    Defect.LONG_TOOL_NAME: BAD_TOOL_NAME,
+}
+
+
+@cache
+def request_too_large_for(api: Api) -> Reason:
+    problem = f"images and documents take the request over {api.request_bytes // MIB} MB, the limit of {api.name}"
+    return Reason(OVERSIZED_REQUEST, problem, _TOO_LARGE)
+
 
 MEDIA_RULES = (OVERSIZED_IMAGE, OVERSIZED_REQUEST, UNREADABLE_MEDIA)
 RULES = (

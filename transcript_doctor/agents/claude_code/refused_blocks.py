@@ -14,15 +14,14 @@ from .editor import REMOVE, BlockChange
 from .parts import Part, is_by_claude, note, parts, read_parts
 from .reasons import Reason
 from .session import ClaudeSession
-from .shapes import MAX_TOOL_NAME, TEXT_KEYS
+from .shapes import TEXT_KEYS
 
 _PLACEHOLDER = "[empty message]"
-_SHORT_NAME = 54  # with its suffix, the 64 characters that a tool's own name may have
 _THINKING = ("thinking", "redacted_thinking")
 
 
-def in_company(sent: Sequence[Entry]) -> set[Entry]:
-    """The rows that go out in one message with another: of the same reply, or next to them on the user's side."""
+def rows_sharing_a_message(sent: Sequence[Entry]) -> set[Entry]:
+    """The rows that the client merges with another: the rows of one reply, and neighbours on the user's side."""
     with_content = {row.reply for row in sent if row.reply and row.kind != NOTICE}
     rows = {row for row in sent if row.reply in with_content}
     for pair in pairwise(sent):
@@ -31,35 +30,36 @@ def in_company(sent: Sequence[Entry]) -> set[Entry]:
     return rows
 
 
-def in_row(row: Entry, record: Record, has_company: bool) -> Iterator[BlockChange]:
+def in_row(row: Entry, record: Record, shares_message: bool) -> Iterator[BlockChange]:
+    """A change for each block of the row that the API refuses."""
     own = [part for part in parts(row, record) if len(part.path) == 1]
     if record.get("type") == "assistant":
-        is_alone = row.kind == NOTICE and not has_company
+        is_alone = row.kind == NOTICE and not shares_message
         for part in own:
             if part.type == "text" and not part.block["text"]:
                 yield _removal(reasons.EMPTY_REPLY if is_alone else reasons.EMPTY_REPLY_TEXT, part)
             elif part.type in _THINKING and (reason := _unsigned(part, record)):
                 yield _without_thinking(reason, part)
             elif part.type == "tool_use":
-                yield from _malformed_call(part)
+                yield from _malformed_input(part)
     else:
-        yield from _blank_user_text(row, dig(record, *CONTENT), own, has_company)
+        yield from _blank_user_text(row, dig(record, *CONTENT), own, shares_message)
     for part in own:
         if part.type == "text" and part.block["text"]:
             yield from (_without_key(part, key) for key in part.block if key not in TEXT_KEYS)
 
 
-def _blank_user_text(row: Entry, content: object, own: list[Part], has_company: bool) -> Iterator[BlockChange]:
+def _blank_user_text(row: Entry, content: object, own: list[Part], shares_message: bool) -> Iterator[BlockChange]:
     blank = [part for part in own if part.type == "text" and not part.block["text"].strip()]
     if len(blank) < len(own):
         yield from (_removal(reasons.BLANK_USER_BLOCK, part) for part in blank)
     elif not string(content).strip():
         if content == []:
-            if has_company:
+            if shares_message:
                 return
             reason = reasons.NO_BLOCKS
-        else:  # beside another row, a string becomes a block
-            reason = reasons.BLANK_USER_BLOCK if own or has_company else reasons.BLANK_PROMPT
+        else:  # When the client merges two rows, a string becomes a block.
+            reason = reasons.BLANK_USER_BLOCK if own or shares_message else reasons.BLANK_PROMPT
         yield BlockChange(reason, row, (), _PLACEHOLDER, "write a placeholder for the text", safe=False)
 
 
@@ -81,13 +81,8 @@ def _without_thinking(reason: Reason, part: Part) -> BlockChange:
     return BlockChange(reason, part.row, part.path, note("Thinking"), "replace the thinking with a note", safe=False)
 
 
-def _malformed_call(part: Part) -> Iterator[BlockChange]:
-    row, name, arguments = part.row, string(part.block.get("name")), part.block.get("input", {})
-    if len(name) > MAX_TOOL_NAME:
-        short = f"{name[:_SHORT_NAME]}_shortened"
-        yield BlockChange(reasons.BAD_TOOL_NAME, row, (*part.path, "name"), short, "shorten the name", safe=False)
-    if part.block.get("name") == "":
-        yield BlockChange(reasons.EMPTY_TOOL_NAME, row, (*part.path, "name"), "unnamed", "give it a name", safe=True)
+def _malformed_input(part: Part) -> Iterator[BlockChange]:
+    row, arguments = part.row, part.block.get("input", {})
     if not isinstance(arguments, dict):
         wrapped = {} if arguments is None else {"input": arguments}
         step = "wrap the input in an object"

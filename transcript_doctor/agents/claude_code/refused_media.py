@@ -8,24 +8,17 @@ from collections.abc import Iterator, Sequence
 from io import BytesIO
 from typing import NamedTuple
 
-from ...core.blocks import as_json
+from ...adapter.apis import Api
 from ...core.entry import Entry
+from ...lint.request.sizes import surplus_media
 from ...values import JsonPath, dig
 from . import reasons
 from .api_errors import ApiError, message_parts
-from .clients import CONTENT
 from .editor import BlockChange
 from .parts import Part, note
 from .reasons import Reason
 from .session import ClaudeSession
 
-MAX_IMAGE = 5 << 20  # characters of base64
-MAX_REQUEST = 32 << 20
-MAX_PIXELS = 8000
-MAX_PIXELS_AMONG_MANY = 2000
-MANY_IMAGES = 20
-
-_ROOM = 2 << 20  # that a repair leaves in the request, for the system prompt, the tools and the next turns
 _HEADER = 1 << 12  # characters of base64
 _ENCRYPTED = re.compile(rb"/Encrypt\s*(?:\d+\s+\d+\s+R|<<)")
 _OPENINGS = {
@@ -44,11 +37,11 @@ class Media(NamedTuple):
     is_image: bool
     size: int  # in the request
     pixels: int = 0  # of its longer side; 0 if unknown
-    refused_for: Reason | None = None  # whatever else is sent
-    true_type: str = ""  # if it claims another
+    refused_for: Reason | None = None  # a reason that holds whatever else the request contains
+    true_type: str = ""  # set if the block claims another type
 
 
-def examine(part: Part) -> Media | None:
+def examine(part: Part, api: Api) -> Media | None:
     """None unless the block holds an image or a document as base64."""
     data = dig(part.block, "source", "data")
     if (
@@ -61,7 +54,7 @@ def examine(part: Part) -> Media | None:
     if not media.is_image:
         claims_pdf = dig(part.block, "source", "media_type") == "application/pdf"
         return media._replace(refused_for=_pdf_problem(_decoded(data)) if claims_pdf else None)
-    if media.size > MAX_IMAGE:
+    if media.size > api.image_bytes:
         return media._replace(refused_for=reasons.IMAGE_BYTES)
     header = _decoded(data[:_HEADER])
     if not (type_ := next((name for name, opening in _OPENINGS.items() if opening.match(header)), None)):
@@ -69,13 +62,13 @@ def examine(part: Part) -> Media | None:
     pixels = _longer_side(header) or _longer_side(_decoded(data))  # in a JPEG, metadata may come first
     return media._replace(
         pixels=pixels,
-        refused_for=reasons.IMAGE_PIXELS if pixels > MAX_PIXELS else None,
+        refused_for=reasons.IMAGE_PIXELS if pixels > api.image_pixels else None,
         true_type="" if type_ == dig(part.block, "source", "media_type") else type_,
     )
 
 
 def _decoded(data: str) -> bytes:
-    """As much as can be decoded."""
+    """The bytes of as much of the base64 as can be decoded."""
     encoded = data.encode("ascii", "ignore")
     try:
         return binascii.a2b_base64(encoded + b"==")
@@ -95,39 +88,34 @@ def _pdf_problem(pdf: bytes) -> Reason | None:
     return reasons.ENCRYPTED_PDF if _ENCRYPTED.search(pdf) else None
 
 
-def in_request(session: ClaudeSession, sent: Sequence[Entry], all_media: list[Media]) -> Iterator[BlockChange]:
-    """Each limit is applied to what the ones before it leave, so that no more goes than must."""
+def in_request(
+    session: ClaudeSession, sent: Sequence[Entry], all_media: list[Media], api: Api
+) -> Iterator[BlockChange]:
+    """Each limit is applied to the media that the earlier limits leave, so that as little as possible is removed."""
     yield from (_removal(media.refused_for, media) for media in all_media if media.refused_for)
     left = [media for media in all_media if not media.refused_for]
-    if sum(media.is_image for media in left) > MANY_IMAGES:
-        large = (media for media in left if media.pixels > MAX_PIXELS_AMONG_MANY)
+    if sum(media.is_image or api.counts_documents_as_images for media in left) > api.many_images:
+        large = (media for media in left if media.pixels > api.image_pixels_among_many)
         yield from (_removal(reasons.IMAGE_PIXELS_AMONG_MANY, media) for media in large)
-        left = [media for media in left if media.pixels <= MAX_PIXELS_AMONG_MANY]
-    excess = _excess(session, sent, all_media, left)
-    for media in left:
-        if excess > 0:
-            excess -= media.size
-            yield _removal(reasons.REQUEST_BYTES, media)
+        left = [media for media in left if media.pixels <= api.image_pixels_among_many]
+    sizes = [media.size for media in left]
+    surplus = surplus_media(session, sent, sizes, sum(media.size for media in all_media) - sum(sizes), api)
+    for at, media in enumerate(left):
+        if at < surplus:
+            yield _removal(reasons.request_too_large_for(api), media)
         elif media.true_type:
             path, step = (*media.path, "source", "media_type"), "give the image its true type"
             yield BlockChange(reasons.WRONG_IMAGE_TYPE, media.row, path, media.true_type, step, safe=True)
 
 
-def _excess(session: ClaudeSession, sent: Sequence[Entry], all_media: list[Media], left: list[Media]) -> int:
-    """How many bytes must go. Only media can fill a request: that much text would outgrow any context window."""
-    size = sum(media.size for media in left)
-    if size < MAX_REQUEST // 2:
-        return 0
-    contents = sum(len(as_json(dig(session.record(row), *CONTENT))) for row in sent)
-    size += contents - sum(media.size for media in all_media)
-    return size - MAX_REQUEST + _ROOM if size > MAX_REQUEST else 0
+def named_media(session: ClaudeSession, sent: Sequence[Entry], error: ApiError, api: Api) -> Iterator[BlockChange]:
+    """The image or document that the error names, whose damage lies past its header.
 
-
-def named_media(session: ClaudeSession, sent: Sequence[Entry], error: ApiError) -> Iterator[BlockChange]:
-    """Damage past the header. The client adds blocks to the user's messages, so only the message's number helps."""
+    The client adds blocks to the user's messages, so the error's block number is of no use, only its message number.
+    """
     named = error.block
     if named and re.search("Could not process image|PDF specified", named.complaint):
-        found = list(filter(None, map(examine, message_parts(session, sent, named.message))))
+        found = [media for part in message_parts(session, sent, named.message) if (media := examine(part, api))]
         if len(found) == 1:
             yield _removal(reasons.NOT_AN_IMAGE if found[0].is_image else reasons.NOT_A_PDF, found[0])
 

@@ -79,6 +79,6 @@ CHECKS: list[Check[Any]] = [
     large_file_limits,
     *content_rules.REFUSED_CONTENT_CHECKS,
     content_rules.repeated_calls,
-    symptom_rules.refused_turns,
+    content_rules.unpaired_calls,
     symptom_rules.emptied_session,
 ]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from typing import TypeVar
 
+from ...adapter.apis import ANTHROPIC
 from ...core.entry import (
     ATTACHMENT,
     BOUNDARY,
@@ -31,9 +32,9 @@ from ...values import Record, array, dig, string
 from .flags import CAVEAT, EPHEMERAL, META, SLASH, STRIPS_THINKING, SUSPECT, TURN, UNKNOWN
 
 TEXT_KEYS = frozenset({"type", "text", "citations", "cache_control"})
-MAX_TOOL_NAME = 200
+MAX_TOOL_NAME = ANTHROPIC.tool_name_length
 
-is_tool_id = re.compile("[A-Za-z0-9_-]+").fullmatch
+is_tool_id = re.compile(f"[{ANTHROPIC.call_id_characters}]+").fullmatch
 _COMMANDS = ("<command-name>", "<command-message>")
 _NOTICES = ("<local-command-", "[Request interrupted by user")
 _EPHEMERAL = ("bash_progress", "powershell_progress", "mcp_progress")

@@ -26,6 +26,7 @@ from .items import blocks_of
 from .layout import home_of, name_of
 from .loader import CodexLoader
 from .reader import CodexReader
+from .requests import CodexRequests
 from .rescue import detach, new_session
 from .rules import CHECKS
 from .session import CodexSession, Detached
@@ -38,6 +39,7 @@ class Codex(
     CodexSubagents,
     SummarisesSample,
     Agent[CodexSession],
+    CodexRequests,
     NamesSessionInHeaders[CodexSession],
     RecordsSpending[CodexSession],
     RepeatsMessages[CodexSession],

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Protocol
 
 from ...adapter.editor import Editor
-from ...core.fix import Edit
+from ...adapter.requests import MendsStrayResults, RewritesBlocks, ToolField
+from ...core.blocks import Block, as_json
+from ...core.entry import Entry
+from ...core.fix import Edit, Fix
 from ...storage import salvage, splice
 from ...storage.salvage import BadLine
-from ...values import Record, dig
+from ...values import JsonPath, Record, dig
 from .fitting import fitted
 from .header import REQUIRED
+from .items import item_in
 from .layout import cuts_into
 from .numbering import Anchor
 from .session import CodexSession
@@ -31,7 +35,7 @@ class Span(Protocol):
     def end(self) -> int: ...
 
 
-class CodexEditor(Editor[CodexSession]):
+class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
     """Where there is no room for an edit, a method returns none, and `rescue` is the way out."""
 
     def rewrite(self, row: Span, note: str, change: Callable[[bytes], bytes]) -> list[Edit]:
@@ -49,6 +53,26 @@ class CodexEditor(Editor[CodexSession]):
         old = self.session.source.read(row.start, row.end)
         may_grow = len(change(old)) > len(old) and not self.is_pinned(row.start)
         return [Edit(row.line, row.start, row.end, note, in_place)] if in_place(old) != old else []
+
+    def field_path(self, record: Record, block: Block, field: ToolField) -> JsonPath | None:
+        item, path = item_in(record)
+        key = "call_id" if field == "id" else field
+        return (*path, key) if key in item else None
+
+    def text_part(self, text: str) -> Record:
+        return {"type": "input_text", "text": text}
+
+    def set_values(self, row: Entry, values: Mapping[JsonPath, object], note: str) -> list[Edit]:
+        return self.rewrite(row, note, lambda raw: splice.set_values(raw, values))
+
+    def mend_stray_results(self, row: Entry, calls: Collection[str], follows: Entry | None) -> Fix | None:
+        """An app can begin a turn with a tool's output in place of a prompt, so the output becomes that prompt."""
+        item, path = item_in(self.session.record(row))
+        output = item.get("output")
+        content = output if isinstance(output, list) else [self.text_part(as_json(output))]
+        message = {"type": "message", "role": "user", "content": content}
+        edits = self.set_values(row, {path: message}, "send the output as a message of the user")
+        return Fix(False, edits, rewrites=[row]) if edits else None
 
     def clean(self, bad: BadLine) -> list[Edit]:
         if not self._keeps_lengths or (self._cleaning_restores_offsets and self.is_pinned(bad.start)):

@@ -20,6 +20,7 @@ _INJECTED = (
     "<goal_context>",
     "<hook_prompt",
 )
+_PAIRED_ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
 _SUMMARY_OPENING = "Another language model started"
 _OPAQUE_SUMMARIES = ("compaction", "compaction_summary", "context_compaction")
 
@@ -56,8 +57,9 @@ def _kind_of_message(item: Record) -> str:
 
 def tools_of(item: Record) -> tuple[str, ...]:
     """The id that pairs a call with its result. A tool that the server runs has no result of its own."""
-    call = string(item.get("call_id"))
-    return (call,) if call and item.get("execution") != "server" else ()
+    if not (call := string(item.get("call_id"))):
+        return ("",) if item.get("type") in _PAIRED_ITEMS else ()
+    return (call,) if item.get("execution") != "server" else ()
 
 
 def blocks_of(record: Record) -> list[Block]:
@@ -74,7 +76,7 @@ def blocks_of(record: Record) -> list[Block]:
         return thoughts or [Block("thinking", "assistant", "", path, type_)]
     if type_.endswith("_call"):
         given = next((item[key] for key in ("arguments", "input", "action") if key in item), "")
-        return [Block("call", "assistant", as_json(given), path, string(item.get("name")) or type_, call)]
+        return [Block("call", "assistant", as_json(given), path, string(item.get("name", type_)), call)]
     if kind == RESULT:
         results = _parts(item, path, "output", "tool") or [Block("result", "tool", "", path)]
         return [block._replace(call=call) for block in results]

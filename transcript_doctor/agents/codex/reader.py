@@ -75,7 +75,7 @@ class CodexReader(Reading):
             rollbacks=self.replay.rollbacks,
             replaced=self.replay.replaced,
             provider=surroundings.indexed.provider if surroundings.indexed else provider,
-            refusal=self.replay.refusal,
+            failures=self.replay.failures,
             tokens=self.replay.tokens,
         )
 

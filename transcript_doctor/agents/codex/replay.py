@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from ...adapter.requests import FailedRequest
+from ...core.blocks import as_json
 from ...core.entry import BOUNDARY, FRESH, HIDDEN, PROMPT, REPLY, SUMMARY, SYSTEM, Entry
 from ...core.session import Compaction, InvalidRecord
 from ...storage import splice
 from ...values import Record, dig, string, total
 from .copies import Copies
 from .items import kind_of, tools_of
-from .refusals import is_refusal
-from .session import KEPT, Refusal
+from .session import KEPT
 from .shapes import problem_in_compaction, wrong_fields
 
 NO_TIMESTAMP = "`timestamp` is missing"
@@ -20,7 +21,7 @@ class Replay:
         self.entries, self.compactions, self.invalid = entries, compactions, invalid
         self.rollbacks: dict[Entry, int] = {}
         self.replaced: dict[Entry, Entry] = {}
-        self.refusal: Refusal | None = None
+        self.failures: list[FailedRequest] = []  # since the model last answered
         self.settings: Record = {}  # the latest, under the names that the header has for them
         self.tokens = 0.0
         self.has_legacy_events = False
@@ -37,7 +38,7 @@ class Replay:
         if not isinstance(payload, dict):
             return
         if type_ == "event_msg" and payload.get("type") != "thread_rolled_back":
-            self._note_event(line, payload)
+            self._note_event(line, start, payload)
             if start >= 0:
                 self.copies.note_event(line, start, start + len(raw), payload)
         elif type_ == "turn_context":
@@ -83,7 +84,7 @@ class Replay:
         if kind == PROMPT:
             self._prompts.append(row)
         elif kind == REPLY:
-            self.refusal = None
+            self.failures.clear()
         self._link(row)
 
     def _add_compaction(self, row: Entry, raw: bytes, payload: Record, has_time: bool) -> None:
@@ -93,7 +94,7 @@ class Replay:
         self.copies.note_interruption()
         items = payload.get("replacement_history")
         row.kind, row.parent, row.flags = SUMMARY if items is None else BOUNDARY, None, row.flags | FRESH
-        self.refusal = None
+        self.failures.clear()
         if self.entries:
             self.replaced[row] = self.entries[-1]
         self._link(row)
@@ -113,12 +114,11 @@ class Replay:
         if taken_back := self._prompts[-turns:]:
             row.parent, row.flags = taken_back[0].parent, row.flags | FRESH
             del self._prompts[-turns:]
-        if self.refusal:
-            self.refusal.prompts.clear()
+        del self.failures[:-1]  # The turns that failed are gone, but the last complaint may name an older item.
         self.rollbacks[row] = turns
         self._link(row)
 
-    def _note_event(self, line: int, event: Record) -> None:
+    def _note_event(self, line: int, start: int, event: Record) -> None:
         type_ = event.get("type")
         if type_ == "token_count":
             self.tokens = max(self.tokens, total(dig(event, "info", "total_token_usage"), "total_tokens"))
@@ -127,10 +127,9 @@ class Replay:
         elif type_ == "thread_settings_applied":
             settings = event.get("thread_settings")
             self._note_settings(cwd=dig(settings, "cwd"), model_provider=dig(settings, "model_provider_id"))
-        elif type_ == "task_complete" and is_refusal(message := string(dig(event, "error", "message"))):
-            prompts = self.refusal.prompts if self.refusal else []
-            prompts += self._prompts[-1:]
-            self.refusal = Refusal(line, message, prompts)
+        elif type_ == "task_complete" and (message := string(dig(event, "error", "message"))):
+            code = as_json(dig(event, "error", "codex_error_info") or "")
+            self.failures.append(FailedRequest(line, start, message, code=code))
 
     def _note_settings(self, **settings: object) -> None:
         self.settings.update({key: value for key, value in settings.items() if string(value)})

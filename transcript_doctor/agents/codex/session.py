@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...adapter.requests import FailedRequest
 from ...core.entry import FIRST_FORMAT_FLAG, Entry, by_position
 from ...core.session import Origin, Session
 from ...values import Record
@@ -41,14 +42,6 @@ class Surroundings(NamedTuple):
     unknown_provider: str = ""
 
 
-class Refusal(NamedTuple):
-    """The server's answer to a request, after which the model has not answered again."""
-
-    line: int
-    message: str
-    prompts: list[Entry]  # of the turns that were refused in a row, unless they were taken back
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CodexSession(Session):
     file_name: Name | None
@@ -65,7 +58,7 @@ class CodexSession(Session):
     rollbacks: dict[Entry, int]  # with the number of prompts that each takes back
     replaced: dict[Entry, Entry]  # for each compaction, the last row of the history that it replaced
     provider: str
-    refusal: Refusal | None
+    failures: list[FailedRequest]  # since the model last answered
     tokens: float
 
     @property

@@ -13,6 +13,7 @@ from .detect import CopilotDetector
 from .home import HOME
 from .loader import CopilotLoader
 from .reader import CopilotReader
+from .requests import CopilotRequests
 from .rescue import new_session
 from .rules import CHECKS
 from .session import CopilotSession
@@ -20,7 +21,12 @@ from .subagents import CopilotSubagents
 
 
 class Copilot(
-    CopilotDetector, CopilotAuthors, CopilotSubagents, Agent[CopilotSession], WritesNewSessions[CopilotSession]
+    CopilotDetector,
+    CopilotAuthors,
+    CopilotSubagents,
+    Agent[CopilotSession],
+    CopilotRequests,
+    WritesNewSessions[CopilotSession],
 ):
     home = HOME
     checks = CHECKS

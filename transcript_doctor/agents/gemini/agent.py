@@ -22,6 +22,7 @@ from .editor import GeminiEditor
 from .home import HOME
 from .loader import GeminiLoader
 from .reader import GeminiReader, is_written_by_client, opening_text, updates_in
+from .requests import GeminiRequests
 from .rescue import new_session
 from .rows import DOCUMENT
 from .rules import CHECKS
@@ -35,6 +36,7 @@ class Gemini(
     GeminiSubagents,
     SummarisesSample,
     Agent[GeminiSession],
+    GeminiRequests,
     CountsTokens[GeminiSession],
     RepeatsMessages[GeminiSession],
     WritesNewSessions[GeminiSession],

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import time
 from codecs import BOM_UTF8
+from collections.abc import Collection
 
 from ...adapter.abilities import RecordsLastUse
 from ...adapter.editor import Editor
+from ...adapter.requests import MendsStrayResults
 from ...core.entry import Entry
-from ...core.fix import Edit
+from ...core.fix import Edit, Fix, Waiver
 from ...storage import splice
-from ...values import UUID_PATTERN, Record, new_id, timestamp
+from ...values import UUID_PATTERN, new_id, timestamp
 from .home import expires_soon, session_limit, sessions_beside, suffix_of
 from .session import NESTED, GeminiSession
 
@@ -25,7 +27,7 @@ def hash_of(project: str) -> str:
     return sha256(project.encode(errors="replace")).hexdigest()
 
 
-class GeminiEditor(Editor[GeminiSession], RecordsLastUse):
+class GeminiEditor(Editor[GeminiSession], RecordsLastUse, MendsStrayResults):
     def renew_if_expiring(self) -> list[Edit]:
         path, updated = self.session.path, self.session.updated or self.session.last_active()
         if not updated or not expires_soon(path, updated):
@@ -50,6 +52,10 @@ class GeminiEditor(Editor[GeminiSession], RecordsLastUse):
         suffix = suffix_of(session.path)
         return session.id or (torn[1] if torn else suffix + new_id(time, session.entries[0].id)[len(suffix) :])
 
-    def insert_before(self, row: Entry, message: Record, note: str) -> Edit:
+    def mend_stray_results(self, row: Entry, calls: Collection[str], follows: Entry | None) -> Fix:
+        names = {block.call: block.name for block in self.session.blocks(row) if block.kind == "result"}
+        parts = [{"functionCall": {"id": id, "name": names.get(id, ""), "args": {}}} for id in calls if id]
+        reply = {"id": new_id("call", row.id), "timestamp": row.time, "type": "gemini", "content": parts}
         separator = b"," if row.flags & NESTED else self.newline
-        return Edit.inserting(row.line, row.start, note, splice.encode(message) + separator)
+        edit = Edit.inserting(row.line, row.start, "add the call, with no arguments", splice.encode(reply) + separator)
+        return Fix(True, [edit], waivers=[Waiver.ADDS])

@@ -12,7 +12,7 @@ from typing import Any, cast
 from ...analysis.history.evidence import falls_short
 from ...analysis.history.trail import TOO_FEW_TOKENS, Doubt
 from ...analysis.loss import Analysis
-from ...core.entry import HIDDEN, REPLY, RESULT, Entry, by_position
+from ...core.entry import HIDDEN, REPLY, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
 from ...core.session import Origin
 from ...errors import DoctorError
@@ -20,10 +20,8 @@ from ...lint.rewinds import BROKEN_REWIND
 from ...lint.rule import Check, Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, TORN_DOCUMENT
 from ...lint.tips import WRONG_STARTS
-from ...lint.tools import UNPAIRED_TOOL_CALL
 from ...storage import salvage, splice
 from ...storage.source import open_source
-from ...values import new_id
 from ...words import cut_off
 from .editor import GeminiEditor
 from .home import is_cleaned_up, seconds_left, twins_of
@@ -131,24 +129,6 @@ def _replies(analysis: Analysis) -> list[Entry]:
     return [row for row in analysis.session.entries if row.kind == REPLY]
 
 
-@UNPAIRED_TOOL_CALL.check(GeminiSession)
-def results_without_calls(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
-    """The client supplies a missing result by itself, but not a missing call."""
-    called, has_unnamed_call = {""}, False  # the API need not give a call an id
-    for row in analysis.messages:
-        if row.kind == REPLY:
-            called.update(row.tools)
-            has_unnamed_call = "" in row.tools
-        elif row.kind == RESULT and not has_unnamed_call and not called.issuperset(row.tools):
-            names = {block.call: block.name for block in session.blocks(row) if block.call not in called}
-            calls = [{"functionCall": {"id": id, "name": name, "args": {}}} for id, name in names.items()]
-            reply = {"id": new_id("call", row.id), "timestamp": row.time, "type": "gemini", "content": calls}
-            edit = cast(GeminiEditor, analysis.editor).insert_before(row, reply, "add the call, with no arguments")
-            message = "this tool result has no call, and is sent so, which the API is reported to refuse"
-            yield Fault("error", row.line, message, Fix(True, [edit], waivers=[Waiver.ADDS]))
-            called.update(row.tools)
-
-
 @WRONG_STARTS["other"].check(GeminiSession)
 def other_branch_chosen(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
     if analysis.chosen and analysis.lost_by_links:
@@ -195,7 +175,6 @@ CHECKS: list[Check[Any]] = [
     missing_final_newline,
     history_resets,
     broken_rewinds,
-    results_without_calls,
     other_branch_chosen,
     stub_twins,
 ]

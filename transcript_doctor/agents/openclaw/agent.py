@@ -8,6 +8,7 @@ from typing import ClassVar, cast
 from ...adapter.abilities import RepeatsMessages, StoresInDatabase
 from ...adapter.authorship import CompletesSummary
 from ...adapter.home import Note, Remnant, Summary
+from ...adapter.requests import Defect
 from ...adapter.rescue import Draft, NewSession
 from ...core.session import Origin
 from ...values import total
@@ -41,6 +42,8 @@ class OpenClaw(
 ):
     home = HOME
     checks = CHECKS
+    # Before each request it pairs calls with results, drops malformed calls, rewrites ids and scales images down.
+    heals = frozenset(Defect) - {Defect.LONG_TEXT, Defect.LONG_ARGUMENTS, Defect.LARGE_REQUEST}
     known_formats: ClassVar = {**Pi.known_formats, "schema version": [str(each) for each in range(NEWEST_SCHEMA + 1)]}
 
     def declared_formats(self, session: PiSession) -> Mapping[str, object]:

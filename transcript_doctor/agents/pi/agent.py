@@ -23,6 +23,7 @@ from .home import HOME
 from .loader import PiLoader
 from .projects import folder_name, is_project_folder, lost_project
 from .reader import PiReader
+from .requests import PiRequests
 from .rescue import new_lines
 from .rules import CHECKS
 from .session import PiSession
@@ -34,6 +35,7 @@ class Pi(
     PiDetector,
     PiAuthors,
     Agent[PiSession],
+    PiRequests,
     CountsTokens[PiSession],
     MarksBranches,
     NamesSessionInHeaders[PiSession],

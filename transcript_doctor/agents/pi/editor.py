@@ -6,20 +6,26 @@ import os
 import re
 from bisect import bisect_left
 from codecs import BOM_UTF8
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from ...adapter.abilities import RedirectsReferences
 from ...adapter.editor import Editor
-from ...core.entry import Entry
-from ...core.fix import Edit
+from ...adapter.requests import MendsStrayResults, RewritesBlocks, ToolField, last_of
+from ...core.blocks import Block
+from ...core.entry import REPLY, Entry, by_position
+from ...core.fix import Edit, Fix, Waiver
 from ...storage import salvage, splice
-from ...values import UUID_PATTERN, new_id
+from ...values import UUID_PATTERN, JsonPath, Record, dig, mapping, new_id, string
 from .projects import lost_project
 from .session import LEAF, PiSession
 
+_RESULT_KEYS = {"id": "toolCallId", "name": "toolName"}
+_COUNTS = ("input", "output", "cacheRead", "cacheWrite")
+_NO_USAGE = {**dict.fromkeys(_COUNTS, 0), "totalTokens": 0, "cost": dict.fromkeys((*_COUNTS, "total"), 0)}
 
-class PiEditor(Editor[PiSession], RedirectsReferences):
+
+class PiEditor(Editor[PiSession], RedirectsReferences, RewritesBlocks, MendsStrayResults):
     without_a_project: ClassVar[str] = ", with no `cwd` since nothing tells the project; resume it by its path"
 
     def parent_key(self, row: Entry) -> str:
@@ -41,6 +47,44 @@ class PiEditor(Editor[PiSession], RedirectsReferences):
                 heir = heir or _heir_by_descent(by_id[kept], compaction, first_children, removed)
                 edits += self.set_field(compaction, ("firstKeptEntryId",), heir.id, f"keep from line {heir.line}")
         return edits
+
+    def field_path(self, record: Record, block: Block, field: ToolField) -> JsonPath | None:
+        return (*block.path, field) if block.kind == "call" else ("message", _RESULT_KEYS[field])
+
+    def text_part(self, text: str) -> Record:
+        return {"type": "text", "text": text}
+
+    def set_values(self, row: Entry, values: Mapping[JsonPath, object], note: str) -> list[Edit]:
+        return [Edit.of(row, note, lambda raw: splice.set_values(raw, values))]
+
+    def mend_stray_results(self, row: Entry, calls: Collection[str], follows: Entry | None) -> Fix | None:
+        """Add the call: to the reply whose other results surround this one, or else in a reply of its own."""
+        session, note = self.session, "add the call, with no arguments"
+        record = session.record(row)
+        name = string(dig(record, "message", "toolName")) or "tool"
+        call = {"type": "toolCall", "id": row.tools[0], "name": name, "arguments": {}}
+        if not row.tools[0] or session.linear:  # Version 1 counts rows, so a new row would shift its compactions.
+            return None
+        if follows and follows.kind == REPLY and follows.tools:
+            edit = Edit.of(follows, note, lambda raw: splice.append(raw, ("message", "content"), splice.encode(call)))
+            return Fix(True, [edit], rewrites=[follows])
+        id = new_id("call", row.id)[:8]
+        message = {"role": "assistant", "content": [call], **self._model_near(row), "usage": _NO_USAGE}
+        message |= {"stopReason": "toolUse", "timestamp": dig(record, "message", "timestamp")}
+        reply = {"type": "message", "id": id, "parentId": record.get("parentId"), "timestamp": row.time}
+        edits = [Edit.inserting(row.line, row.start, note, splice.encode(reply | {"message": message}) + self.newline)]
+        edits += self.set_field(row, ("parentId",), id, "")
+        for compaction in (each for each in session.entries if session.first_kept.get(each.id) == row.id):
+            edits += self.set_field(compaction, ("firstKeptEntryId",), id, "")
+        return Fix(True, edits, waivers=[Waiver.ADDS])
+
+    def _model_near(self, row: Entry) -> Record:
+        """pi goes on with the model of the last reply, so a reply that is added must name the session's own."""
+        entries = self.session.entries
+        at = bisect_left(entries, row.start, key=by_position)
+        reply = last_of(entries[:at], REPLY) or last_of(entries, REPLY)
+        message = mapping(self.session.record(reply).get("message")) if reply else {}
+        return {key: message[key] for key in ("api", "provider", "model") if key in message}
 
     def new_header(self) -> Edit:
         """Prepend a header, made of what is left of the old one and what the file's name and folder tell."""

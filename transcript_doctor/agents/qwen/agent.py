@@ -15,6 +15,7 @@ from .detect import QwenDetector
 from .home import HOME
 from .loader import QwenLoader
 from .reader import QwenReader
+from .requests import QwenRequests
 from .rescue import new_session
 from .rows import is_typed_by_user
 from .rules import CHECKS
@@ -27,6 +28,7 @@ class Qwen(
     QwenAuthors,
     QwenSubagents,
     Agent[QwenSession],
+    QwenRequests,
     NamesSessionInRows,
     CountsTokens[QwenSession],
     WritesNewSessions[QwenSession],

@@ -23,6 +23,7 @@ from .document import texts_in
 from .editor import TunaEditor
 from .home import HOME
 from .loader import TunaLoader
+from .requests import TunaRequests
 from .rescue import new_session
 from .rules import CHECKS
 from .session import TunaSession, read_session
@@ -33,6 +34,7 @@ class TunaCode(
     TunaAuthors,
     SummarisesSample,
     Agent[TunaSession],
+    TunaRequests,
     RecordsSpending[TunaSession],
     RepeatsMessages[TunaSession],
     WritesNewSessions[TunaSession],

@@ -11,9 +11,9 @@ from ...analysis.loss import Analysis
 from ...core.entry import ERROR, NOTICE, REPLY, RESULT, SYSTEM, Entry
 from ...core.fix import Edit, Fix, Waiver
 from ...lint.records import INVALID_RECORD
+from ...lint.request.checks import UNPAIRED_TOOL_CALL
 from ...lint.rule import Check, Fault, Layer, Rule, error_if
 from ...lint.shared import TORN_DOCUMENT
-from ...lint.tools import UNPAIRED_TOOL_CALL
 from ...values import Record, moment
 from .content import is_old
 from .session import TunaSession

@@ -1,0 +1,112 @@
+"""The rules about requests. Most sessions give them no row to read, so what reads rows is imported only then."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ...adapter.requests import Defect
+from ...analysis.loss import Analysis
+from ...core.session import Session
+from ..rule import Check, Fault, Layer, Rule, error_if
+from .causes import Cause
+from .pairing import calls_without_results, fix_for_result, results_without_calls
+from .view import Request
+
+if TYPE_CHECKING:
+    from .verdicts import Suspicion
+
+OVERSIZED_IMAGE = Rule("oversized-image", Layer.CONTENT)
+OVERSIZED_REQUEST = Rule("oversized-request", Layer.CONTENT)
+REFUSED_ITEM = Rule("refused-item", Layer.CONTENT)
+REFUSED_TURNS = Rule("refused-turns", Layer.CONTENT)
+UNPAIRED_TOOL_CALL = Rule("unpaired-tool-call", Layer.CONTENT)
+
+
+@UNPAIRED_TOOL_CALL.check(Session)
+def unpaired_calls(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if session.stand_ins:  # An unreadable row may be the other half.
+        return
+    request = analysis.once(Request)
+    is_refused = request.last_refusal(Cause.CONTENT) is not None
+    if Defect.CALL_WITHOUT_RESULT not in request.heals:
+        for call in calls_without_results(analysis):
+            yield Fault(error_if(is_refused), call.row.line, "this tool call has no result, which an API may refuse")
+    # A later reply is no sign that the API takes it: the client may have had the call in its memory then.
+    if Defect.RESULT_WITHOUT_CALL not in request.heals:
+        for result in results_without_calls(analysis, request.rows):
+            if result.defect == Defect.RESULT_WITHOUT_CALL:
+                fix = fix_for_result(analysis, result)
+                message = "this tool result has no call, and the client sends it all the same; APIs refuse that"
+                yield Fault(error_if(is_refused or (fix and fix.safe)), result.row.line, message, fix)
+
+
+@REFUSED_ITEM.check(Session)
+def refused_items(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    return refused_items_with(analysis, ())
+
+
+def refused_items_with(analysis: Analysis, own: Sequence[Suspicion]) -> Iterator[Fault]:
+    """`own` is what an agent suspects of fields that the neutral model does not have."""
+    request = analysis.once(Request)
+    refusal = request.last_refusal(Cause.CONTENT)
+    suspects = [row for row in request.suspects(refusal) if row.tools]
+    if not (suspects or own) or not (api := request.api) or (api.is_assumed and not refusal):
+        return
+    from .calls import malformed_calls
+    from .verdicts import judged, suspicion_of, suspicions_of
+
+    suspicions = [*own, *suspicions_of(request, malformed_calls(analysis, request.rows, suspects, api))]
+    if refusal and Defect.RESULT_WITHOUT_ID not in request.heals:
+        strays = (
+            each for each in results_without_calls(analysis, request.rows) if each.defect == Defect.RESULT_WITHOUT_ID
+        )
+        for stray in strays if api.needs_call_ids else ():
+            suspicion = suspicion_of(stray.defect, [stray.row], fix_for_result(analysis, stray))
+            suspicions.append(suspicion._replace(needs_complaint=True))
+    yield from judged(request, suspicions, refusal)
+
+
+def _size_faults(analysis: Analysis) -> dict[Rule, list[Fault]]:
+    request = analysis.once(Request)
+    refusal = request.last_refusal(Cause.SIZE, Cause.CONTENT, Cause.DROPPED)
+    if not (suspects := request.suspects(refusal)) or not (api := request.api):
+        return {}
+    if sum(row.size for row in request.rows) <= min(api.text_length, api.image_bytes, api.request_bytes):
+        return {}
+    from .sizes import oversized
+    from .verdicts import judged, suspicions_of
+
+    breaches = list(oversized(analysis, request.rows, suspects, api))
+    by_rule = {
+        OVERSIZED_IMAGE: [breach for breach in breaches if breach.defect == Defect.LARGE_IMAGE],
+        OVERSIZED_REQUEST: [breach for breach in breaches if breach.defect != Defect.LARGE_IMAGE],
+    }
+    return {rule: list(judged(request, list(suspicions_of(request, own)), refusal)) for rule, own in by_rule.items()}
+
+
+def oversized_content(rule: Rule, session: Session, analysis: Analysis) -> list[Fault]:
+    return analysis.once(_size_faults).get(rule, [])
+
+
+@REFUSED_TURNS.check(Session)
+def refused_turns(session: Session, analysis: Analysis) -> Iterator[Fault]:
+    if analysis.once(Request).refusals:
+        from .stuck import stuck_on
+
+        if stuck := analysis.once(stuck_on):
+            turn = stuck.named_turn or stuck.first_turn
+            way_out = ["rescue", "--before", str(turn.line)] if turn else ["export"]
+            yield Fault(
+                "warning", stuck.failures[0].line, stuck.in_words(), quote=stuck.failures[-1].message, way_out=way_out
+            )
+
+
+SIZE_RULES = (OVERSIZED_IMAGE, OVERSIZED_REQUEST)
+CHECKS: list[Check[Any]] = [
+    unpaired_calls,
+    refused_items,
+    *(rule.check(Session)(partial(oversized_content, rule)) for rule in SIZE_RULES),
+    refused_turns,
+]

@@ -1,0 +1,80 @@
+"""The next request of a session, and what became of the last ones. A session that ends in a reply costs no reading."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+from ...adapter.apis import Api
+from ...adapter.requests import Defect, FailedRequest, SendsRequests
+from ...analysis.loss import Analysis
+from ...core.entry import COMMAND, PROMPT, REPLY, RESULT, SUMMARY, Entry
+from .causes import Cause, cause_of
+
+
+class Refusal(NamedTuple):
+    """A failed request for which the session may be to blame."""
+
+    failure: FailedRequest
+    cause: Cause
+
+
+class Request:
+    """Get it with `analysis.once(Request)`."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.session = analysis.session
+        agent = self.session.agent
+        self.sender = agent if isinstance(agent, SendsRequests) else None
+        self.heals = self.sender.heals if self.sender else frozenset[Defect]()
+        self.rows = analysis.history.rows  # what a flawless client would send
+        self.refusals = self._standing_refusals()  # oldest first
+
+    @cached_property
+    def api(self) -> Api | None:
+        return self.sender.api(self.session, self.analysis.history.chain) if self.sender else None
+
+    @cached_property
+    def untried(self) -> list[Entry]:
+        """The rows that were never part of an accepted request: the model's last answer, and all after it."""
+        return never_accepted(self.rows)
+
+    def suspects(self, refusal: FailedRequest | None) -> Sequence[Entry]:
+        """The rows that are worth reading again. What the API has accepted is in doubt only once it refuses."""
+        if refusal:
+            return self.rows
+        return [row for row in self.untried if row.kind != REPLY or row.tools]
+
+    def last_refusal(self, *causes: Cause) -> FailedRequest | None:
+        return next((failure for failure, cause in reversed(self.refusals) if cause in causes), None)
+
+    def _standing_refusals(self) -> list[Refusal]:
+        """The refusals that no answer has followed. A request that the client retried by itself counts once."""
+        if not self.sender:
+            return []
+        chain = self.analysis.history.chain
+        unanswered = list(takewhile(lambda row: row.kind not in (REPLY, SUMMARY), reversed(chain)))[::-1]
+        answered_at = chain[-len(unanswered) - 1].start if len(unanswered) < len(chain) else None
+        # Some clients take a failed prompt out of the chain, so the prompts are looked for in the whole file.
+        later = takewhile(lambda row: row.start != answered_at, reversed(self.session.entries))
+        if not (requests := sorted(row.start for row in later if row.kind in (PROMPT, RESULT, COMMAND))):
+            return []
+        by_request: dict[int, Refusal] = {}
+        for failure in self.sender.failed_requests(self.session, unanswered):
+            if cause := cause_of(failure):
+                by_request[bisect_right(requests, failure.start)] = Refusal(failure, cause)
+        return list(by_request.values())
+
+
+def never_accepted(rows: list[Entry]) -> list[Entry]:
+    """The rows from the model's last answer on. An answer may be several rows."""
+    at = len(rows)
+    while at and rows[at - 1].kind != REPLY:
+        at -= 1
+    while at and rows[at - 1].kind == REPLY:
+        at -= 1
+    return rows[at:]
