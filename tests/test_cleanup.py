@@ -31,7 +31,7 @@ def test_claude_code_will_not_delete_a_file_that_was_just_repaired(period, age, 
     path = save(broken(days_ago=age))
     result = run("repair", path)
     assert round((time.time() - path.stat().st_mtime) / DAY) == age_after
-    assert ("modification" in result.stdout, "expires-soon" in notes(path)) == (age != age_after, False)
+    assert ("cleanupPeriodDays" in result.stdout, "expires-soon" in notes(path)) == (age != age_after, False)
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,8 @@ def _resume_command_for_copy(session: Session, copy: str) -> list[str]:
 
 def _write_in_place(old: Session, file: OpenFile, new: Session, options: Options) -> store.Written:
     agent, home = old.agent, old.agent.home
-    mtime = home.mtime_if_expiring(old.path) if isinstance(home, DeletesByFileAge) else None
+    renewal = home.mtime_if_expiring(old.path) if isinstance(home, DeletesByFileAge) else None
+    mtime = renewal.mtime if renewal else None
     summary = summary_of_sample(agent, Sample(old.path, new.source, agent.is_row))
     carry_over = agent.editor(old).append_only
     try:
@@ -161,7 +162,7 @@ def _write_in_place(old: Session, file: OpenFile, new: Session, options: Options
             )
     except DoctorError as error:
         raise DoctorError(f"{error}. `rescue` writes a new session even now") from error
-    if mtime is not None:
-        notes.append(f"{agent.name} was about to delete the file for its age, so it now has a later modification time")
+    if renewal:
+        notes.append(renewal.note)
     # A cleanup, or a client that still holds the old history, could yet undo the good of the repair.
     return store.Written(backup, [*notes, *(note.message for note in home.notes(summary)), *idle_clients])

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...adapter.abilities import DeletesByFileAge, RemembersDeleted
+from ...adapter.abilities import DeletesByFileAge, RemembersDeleted, Renewal
 from ...adapter.home import Holder, Home, Note, Remnant, Summary
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
@@ -82,11 +82,16 @@ class ClaudeHome(Home, DeletesByFileAge, RemembersDeleted):
             return Holder(who, "a command that runs inside it keeps it busy, so repair from another terminal")
         return Holder(who, "it is busy, so wait for the turn to end")
 
-    def mtime_if_expiring(self, path: str) -> float | None:
+    def mtime_if_expiring(self, path: str) -> Renewal | None:
         """Half of the period is left afterwards. With the present time, `claude --continue` would pick this session."""
         if not (expiry := _expiry(path)) or expiry.days_left >= min(_WARNING_DAYS, expiry.period / 2):
             return None
-        return time.time() - expiry.period / 2 * _DAY
+        days = expiry.period / 2
+        note = (
+            "Claude Code was about to delete this file for its age, so its modification time was moved forward. It now "
+            f"stays for {days:g} days; to keep it longer, send a prompt in it or raise `cleanupPeriodDays`"
+        )
+        return Renewal(time.time() - days * _DAY, note)
 
     def notes(self, summary: Summary) -> list[Note]:
         if not (expiry := _expiry(summary.path)) or expiry.days_left >= _WARNING_DAYS:
