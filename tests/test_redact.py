@@ -14,7 +14,7 @@ SECRET = "zqsecret"
 NUMBER = 4111111111111111
 HEALTHY = sorted((FIXTURES / "healthy").iterdir())
 # Their faults lie in what a copy does not have: the file's name, other sessions, settings, or a tool's arguments.
-ELSEWHERE = ("broken-base", "stale-index", "unknown-provider", "stub-twin", "wiped-file")
+ELSEWHERE = ("broken-base", "stale-index", "unknown-provider", "stub-twin", "wiped-file", "stranded-line")
 ELSEWHERE += ("missing-header/codex-other-id", "refused-item/long-key")
 
 

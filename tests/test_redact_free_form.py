@@ -8,6 +8,8 @@ import pytest
 from support import FIXTURES, run, write
 
 from transcript_doctor import registry
+from transcript_doctor.adapter.requests import FailedRequest
+from transcript_doctor.lint.request.causes import cause_of
 from transcript_doctor.redaction.vocabulary import ANYWHERE, vocabulary_of
 
 DATA = "<data>"  # Generated data takes the place of this string.
@@ -55,7 +57,14 @@ PLACES = {
     ),
     "qwen": (
         "qwen.jsonl",
-        [{"type": "user", "message": {"parts": PARTS}, "toolCallResult": DATA, "systemPayload": {"uiEvent": DATA}}],
+        [
+            {
+                "type": "user",
+                "message": {"parts": PARTS},
+                "toolCallResult": DATA,
+                "systemPayload": {"uiEvent": {"function_args": DATA}},
+            }
+        ],
     ),
     "pi": ("pi.jsonl", PI_ROWS),
     "openclaw": ("openclaw-leaf.jsonl", PI_ROWS),
@@ -128,6 +137,24 @@ def test_only_stand_ins_are_left_of_free_form_data(format):
 def test_the_same_keys_keep_their_values_where_the_client_writes_them():
     row = {"type": "assistant", "timestamp": VALUES[3], "isMeta": True, "message": {"usage": {"input_tokens": 4821}}}
     assert redacted_after("plain.jsonl", [row]) == [row]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "400 Invalid 'input[3].call_id': Dana is too long",
+        "413 Request too large for Dana",
+        "400 Dana's credit balance is too low",
+        "429 Slow down, Dana",
+        "The model dana-1 does not exist",
+        "Dana's prompt was blocked by the content filter",
+        "read ECONNRESET at dana.example",
+    ],
+)
+def test_an_error_keeps_its_cause_and_no_other_words(error):
+    (row,) = redacted_after("pi.jsonl", [in_message(role="assistant", errorMessage=error)])
+    left = row["message"]["errorMessage"]
+    assert cause_of(FailedRequest(1, 0, left)) == cause_of(FailedRequest(1, 0, error)) and "dana" not in left.lower()
 
 
 @pytest.mark.parametrize("format", PLACES)

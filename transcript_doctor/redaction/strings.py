@@ -11,10 +11,12 @@ from xxhash import xxh3_128_digest
 from ..storage import salvage
 from ..values import UUID_PATTERN
 from . import media
+from .error_phrases import ERROR_PHRASES
 from .vocabulary import Keeps, Vocabulary
 
 _LONG = 200  # characters; some rules depend on whether a string is longer than this
 _PADDED = 300  # the most characters that the stand-in for a long string is padded to
+_LONGEST_ID = 40  # characters; an API may refuse a longer id, so its length matters
 _MOST_REMEMBERED = 50_000  # short strings whose stand-ins are kept for their next use
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?")
 _VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){0,2}")
@@ -28,7 +30,9 @@ class Strings:
     def __init__(self, vocabulary: Vocabulary, same_lengths: bool) -> None:
         self._words = vocabulary.words
         self._each_mark = [re.compile(mark) for mark in vocabulary.marks]
-        self._any_mark = re.compile(f"({'|'.join(vocabulary.marks) or '(?!)'})")
+        marks = "|".join(vocabulary.marks) or "(?!)"
+        self._any_mark = re.compile(f"({marks})")
+        self._any_mark_in_an_error = re.compile(f"({marks}|{ERROR_PHRASES})")
         self._same_lengths = same_lengths  # for the faults that depend on size
         self._numbers: dict[bytes, int] = {}  # the number of each distinct text, by its hash
         self._remembered: list[dict[bytes, bytes]] = [{} for _ in Keeps]
@@ -48,7 +52,10 @@ class Strings:
         """The marks in the text, with a stand-in for each piece between them."""
         # In a long text, a search for each mark alone is many times faster than one search for them all.
         may_have_marks = len(text) <= _LONG or any(mark.search(text) for mark in self._each_mark)
-        if not may_have_marks or len(pieces := self._any_mark.split(text)) == 1:
+        return self._keeping(self._any_mark, text) if may_have_marks else self._stand_in(text)
+
+    def _keeping(self, marks: re.Pattern[str], text: str) -> str:
+        if len(pieces := marks.split(text)) == 1:
             return self._stand_in(text)
         return "".join(
             piece if at % 2 else _gap(piece[:1]) + self._stand_in(piece.strip()) + _gap(piece[-1:])
@@ -61,15 +68,19 @@ class Strings:
             return _encoded(text[:_PADDED])
         if keeps is Keeps.MEDIA and (header := media.stand_in(text)):
             return header.encode().ljust(len(raw) if self._same_lengths else 0, b"A")
-        new = _encoded(self.text(text)) if keeps else self._stand_in(text).encode()
+        if keeps is Keeps.ERRORS:
+            new = _encoded(self._keeping(self._any_mark_in_an_error, text))
+        else:
+            new = _encoded(self.text(text)) if keeps else self._stand_in(text).encode()
         return new.ljust(self._padded_length(raw, text), b"x") + damage
 
     def _padded_length(self, raw: bytes, text: str) -> int:
         if len(text) > _LONG:
             return len(raw) if self._same_lengths else min(len(text), _PADDED)
-        # An id must get the same stand-in wherever it stands, and a whole mark must stay just that mark.
-        is_padded = self._same_lengths and not (_DOTTED_TOKEN.fullmatch(text) or self._any_mark.fullmatch(text))
-        return len(raw) if is_padded else 0
+        if not self._same_lengths or self._any_mark.fullmatch(text):
+            return 0
+        # An ordinary id must get the same stand-in alone as it does in a file's name or inside a text.
+        return 0 if len(text) <= _LONGEST_ID and _DOTTED_TOKEN.fullmatch(text) else len(raw)
 
     def _may_stay(self, text: str, keeps: Keeps) -> bool:
         return text in self._words or (keeps is Keeps.FACTS and bool(_TIME.fullmatch(text) or _VERSION.fullmatch(text)))

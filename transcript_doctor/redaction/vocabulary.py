@@ -7,6 +7,7 @@ A table lists the keys that stay, by what stays of their values:
 
     free     Nothing stays.
     keys     True and false stay, and so do the `marks` in a string.
+    errors   As for `keys`, and so do the phrases in `error_phrases.py`. This is for the message of a failed request.
     names    As for `keys`, and a string that is one of the `words` stays.
     facts    As for `names`, and numbers, times and versions stay.
     media    Of base64, the type and the size in pixels stay.
@@ -33,13 +34,14 @@ ANY_KEY = "*"
 
 
 class Keeps(IntEnum):
-    """What stays of a value. The names are those of the lists, and each keeps all that the ones before it keep."""
+    """What stays of a value. The names are those of the lists. Where a key's place is unknown, the later one counts."""
 
     FREE = 0
     KEYS = 1
     MEDIA = 2
-    NAMES = 3
-    FACTS = 4
+    ERRORS = 3
+    NAMES = 4
+    FACTS = 5
 
 
 class Field(NamedTuple):
@@ -86,6 +88,7 @@ def _all_fields(shapes: dict[str, dict[str, Field]]) -> dict[str, Field]:
     for fields in shapes.values():
         for key, field in fields.items():
             known = merged.get(key, Field())
-            merged[key] = Field(max(known.keeps, field.keeps), ANYWHERE if known.shape or field.shape else "")
+            keeps = Keeps.KEYS if field.keeps is Keeps.ERRORS else field.keeps  # The text may be the user's.
+            merged[key] = Field(max(known.keeps, keeps), ANYWHERE if known.shape or field.shape else "")
     merged.pop(ANY_KEY, None)
     return merged
