@@ -8,12 +8,12 @@ from collections import Counter
 from random import Random
 
 import pytest
-from accidents import CLAUDE_CODE, PI, speeches, wrecked
+from accidents import CLAUDE_CODE, EVERY_AGENT, PI, speeches, wrecked
 from conversations import MARKER, VERSIONS
 from pi_conversations import healthy
 from support import write
 
-from transcript_doctor import repair, scan
+from transcript_doctor import read, repair, scan
 from transcript_doctor.analysis.loss import Analysis
 from transcript_doctor.sessions.open import sessions_in
 from transcript_doctor.storage.source import open_source
@@ -91,3 +91,40 @@ def test_an_undamaged_conversation_of_pi_is_healthy_and_loads_as_its_generator_s
         path = write("s.jsonl", chat.bytes())
         assert loaded(path, [None])[None] == [marker for marker in chat.live if marker[0] in "UAPS"], seed
         assert not scan(path).files[0].findings, seed
+
+
+def exported(path, agent):
+    """The markers in all that `export` gives, and those in the messages that it calls resumed."""
+    messages = list(read(path))
+    texts = [each.text for each in messages], [each.text for each in messages if each.status == "resumed"]
+    return tuple(set(agent.marker.findall(" ".join(each))) for each in texts)
+
+
+def unaccounted(seed, agent):
+    """Asserts that a safe repair did no harm. Yields each way in which surviving text was left out in silence."""
+    wreck = wrecked(Random(seed), seed % 4, agent)
+    path = write(agent.path, wreck.bytes())
+    truth = {marker for marker in wreck.survivors().intersection(wreck.chat.live) if marker[0] in "UAPS"}
+    found = scan(path, skip_others=False)
+    if found.failures:  # Too little is left to tell which agent wrote it, and the scan fails for that reason.
+        return
+    (file,), (everything, before) = found.files, exported(path, agent)
+    assert seed % 4 or (file.health, truth - before) == ("healthy", set()), f"{seed} is undamaged"
+    if truth - everything:
+        yield "not exported"
+    if truth - before and file.health == "healthy":
+        yield "silent"
+    if file.health == "damaged":
+        assert not repair(path, backup=False).failures, seed
+        _, after = exported(path, agent)
+        assert truth & before <= after, f"{seed} loses"
+        if truth - after and scan(path).files[0].health == "healthy":
+            yield "silent after the repair"
+
+
+@pytest.mark.parametrize("agent", EVERY_AGENT.values(), ids=EVERY_AGENT)
+def test_no_surviving_text_is_left_out_without_a_finding(agent):
+    trials = TRIALS // 10
+    misses = [(seed, miss) for seed in range(trials) for miss in unaccounted(seed, agent)]
+    # Lines that are moved or repeated across a rewind or a compaction can look as if they had been discarded.
+    assert len(misses) <= 0.02 * trials, misses

@@ -113,6 +113,13 @@ def test_a_codex_message_whose_item_is_gone_is_found_in_its_event(kind):
     assert exported(path, "lost") == ["U03-word"]
 
 
+def test_a_missing_prompt_is_reported_where_it_makes_a_rollback_take_back_too_much():
+    chat = Codex().turn().turn().turn().rewind().turn()
+    del chat.rows[(at := chat.at("U05-word"))]
+    assert findings(path := chat.save()) == [f"{at + 1} warning missing-message no-fix"]
+    assert "U03-word" not in exported(path)
+
+
 SHOWN_ONLY = rollouts.event("agent_message", message="Looking")
 
 
@@ -196,3 +203,11 @@ def test_copilot_resumes_a_shell_command_and_its_output():
     )
     assert findings(path := chat.turn().save()) == []
     assert exported(path) == exported(report("rescue", path)["path"]) == chat.live
+
+
+def test_a_gemini_reply_whose_row_is_gone_is_found_in_its_patch():
+    chat = Gemini().turn().turn().reopen()
+    assert findings(chat.save()) == []
+    del chat.rows[chat.at("A04-word")]
+    assert findings(path := chat.save()) == ["10 warning missing-message no-fix"]
+    assert exported(path, "lost") == ["A04-word"]

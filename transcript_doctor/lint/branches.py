@@ -1,4 +1,4 @@
-"""Branches that no rewind made."""
+"""Find side branches that a second writer made, as opposed to a rewind."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ TWO_WRITERS = Rule("two-writers", Layer.CONTENT)
 
 @TWO_WRITERS.check(Session)
 def two_writers(session: Session, analysis: Analysis) -> Iterator[Fault]:
-    """A rewind leaves a branch for good. Two terminals go back and forth between theirs."""
+    """After a rewind the old branch gets no more prompts. With two terminals, prompts alternate between branches."""
     history = analysis.history
     since = history.chain[0].start if history.chain else session.source.size
     if not any(row.kind == PROMPT and row.start > since for row in history.side_rows):

@@ -13,7 +13,7 @@ from .accounting import unreported_losses
 from .checks import CHECKS
 from .rule import Check, Fault, Layer
 
-_CHOSEN: dict[tuple[str, type[Session]], list[Check[Any]]] = {}  # by format and kind of session
+_CHECKS_BY_FORMAT: dict[tuple[str, type[Session]], list[Check[Any]]] = {}
 
 
 def diagnose(analysis: Analysis) -> list[Fault]:
@@ -26,11 +26,11 @@ def diagnose(analysis: Analysis) -> list[Fault]:
             faults.append(fault._replace(rule=rule.id, layer=rule.layer))
         if faults and rule.layer == Layer.FILE:
             return faults
-    return _with_danger(analysis, sorted([*faults, *unreported_losses(analysis, faults)], key=attrgetter("layer")))
+    return _with_urgency(analysis, sorted([*faults, *unreported_losses(analysis, faults)], key=attrgetter("layer")))
 
 
-def _with_danger(analysis: Analysis, faults: list[Fault]) -> list[Fault]:
-    """If the client will destroy the file, the first error is urgent, whichever rule found it."""
+def _with_urgency(analysis: Analysis, faults: list[Fault]) -> list[Fault]:
+    """If the client will delete or overwrite the file, mark the first error as urgent, whichever rule found it."""
     if not isinstance(analysis.loader, DestroysSessions):
         return faults
     at = next((at for at, fault in enumerate(faults) if fault.severity == "error"), None)
@@ -40,14 +40,17 @@ def _with_danger(analysis: Analysis, faults: list[Fault]) -> list[Fault]:
 
 
 def _checks_for(session: Session) -> list[Check[Any]]:
-    """One check for each rule that covers the format, earliest layer first. An agent's own replaces the general one."""
+    """One check for each rule that covers the format, earliest layer first.
+
+    Where an agent has a check of its own for a rule, that check replaces the general one.
+    """
     format = session.agent.format
     key = format, type(session)
-    if key not in _CHOSEN:
+    if key not in _CHECKS_BY_FORMAT:
         by_rule = {
             check.rule.id: check
             for check in (*CHECKS, *session.agent.checks)
             if isinstance(session, check.takes) and catalog.page(check.rule.id).covers(format)
         }
-        _CHOSEN[key] = sorted(by_rule.values(), key=lambda check: check.rule.layer)
-    return _CHOSEN[key]
+        _CHECKS_BY_FORMAT[key] = sorted(by_rule.values(), key=lambda check: check.rule.layer)
+    return _CHECKS_BY_FORMAT[key]

@@ -61,11 +61,11 @@ def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterato
                 message += "; the record was a message, which resume leaves out"
             if bad.records and kind not in (salvage.GLUED, salvage.SPLIT):
                 message += f"; {count(len(bad.records), 'whole record')} on it can be saved"
-            if len(unreadable) == 1 and (blamed := _blamed(analysis, row)):
-                message += f"; {cut_off(blamed)}"
+            if len(unreadable) == 1 and (lost := _messages_cut_off_by(analysis, row)):
+                message += f"; {cut_off(lost)}"
             if relink := row and analysis.history.relinks.get(row):
                 message += relink.guess
-            yield Fault(error_if(is_harmful or held_a_message), bad.line, message, _cleaning(analysis, bad, row))
+            yield Fault(error_if(is_harmful or held_a_message), bad.line, message, _fix_for(analysis, bad, row))
 
 
 UNREADABLE_LINE_CHECKS = [
@@ -83,31 +83,37 @@ def _problem(session: Session, bad: BadLine) -> str:
     return UNREADABLE_LINES[bad.kind][1]
 
 
-def _blamed(analysis: Analysis, stand_in: Entry | None) -> int:
+def _messages_cut_off_by(analysis: Analysis, stand_in: Entry | None) -> int:
+    """How many messages the file's only unreadable line costs the client that loses most by it."""
     pairs = side_by_side(analysis.as_written, analysis.once_readable)
     is_cause = stand_in in analysis.history.relinks
     return max(len(now.lost if is_cause else now.lost - then.lost) for now, then in pairs)
 
 
-def _cleaning(analysis: Analysis, bad: BadLine, stand_in: Entry | None) -> Fix | None:
+def _fix_for(analysis: Analysis, bad: BadLine, stand_in: Entry | None) -> Fix | None:
+    """Leave only the whole records of the line. That is unsafe if it removes other text, or needs a guessed link."""
     if not (edits := analysis.editor.clean(bad)):
         return None
     relink = analysis.history.relinks.get(stand_in) if stand_in else None
     is_foreign = any(foreign_lines(analysis.session.source.read(*gap)) for gap in bad.gaps())
     safe = bad.kind != salvage.MALFORMED and not is_foreign and (not relink or relink.is_proven)
     waivers = ([Waiver.DISCARDS] if is_foreign else []) + (relink.waivers if relink else [])
-    edits += _keeping_the_rewind(analysis, stand_in) if stand_in and not relink else []
+    edits += _edits_that_keep_a_rewind(analysis, stand_in) if stand_in and not relink else []
     return Fix(safe, edits, removes=[stand_in] if stand_in else [], waivers=waivers)
 
 
-def _keeping_the_rewind(analysis: Analysis, stand_in: Entry) -> list[Edit]:
-    """Late bookkeeping must not take the place of a rewind's torn prompt, or the fork would pass for an accident."""
+def _edits_that_keep_a_rewind(analysis: Analysis, stand_in: Entry) -> list[Edit]:
+    """Keep a rewind recognisable when its torn prompt is removed.
+
+    If a late bookkeeping row took the prompt's place, the fork would look like an accident. So the first row after
+    that bookkeeping is linked straight to the fork.
+    """
     chain, at = analysis.history.chain, analysis.chain_index.get(stand_in)
     if not at or not any(child.kind == PROMPT for child in analysis.graph.children(chain[at - 1].id)):
         return []
     following = chain[at + 1 : at + NEARBY]
-    heir = next((row for row in following if not row.flags & LATE), None)
-    return analysis.editor.relink(heir, chain[at - 1]) if heir and heir is not following[0] else []
+    successor = next((row for row in following if not row.flags & LATE), None)
+    return analysis.editor.relink(successor, chain[at - 1]) if successor and successor is not following[0] else []
 
 
 @UNCHECKED_LINE.check(Session)

@@ -1,4 +1,4 @@
-"""Rows that parse but are wrong in themselves, or that share an id."""
+"""Rows that are valid JSON but break their format's schema, lack an id, or share an id with another row."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ REUSED_ID = Rule("reused-id", Layer.RECORDS)
 _NOT_TEXT = {"id", "role", "type", "model", "stop_reason", "stopReason", "api", "provider", "usage"}
 
 
-def _worsens(losses: list[Loss], than: list[Loss]) -> bool:
+def _is_worse(losses: list[Loss], than: list[Loss]) -> bool:
+    """Whether any client loses a further message, or fails differently, in `losses` as compared with `than`."""
     pairs = side_by_side(losses, than)
     return any(one.lost - other.lost or one.resumed.failure != other.resumed.failure for one, other in pairs)
 
@@ -30,7 +31,7 @@ def invalid_records(session: Session, analysis: Analysis) -> Iterator[Fault]:
     if not session.invalid:
         return
     failing = [loss for loss in analysis.as_written if loss.resumed.failure]
-    harmful = _worsens(analysis.as_written, analysis.once_readable)
+    harmful = _is_worse(analysis.as_written, analysis.once_readable)
     for line, problem, row in session.invalid:
         effect = f"; {analysis.label(failing)} {failing[0].resumed.failure}" if row and failing else ""
         fix = Fix(not _holds_text(session, row), removes=[row]) if row and analysis.editor.append_only else None
@@ -70,9 +71,9 @@ def _misled_by_shared_ids(analysis: Analysis) -> list[Loss]:
 
 
 def _cost_of_shared_ids(analysis: Analysis) -> tuple[bool, str]:
-    """Whether they do harm, and the harm in words."""
+    """Whether rows that share an id make a client lose more, and a clause for the message that says how much."""
     lost = max(len(now.lost - then.lost) for now, then in side_by_side(analysis.once_readable, analysis.by_links))
-    return _worsens(analysis.once_readable, analysis.by_links), f"; {cut_off(lost)}" if lost else ""
+    return _is_worse(analysis.once_readable, analysis.by_links), f"; {cut_off(lost)}" if lost else ""
 
 
 @REPEATED_ID.check(Session)
@@ -80,13 +81,13 @@ def repeated_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
     if not analysis.graph.repeats:
         return
     harmful, effect = _cost_of_shared_ids(analysis)
-    floor = 0 if harmful or not session.compactions else session.compactions[-1].row.start
-    if not (repeats := {copy: kept for copy, kept in analysis.graph.repeats.items() if copy.start > floor}):
+    checked_from = 0 if harmful or not session.compactions else session.compactions[-1].row.start
+    if not (repeats := {copy: kept for copy, kept in analysis.graph.repeats.items() if copy.start > checked_from}):
         return
-    # The clients load the last copy, so where the text differs it is the one to keep.
+    # The clients load the last copy, so where the text differs, the last copy is the one to keep.
     revised = {kept: copy for copy, kept in repeats.items() if not session.same_content(copy, kept)}
     edits = [edit for copy in repeats for edit in analysis.editor.remove(copy, "remove the repeated row")]
-    edits += [_take_over(session, kept, copy) for kept, copy in revised.items() if copy.start > kept.start]
+    edits += [_replace_with_copy(session, kept, copy) for kept, copy in revised.items() if copy.start > kept.start]
     fix = steering_fix(analysis, _misled_by_shared_ids(analysis), edits)
     fix = fix._replace(safe=fix.safe and not revised, rewrites=[*revised, *revised.values()])
     copy, kept = next(iter(repeats.items()))
@@ -95,7 +96,7 @@ def repeated_ids(session: Session, analysis: Analysis) -> Iterator[Fault]:
     yield Fault(error_if(harmful), copy.line, message, fix, [Place(kept, "the copy that counts")])
 
 
-def _take_over(session: Session, row: Entry, later: Entry) -> Edit:
+def _replace_with_copy(session: Session, row: Entry, later: Entry) -> Edit:
     text, note = session.raw(later).rstrip(), f"replace it with its later copy, line {later.line}"
     return Edit.of(row, note, lambda old: text + old[len(old.rstrip()) :])
 

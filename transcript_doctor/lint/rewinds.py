@@ -4,5 +4,5 @@ from __future__ import annotations
 
 from .rule import Layer, Rule
 
-# In the layer of bytes, because a torn line is its best evidence, and repair removes those first.
+# The rule is in the BYTES layer so that it runs before repair removes torn lines, which are its best evidence.
 BROKEN_REWIND = Rule("broken-rewind", Layer.BYTES)

@@ -17,9 +17,9 @@ Checked = TypeVar("Checked", bound=Session)
 
 
 class Layer(IntEnum):
-    """Repair mends the earliest faulty layer first, since the faults of later ones may only be its echo."""
+    """Repair fixes the earliest faulty layer first, because a fault there can cause faults in the later layers."""
 
-    FILE = 0  # nothing else can be judged, so no later check runs
+    FILE = 0  # After a fault in this layer nothing else can be judged, so no later check runs.
     BYTES = 1
     RECORDS = 2
     GRAPH = 3
@@ -43,9 +43,9 @@ class Fault(NamedTuple):
     related: Sequence[Place] = ()
     urgent: bool = False  # the client destroys the file at its next start, so it is reported first
     needs_choice: bool = False  # the user must pick one of the related rows with --tip
-    quote: str = ""  # words from the file that explain it; only the text report shows them
-    way_out: Sequence[str] = ()  # where no fix helps: our verb that does, with its flags
-    cure: Sequence[str] = ()  # another program's command for the user to run, where we must not write
+    quote: str = ""  # text from the file that explains the fault; only the text report shows it
+    way_out: Sequence[str] = ()  # if there is no fix, the transcript-doctor command that helps, with its flags
+    cure: Sequence[str] = ()  # another program's command for the user to run, if only that program may write
     rule: str = ""  # the engine fills in the rule and its layer
     layer: Layer = Layer.CONTENT
 
@@ -61,7 +61,7 @@ class Rule:
         self.layer = layer
 
     def check(self, takes: type[Checked]) -> Callable[[CheckFunction[Checked]], Check[Checked]]:
-        """Turn a function into this rule's check for one kind of session. It runs once it is in a `CHECKS` list."""
+        """Turn a function into this rule's check for one kind of session. Add it to a `CHECKS` list to run it."""
         return lambda function: Check(self, takes, function)
 
 

@@ -18,7 +18,10 @@ _LINE, _PARAGRAPH = "\u2028".encode(), "\u2029".encode()
 
 
 def hidden_by_separator(line: int, start: int, raw: bytes, bad_lines: list[BadLine]) -> int:
-    """For the reader of a client that uses `readline`: `HIDDEN` or 0. Such a record is added to `bad_lines`."""
+    """Return `HIDDEN`, and add the record to `bad_lines`, if it holds a raw separator. Otherwise return 0.
+
+    The reader of each agent whose client uses `readline` calls this for every record.
+    """
     if raw.isascii() or not (_LINE in raw or _PARAGRAPH in raw):
         return 0
     end = start + len(raw)

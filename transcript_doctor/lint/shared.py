@@ -1,4 +1,4 @@
-"""Rules that several agents have, and that each checks in its own way."""
+"""Rules that apply to several agents. Each agent has its own check for them."""
 
 from __future__ import annotations
 

@@ -44,8 +44,20 @@ def missing_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     """Codex itself shows replies that it never records, in a turn that was cut short or that a subagent inherits."""
     is_subagent = bool(dig(session.facts, "source", "subagent"))
     for turn in session.uneven_turns:
-        if turn.role == "user" or not (turn.was_cut_short or is_subagent):
+        if turn.role == "user" and any(rollback.start > turn.start for rollback in session.rollbacks):
+            yield from _missing_before_a_rollback(copies_without_items(session, turn))
+        elif turn.role == "user" or not (turn.was_cut_short or is_subagent):
             yield from missing_messages(analysis, copies_without_items(session, turn))
+
+
+def _missing_before_a_rollback(prompts: list[Remnant]) -> Iterator[Fault]:
+    """A rollback counts prompts, so a missing one matters even in a turn that the user took back."""
+    for prompt in prompts:
+        message = (
+            "this event repeats a prompt whose own row is gone, so the model does not get it, "
+            "and a later rollback may take back one turn too many"
+        )
+        yield Fault("warning", prompt.line or 1, message, quote=prompt.text, way_out=["export"])
 
 
 @UNSHOWN_MESSAGE.check(CodexSession)

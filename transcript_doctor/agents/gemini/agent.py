@@ -11,7 +11,7 @@ from ...adapter.genai_parts import call_block, part_blocks
 from ...adapter.home import Remnant, Summary
 from ...adapter.rescue import Draft, NewSession
 from ...conversation.summaries import summary_of
-from ...core.blocks import Block, Role, gist
+from ...core.blocks import Block, Role
 from ...core.entry import Entry
 from ...core.session import Origin
 from ...storage.sample import Sample
@@ -21,11 +21,11 @@ from .detect import GeminiDetector
 from .editor import GeminiEditor
 from .home import HOME
 from .loader import GeminiLoader
-from .reader import GeminiReader, is_written_by_client, opening_text, updates_in
+from .reader import GeminiReader, is_written_by_client, opening_text
 from .requests import GeminiRequests
 from .rescue import new_session
 from .rows import DOCUMENT
-from .rules import CHECKS
+from .rules import CHECKS, patches_without_messages
 from .session import GeminiSession
 from .subagents import GeminiSubagents
 
@@ -62,12 +62,7 @@ class Gemini(
         return total(session.record(row).get("tokens"), "output")
 
     def remnants(self, session: GeminiSession) -> list[Remnant]:
-        """A resume writes each reply again as a patch, which outlives the reply's own row."""
-        known = {row.id for row in session.entries}
-        patches = [(row.line, updates_in(session.record(row).get("$patch", {}))) for row in session.patches]
-        lost = [(line, each.get("content")) for line, updates in patches for each in updates if each["id"] not in known]
-        spoken = [(line, content) for line, content in lost if not is_written_by_client(opening_text(content))]
-        return [Remnant(None, gist(part_blocks(content, "system", ())), "patch", line) for line, content in spoken]
+        return patches_without_messages(session)
 
     def summarise(self, sample: Sample) -> Summary:
         """A document parses only as a whole. The time is the one that the cleanup goes by."""

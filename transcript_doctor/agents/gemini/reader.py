@@ -54,6 +54,7 @@ class GeminiReader(Reading):
         self.resets = Resets()
         self.broken_rewinds: list[BrokenRewind] = []
         self.patches: list[Entry] = []
+        self.stray_patches: list[Entry] = []
         self.lost_targets = LostTargets(origin.source, self.bad_lines)
         self.is_document = False
         self.last_summary: Entry | None = None
@@ -81,6 +82,7 @@ class GeminiReader(Reading):
             resets=self.resets.found,
             broken_rewinds=self.broken_rewinds,
             patches=self.patches,
+            stray_patches=self.stray_patches,
             is_document=self.is_document,
             torn_line=self.torn_line,
         )
@@ -180,6 +182,8 @@ class GeminiReader(Reading):
     def _patch(self, row: Entry, patch: Record) -> None:
         if updates := updates_in(patch):
             self.patches.append(row)
+        if any(update["id"] not in self.latest for update in updates):
+            self.stray_patches.append(row)
         for update in updates:  # where a reply's last version is lost, only this still holds its calls
             if (patched := self.messages.by_id.get(update["id"])) and patched.kind == REPLY:
                 patched.tools = patched.tools or tool_ids(update.get("content"), "functionCall")

@@ -7,15 +7,20 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any, cast
 
+from ...adapter.genai_parts import part_blocks
+from ...adapter.home import Remnant
 from ...analysis.history.evidence import falls_short
 from ...analysis.history.trail import TOO_FEW_TOKENS, Doubt
 from ...analysis.loss import Analysis
+from ...core.blocks import gist
 from ...core.entry import HIDDEN, REPLY, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
 from ...core.session import Origin
 from ...errors import DoctorError
+from ...lint.accounting import MISSING_MESSAGE, missing_messages
 from ...lint.rewinds import BROKEN_REWIND
 from ...lint.rule import Check, Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, TORN_DOCUMENT
@@ -27,6 +32,7 @@ from .editor import GeminiEditor
 from .home import is_cleaned_up, seconds_left, twins_of
 from .loader import DO_NOT_START, is_resumable
 from .log import replay
+from .reader import is_written_by_client, opening_text, updates_in
 from .session import BrokenRewind, GeminiSession, ResetCause
 
 HISTORY_RESET = Rule("history-reset", Layer.RECORDS)
@@ -137,6 +143,21 @@ def other_branch_chosen(session: GeminiSession, analysis: Analysis) -> Iterator[
         yield Fault("error", analysis.chosen.line, message, way_out=way_out)
 
 
+def patches_without_messages(session: GeminiSession) -> list[Remnant]:
+    """A resume writes each reply again as a patch, which outlives the reply's own row."""
+    known = {row.id for row in session.entries}
+    patches = [(row.line, updates_in(session.record(row).get("$patch", {}))) for row in session.stray_patches]
+    lost = [(line, each.get("content")) for line, updates in patches for each in updates if each["id"] not in known]
+    spoken = [(line, content) for line, content in lost if not is_written_by_client(opening_text(content))]
+    return [Remnant(None, gist(part_blocks(content, "system", ())), "patch", line) for line, content in spoken]
+
+
+@MISSING_MESSAGE.check(GeminiSession)
+def missing_rows(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    if session.stray_patches:
+        yield from missing_messages(analysis, filter(attrgetter("text"), patches_without_messages(session)))
+
+
 @STUB_TWIN.check(GeminiSession)
 def stub_twins(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
     for twin in twins_of(session.path)[:_MOST_TWINS] if analysis.messages else ():
@@ -176,5 +197,6 @@ CHECKS: list[Check[Any]] = [
     history_resets,
     broken_rewinds,
     other_branch_chosen,
+    missing_rows,
     stub_twins,
 ]

@@ -54,6 +54,7 @@ class GeminiSession(Session):
     resets: list[Reset]
     broken_rewinds: list[BrokenRewind]
     patches: list[Entry]  # whole records that change the content of messages
+    stray_patches: list[Entry]  # those of them that name a message which no earlier row holds
     is_document: bool  # an older session: one JSON value
     torn_line: int  # where such a document breaks off; 0 if it does not
 
