@@ -167,6 +167,15 @@ def test_the_view_must_hold_the_messages_that_its_cursor_has_passed(items, found
     assert findings(rollouts.save(rollouts.paginated(*rollouts.turn(1), *rollouts.turn(2)))) == found
 
 
+def test_a_row_that_the_view_has_skipped_is_still_repaired_for_the_model():
+    rows = rollouts.paginated(*rollouts.turn(1))
+    rows[4] = b"\0\0" + rows[4][:-1] + b"\0\0" + rows.pop(5)
+    rollouts.set_cursor(rows, items=["turn1-UserMessage"])
+    repair(path := rollouts.save(rows))
+    assert texts(path, "resumed") == ["ask 1", "answer 1"]
+    assert findings(path) == ["6 error stale-index no-fix"]
+
+
 def test_a_prompt_that_gemini_takes_for_a_command_is_named_only_if_it_was_answered():
     chat = Gemini().turn()
     chat.prompt("/help")

@@ -108,16 +108,17 @@ def stale_index(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
 def _items_gone_from_view(session: CodexSession) -> Iterator[Fault]:
     """Codex never reads a row again once the cursor has passed it, even if its item is gone from the database."""
     cursor, home = session.surroundings.cursor, session.surroundings.home
-    if not (cursor and session.file_name) or session.rollbacks or session.header_problem:
+    if not (cursor and session.file_name) or session.rollbacks:
         return
     shown = state.shown_items(home, session.file_name.rollout)
     if shown is None:
         return
-    passed = (row for row in session.numbering if row.shown and row.end <= cursor.offset and row.is_legible)
-    absent = {row for row in passed if row.shown not in shown and (row.ordinal or 0) < cursor.ordinal}
+    absent = {
+        row for row in session.numbering if row.shown and row.shown not in shown and (row.ordinal or 0) < cursor.ordinal
+    }
     absent.difference_update(out_of_order(session.numbering) if absent else ())  # These have rules of their own.
     if lines := [row.line for row in absent if _shows_a_message(session, row)]:
-        message = f"the history view has read these rows, but its database lacks {count(len(lines), 'message')} of them"
+        message = f"the history view has read past this row, but its database lacks {count(len(lines), 'message')}"
         yield Fault("error", min(lines), message, way_out=["rescue"])
 
 
