@@ -43,7 +43,7 @@ def test_fragments_may_be_glued_together_or_lie_around_nuls():
     for _ in range(500):
         one, other = sorted(random.sample(range(3, len(raw)), 2))
         assert not foreign_lines(raw[:one] + b"\0" * (other - one) + raw[other:])
-        assert not foreign_lines(raw[:one] + raw[:other])
+        assert not any(foreign_lines(raw[:one] + raw[:length]) for length in (1, 2, other))
 
 
 def test_an_indented_record_that_breaks_off_is_fragments():

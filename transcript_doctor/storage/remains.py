@@ -27,7 +27,7 @@ _STRUCTURE = re.compile(rb'"\s*+:|[\]}]\s*+,?\Z|\A[{,]?\s*+"[\w$]*+"?\Z')
 # Both ends are there and a syntax error lies between them, as when a record has lost its middle.
 _BOTH_ENDS_OF_A_RECORD = re.compile(rb'\{\s*+"[^"]*+"\s*+:[^\0]*\},?')
 # A record can be cut where a run of NULs lies, and where the client began to write the next one.
-_CUT = re.compile(rb'\0++|(?=\{"[\w$]++(?:"|\0|\Z))')
+_CUT = re.compile(rb'\0++|(?=\{"[\w$]++(?:"|\0|\Z)|\{"?\Z)')
 
 
 def foreign_lines(unreadable: bytes) -> list[bytes]:
