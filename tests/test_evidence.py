@@ -184,13 +184,8 @@ def command_rows(*contents):
 
 @pytest.mark.parametrize(
     ("rows", "intended"),
-    [(["U7", "U8", "A2"], 5), (["U8"], 4), (["U7"], 2), (["U7", "A2"], 3)],
-    ids=[
-        "it printed before its expansion",
-        "the file ends at its expansion",
-        "it only printed",
-        "a reply follows that",
-    ],
+    [(["U8"], 4), (["U8", "U2"], 5), (["U7"], 2), (["U7", "A2"], 3), (["V <lost", "A2"], 3)],
+    ids=["expanded at the end", "expanded with no reply", "local", "local, and then a reply", "its output is lost"],
 )
 def test_a_slash_command_is_a_prompt_if_it_was_expanded_for_the_model(rows, intended):
     assert scan(write("s.jsonl", command_rows(*rows))).files[0].intended == intended

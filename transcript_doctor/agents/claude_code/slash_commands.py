@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import zip_longest
-
-from ...core.entry import ASIDE, COMMAND, NOTICE, PROMPT, REPLY, SENT, Entry
+from ...core.entry import ASIDE, COMMAND, PROMPT, REPLY, SENT, Entry
 from .flags import CAVEAT, META, SLASH
 
 _REACH = 50  # rows
@@ -25,15 +23,18 @@ def _may_open_a_request(row: Entry, earlier: list[Entry]) -> bool:
 
 
 def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
-    """The rows of the request that begins here; none if something else than a reply comes next."""
-    request = [opening]
-    for row, next_row in zip_longest(following, following[1:]):
+    """The rows of the request that begins here; none if nothing shows that they were meant for the model."""
+    request, ids = [opening], {opening.id}
+    for row in following:
         is_swapped_command = row.flags & SLASH and row.id == opening.parent
+        if row.flags & (META | SLASH) == META and row.parent not in ids:
+            break  # the client's note follows a row that is lost, such as the output of a local command
         if row.flags & META or is_swapped_command:
             request.append(row)
-        elif row.kind == NOTICE and row.parent == opening.id and next_row and next_row.flags & META:
-            continue  # what the command printed before it was expanded
         elif row.kind in SENT and row.flags & ASIDE == opening.flags & ASIDE:
-            return request if row.kind == REPLY else []
-    # The file ends before the reply. Only a command that is meant for the model has an expansion.
+            if row.kind == REPLY:
+                return request
+            break
+        ids.add(row.id)
+    # The reply is lost, or never came. Only a command that is meant for the model has an expansion.
     return request if opening.kind == COMMAND and any(row.flags & SLASH for row in request[1:]) else []
