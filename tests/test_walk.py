@@ -178,11 +178,15 @@ BREAKS = {
     "a reply follows, so no gap further up matters": ("A1 <lost, U2, A2 <gone", [safe(3, DANGLING)], "A1 U2 A2"),
     "replies follow each other further up": ("U1, A1, A2, U2 <gone", [safe(4, DANGLING)], "U1 A1 A2 U2"),
     "a result is missing further up": (
-        "U1, C1, A1 <lost, U2 <gone",
-        ["2 warning unpaired-tool-call unsafe-fix", safe(3, DANGLING), safe(4, DANGLING)],
-        "U1 A1 U2",
+        "U0, A0, U1, C1, A1 <lost, U2 <gone",
+        ["4 warning unpaired-tool-call unsafe-fix", safe(5, DANGLING), safe(6, DANGLING)],
+        "U0 A0 U1 A1 U2",
     ),
-    "a row is torn further up": ("U1, A1 torn, A2, U2 <gone", [safe(2, TORN), safe(4, DANGLING)], "U1 A2 U2"),
+    "a row is torn further up": (
+        "U0, A0, U1, A1 torn, A2, U2 <gone",
+        [safe(4, TORN), safe(6, DANGLING)],
+        "U0 A0 U1 A2 U2",
+    ),
     "it is the first row": ("U1 <gone, A1, U2, A2 <lost", [safe(4, DANGLING)], "U1 A1 U2 A2"),
     "a compaction resets the tokens": (
         "U1, A1 tokens=9000, B, S, U2 <gone, A2 tokens=1000",
@@ -203,9 +207,9 @@ BREAKS = {
         "U2 A2",
     ),
     "no prompt is missing further up": (
-        "U1, A1 <lost, U2 <lost2, A2 reply=m, A3 <lost3 reply=m, U3 <gone",
-        [safe(2, DANGLING), safe(3, DANGLING), safe(5, DANGLING), safe(6, DANGLING)],
-        "U1 A1 U2 A2 A3 U3",
+        "U0, A0, U1, A1 <lost, U2 <lost2, A2 reply=m, A3 <lost3 reply=m, U3 <gone",
+        [safe(4, DANGLING), safe(5, DANGLING), safe(7, DANGLING), safe(8, DANGLING)],
+        "U0 A0 U1 A1 U2 A2 A3 U3",
     ),
     "a stale error comes just before": ("U1, A1, E <U1, U2 <gone", [safe(4, DANGLING)], "U1 A1 U2"),
     "/clear comes just before": ("U1, A1, X, U2 <gone, A2", [], "U2 A2"),
@@ -820,13 +824,13 @@ def test_what_a_tear_leaves_of_the_parents_id_shows_a_rewind(left, loaded):
 
 
 def test_two_links_that_cannot_be_read_show_no_rewind():
-    path = write("s.jsonl", sketch("U1, A1, U2 <bad, A2, U3 <bad, A3").replace(b'"bad"', b"7"))
-    assert [entry["parent"] for entry in report("show", path)["entries"]][2::2] == ["(unknown)"] * 2
+    path = write("s.jsonl", sketch("U0, A0, U1, A1, U2 <bad, A2, U3 <bad, A3").replace(b'"bad"', b"7"))
+    assert [entry["parent"] for entry in report("show", path)["entries"]][4::2] == ["(unknown)"] * 2
     run("repair", path)
-    assert " ".join(resumed(path)) == "U1 A1 U2 A2 U3 A3"
+    assert " ".join(resumed(path)) == "U0 A0 U1 A1 U2 A2 U3 A3"
 
 
-def test_a_safe_mend_declares_no_risk_and_a_guess_declares_its_own():
+def test_a_safe_relink_declares_no_risk_and_a_guess_declares_its_own():
     for tokens, is_a_guess in ((2500, False), (1500, True)):
         path = write("s.jsonl", sketch(f"U1, A1 tokens=2000, U2 <gone, A2 tokens={tokens}"))
         said = " ".join(run("repair", "--dry-run", "--unsafe", path).stdout.split())

@@ -8,7 +8,7 @@ from itertools import chain, takewhile
 from math import inf
 
 from ...adapter.abilities import NamesSessionInHeaders
-from ...adapter.gaps import is_zeroed
+from ...adapter.gaps import is_torn, is_zeroed
 from ...core.entry import BOUNDARY, COMMAND, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...values import moment
@@ -34,6 +34,7 @@ _BRANCH_MARK = Doubt(Waiver.REVIVES, "the row after the break starts a new branc
 _TOO_FEW_MESSAGES = Doubt(Waiver.REVIVES, "the client's own count of messages is too low for that")
 _LOST_PROMPT = Doubt(Waiver.REVIVES, "a prompt is lost, and no token counts show that it was no rewind")
 _LONG_PAUSE = Doubt(Waiver.REVIVES, "the pause there is long enough for a rewind, and no token counts rule one out")
+_NO_EVIDENCE = Doubt(Waiver.REVIVES, "too little of the conversation is left to rule out a rewind")
 _LOST_HEADER = Doubt(Waiver.JOINS, "what was lost there may have been the header of another session")
 
 
@@ -122,11 +123,23 @@ class Doubts:
         elif row.parent is not None and self._first_lost_prompt < row.start:
             # The parent may have been lost with that earlier prompt, and then everything since was rewound.
             return _LOST_PROMPT
-        return _LONG_PAUSE if self._is_unusual_pause(before, after) else None
+        return self._by_the_clock(row, before, after)
 
-    def _is_unusual_pause(self, before: Entry, after: Entry) -> bool:
+    def _by_the_clock(self, row: Entry, before: Entry, after: Entry) -> Doubt | None:
         longest = self._longest_pauses.get(self._kind_of_pause(before, after))
-        return longest is not None and _pause(before, after) > _UNUSUAL_PAUSE * longest + _CLOCK_TICK
+        if longest is not None:
+            return _LONG_PAUSE if _pause(before, after) > _UNUSUAL_PAUSE * longest + _CLOCK_TICK else None
+        # With no pause to compare, either this is the session's first turn, or its earlier turns are damaged too.
+        may_be_rewind = (ends_a_turn(before) and row.parent is not None) or is_zeroed(self.session, row)
+        return _NO_EVIDENCE if may_be_rewind and self._first_damage <= before.start < row.start else None
+
+    @cached_property
+    def _first_damage(self) -> float:
+        """The offset of the first row that is torn or has lost its parent."""
+        by_id = self.graph.by_id
+        return next(
+            (row.start for row in self.graph.main if is_torn(row) or (row.parent and row.parent not in by_id)), inf
+        )
 
     def _kind_of_pause(self, earlier: Entry, later: Entry) -> tuple[int, str, str]:
         """Pauses compare only between the same kinds of message, and below the same root: sessions differ in pace."""
