@@ -1,7 +1,8 @@
-"""Seeded Claude Code transcripts: healthy ones with real line sizes, and shapes that are hard on a graph walk."""
+"""Seeded transcripts: healthy ones with real line sizes, shapes that are hard on a graph walk, and a huge rollout."""
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -114,6 +115,36 @@ def healthy(path: Path, size: int, seed: int = 0, broken: bool = False) -> None:
         if broken:
             writer.tip = first["uuid"]
             file.writelines(lines([writer.progress()]))
+
+
+def compacted_rollout(folder: Path, compactions: int, picture_size: int = 4_000_000) -> Path:
+    """A Codex rollout in which every compaction repeats the picture of the first prompt."""
+    writer, time = Writer(0, "0.177.3"), "2026-03-22T10:00:00.000Z"
+    picture = b64encode(b"\x89PNG\r\n\x1a\n" + writer.random.randbytes(picture_size * 3 // 4)).decode()
+
+    def message(role: str, text: str, *more: Row) -> Row:
+        part = {"type": "input_text" if role == "user" else "output_text", "text": text}
+        return {"type": "message", "role": role, "content": [part, *more]}
+
+    def payloads() -> Iterator[tuple[str, Row]]:
+        facts = {"id": writer.session, "timestamp": time, "cwd": "/home/dev/shop", "originator": "codex_cli_rs"}
+        yield "session_meta", facts | {"cli_version": writer.version, "source": "cli", "model_provider": "openai"}
+        prompts = [message("user", "Look", {"type": "input_image", "image_url": f"data:image/png;base64,{picture}"})]
+        for number in range(compactions + 1):
+            reply = writer.text(400, 1)
+            yield "response_item", prompts[-1]
+            yield "event_msg", {"type": "user_message", "message": prompts[-1]["content"][0]["text"]}
+            yield "response_item", message("assistant", reply)
+            yield "event_msg", {"type": "agent_message", "message": reply}
+            if number < compactions:
+                summary = {"type": "compaction", "encrypted_content": writer.new_id() * 100}
+                yield "compacted", {"message": "", "replacement_history": [*prompts, summary]}
+                prompts.append(message("user", f"Step {number}: {writer.text(120, 1)}"))
+
+    path = folder / f"rollout-2026-03-22T10-00-00-{writer.session}.jsonl"
+    with path.open("wb") as file:
+        file.writelines(lines({"timestamp": time, "type": type_, "payload": body} for type_, body in payloads()))
+    return path
 
 
 def _chain(writer: Writer) -> Iterator[Row]:

@@ -136,14 +136,24 @@ class Bench:
             cost = self.once([*DOCTOR, verb, path])
             print(f"{verb} 2 GB: {cost.wall:.1f} s, {cost.cpu:.1f} s of CPU, {cost.megabytes:.0f} MB", flush=True)
 
+    def rollout(self) -> None:
+        path = generate.compacted_rollout(self.folder, 250)
+        loop = self.once([*LOOP, path])
+        print(f"a Codex rollout of {path.stat().st_size / MB:,.0f} MB; the loop takes {loop.cpu:.1f} s of CPU")
+        for command in (["list", "--in"], ["scan"], ["show"], ["rescue"]):
+            cost = self.once([*DOCTOR, *command, path])
+            print(f"  {command[0]}: {cost.wall:.1f} s, {cost.cpu:.1f} s of CPU, {cost.megabytes:.0f} MB", flush=True)
+        (rescued,) = set(self.folder.glob("rollout-*")) - {path}
+        print(f"  the rescued rollout has {rescued.stat().st_size / MB:.1f} MB")
+
 
 def main() -> None:
     usual = ["large", "many", "repair", "rescue", "redact", "listing", "hook", "small", "shapes"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)} or huge")
+    parser.add_argument("parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)}, huge or rollout")
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - {*usual, "huge"}:
+    if unknown := set(arguments.parts) - {*usual, "huge", "rollout"}:
         parser.error(f"no such part: {', '.join(unknown)}")
     for part in arguments.parts:
         with tempfile.TemporaryDirectory() as folder:

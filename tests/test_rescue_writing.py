@@ -12,7 +12,7 @@ from chats import Copilot, Gemini
 from pi_rows import lines, talk
 from support import BROKEN, names, report, run, write
 
-from transcript_doctor.commands import rescue
+from transcript_doctor.checking import rescuing
 from transcript_doctor.system import files
 
 KEY = "agent:main:main"
@@ -61,7 +61,7 @@ def test_a_rescue_that_fails_at_any_step_leaves_nothing_behind(monkeypatch, make
     assert failing >= 2
 
 
-@pytest.mark.parametrize(("module", "step"), [(rescue, "require_proof"), (shutil, "copystat")])
+@pytest.mark.parametrize(("module", "step"), [(rescuing, "require_proof"), (shutil, "copystat")])
 def test_an_entry_that_the_gateway_adds_meanwhile_stays(monkeypatch, module, step):
     path, original, pending = openclaw_session(), getattr(module, step), ["agent:main:new"]
 
@@ -78,7 +78,7 @@ def test_an_entry_that_the_gateway_adds_meanwhile_stays(monkeypatch, module, ste
 
 def test_a_key_that_has_just_gone_to_another_session_is_not_taken(monkeypatch):
     path = openclaw_session()
-    monkeypatch.setattr(rescue, "require_proof", lambda *_: gateway_sets(KEY, "new"))
+    monkeypatch.setattr(rescuing, "require_proof", lambda *_: gateway_sets(KEY, "new"))
     assert (run("rescue", "--unsafe", path).exit_code, names(path.parent)) == (2, ["s.jsonl", "sessions.json"])
     assert json.loads(path.with_name("sessions.json").read_text()) == {KEY: {"sessionId": "new"}}
 

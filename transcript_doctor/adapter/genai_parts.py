@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..core.blocks import Block, Role, as_json
-from ..values import JsonPath, Record, dig, string
+from ..values import JsonPath, Record, dig, string, value_at
 
 
 def part_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
@@ -38,6 +38,22 @@ def _block(part: Record | str, role: Role, path: JsonPath) -> Block:
 
 def call_block(call: Record, path: JsonPath) -> Block:
     return Block("call", "assistant", as_json(call.get("args")), path, string(call.get("name")), string(call.get("id")))
+
+
+def replace_part(record: Record, block: Block, text: str) -> None:
+    """Make the block's part say `text`. The list of a result's own parts takes only media, so it takes no mark."""
+    holder, key = value_at(record, block.path[:-1]), block.path[-1]
+    if block.path[-3:-1] == ("functionResponse", "parts"):
+        del holder[key]
+        result = value_at(record, block.path[:-2])
+        if isinstance(output := dig(result, "response", "output"), str):
+            result["response"]["output"] = f"{output}\n{text}"
+        if not holder:
+            del result["parts"]
+    elif isinstance(result := dig(holder[key], "functionResponse"), dict):
+        result["response"] = {"output": text}
+    else:
+        holder[key] = text if isinstance(holder[key], str) else {"text": text}
 
 
 def tool_ids(content: object, key: str) -> tuple[str, ...]:

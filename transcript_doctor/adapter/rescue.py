@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple
 
 import orjson
 
 from ..core.entry import Entry
-from ..storage import splice
+from ..core.tally import Tally
 from ..values import Record
 from .loader import S
 
@@ -26,6 +27,10 @@ class Draft(Generic[S]):
     title: str  # marks it as rescued
     project: str  # the folder to move it to; empty to leave it where it is
     unsafe: bool
+    tally: Tally  # of what is left out; the agent adds what only it knows of, such as records that are no rows
+    is_fitted: bool = False  # to a budget, so the old token counts no longer hold
+    omitted: Collection[Entry] = frozenset()  # rows of the chain that the budget has no room for, attachments too
+    shortened: Collection[Entry] = frozenset()  # rows in which a mark has taken the place of some content
 
 
 class NewSession(NamedTuple):
@@ -44,5 +49,5 @@ class NewSession(NamedTuple):
 def as_line(record: Record) -> bytes:
     try:
         return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # nested deeper than orjson writes
-        return splice.encode(record) + b"\n"
+    except orjson.JSONEncodeError:  # nested deeper than orjson writes, or with half a surrogate pair
+        return json.dumps(record, separators=(",", ":")).encode() + b"\n"

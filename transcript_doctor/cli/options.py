@@ -57,6 +57,26 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "".join(f"  transcript-doctor {line}\n" for line in lines)
 
 
+def _token_count(_ctx: click.Context, _param: click.Parameter, value: str | None) -> int | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6}(?=[km]))?)([km]?)", value.strip().lower())
+    if not found or not (tokens := round(float(found[1]) * {"": 1, "k": 1000, "m": 1_000_000}[found[2]])):
+        raise click.BadParameter(f"{value!r} is not a number of tokens, such as 50k or 20000")
+    return tokens
+
+
+text_only_option = click.option(
+    "--text-only",
+    is_flag=True,
+    help="Keep only prompts, replies and summaries, with a line for each tool call.",
+)
+fit_option = click.option(
+    "--fit",
+    metavar="TOKENS",
+    callback=_token_count,
+    help="Fit this many tokens, such as 50k. Gives up media, then old tool output, then the oldest turns.",
+)
 client_option = click.option("--client", metavar="VERSION", help="Judge by this release of the client alone.")
 session_argument = click.argument("name", metavar="[SESSION]", required=False, shell_complete=complete_session)
 key_option = click.option("--session", "key", metavar="ID", help="Which session, if SESSION is a database.")

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from ..commands.rescue import RescueOptions, rescue
+from ..checking.rescuing import RescueOptions
+from ..commands.rescue import rescue
 from ..report import documents, rescued
 from ..sessions.resolve import Resolver
 from .options import (
@@ -14,10 +15,12 @@ from .options import (
     SESSION_HELP,
     client_option,
     examples,
+    fit_option,
     format_option,
     key_option,
     project_settings,
     session_argument,
+    text_only_option,
 )
 from .program import HEALTHY, Verb
 
@@ -26,12 +29,21 @@ from .program import HEALTHY, Verb
     "rescue",
     cls=Verb,
     help=f"Write a new, healthy session beside the old, which is never changed.\n\n{SESSION_HELP}",
-    epilog=examples("rescue 0b0e6e1c", "rescue --tip 4f2a91c7", "rescue --before 120", "rescue 0b0e6e1c --project ."),
+    epilog=examples(
+        "rescue 0b0e6e1c",
+        "rescue --fit 100k",
+        "rescue --text-only",
+        "rescue --tip 4f2a91c7",
+        "rescue --before 120",
+        "rescue 0b0e6e1c --project .",
+    ),
 )
 @session_argument
 @click.option("--tip", metavar="ID", help="Take the branch that holds this row. A unique prefix is enough.")
 @click.option("--before", metavar="LINE", type=click.IntRange(min=1), help="Cut before the turn that holds this line.")
 @click.option("--project", metavar="DIR", type=PATH, help="Make it a session of this folder.")
+@text_only_option
+@fit_option
 @click.option("--unsafe", is_flag=True, help="Also apply fixes that drop or add text, or guess.")
 @click.option("--dry-run", is_flag=True, help="Prove it and write nothing.")
 @client_option

@@ -11,7 +11,8 @@ from .. import registry
 from ..adapter.home import Summary
 from ..analysis.loss import Analysis
 from ..checking.scanning import load_of
-from ..conversation.model import STATUSES, Message, Status, status_of
+from ..conversation.excerpt import Excerpt
+from ..conversation.model import STATUSES, Message, Place, Status, status_of
 from ..conversation.order import places_of
 from ..conversation.reading import message_from, readable_messages
 from ..conversation.subagents import inline_subagents, subagent_files
@@ -33,6 +34,8 @@ class ExportOptions(NamedTuple):
     client: str | None = None  # the release that the statuses are for; by default the newest
     statuses: Collection[Status] = STATUSES
     with_subagents: bool = False
+    text_only: bool = False
+    fit: int | None = None  # a budget in tokens
 
 
 class Subagent(NamedTuple):
@@ -65,6 +68,12 @@ def export(target: Target, options: ExportOptions) -> Iterator[Export]:
         analysis = _analysed(session, options)
         today = load_of(analysis, analysis.newest)
         subagents = _subagents(analysis, options) if analysis.session is session else []
+        excerpt, places = Excerpt(options.text_only, options.fit), _places(analysis, options)
+        conversation = excerpt.conversation(analysis.session, places, lambda: _messages(analysis.session, places))
+        found = list(map(message_from, lost_and_found(session))) if "lost" in options.statuses else []
+        found = _as_appendix(found, excerpt) if conversation else excerpt.loose(found)
+        asked_for = ((name, excerpt.appendix(messages)) for name, messages in subagents if options.with_subagents)
+        given = [Subagent(name, messages) for name, messages in asked_for if messages is not None]
         yield Export(
             path=session.path,
             title=title_of(session),
@@ -74,10 +83,10 @@ def export(target: Target, options: ExportOptions) -> Iterator[Export]:
             statuses=options.statuses,
             began=next(filter(None, (moment(row.time) for row in session.entries if row.kind in SENT)), None),
             ended=session.last_active(),
-            conversation=_conversation(analysis, options),
-            found=list(map(message_from, lost_and_found(session))) if "lost" in options.statuses else [],
-            subagents=subagents if options.with_subagents else [],
-            subagents_left_out=0 if options.with_subagents else len(subagents),
+            conversation=conversation,
+            found=found,
+            subagents=given,
+            subagents_left_out=len(subagents) - len(given),
         )
 
 
@@ -85,7 +94,8 @@ def _of_deleted(gone: Summary, options: ExportOptions) -> Export:
     agent = registry.agent_for(gone.format)
     remnants = agent.home.remnants(gone.path, gone.id) if "lost" in options.statuses else []
     facts = gone.path, gone.title, gone.project, agent.name, DELETED.message, options.statuses
-    return Export(*facts, ended=gone.last_active or None, found=list(map(message_from, remnants)))
+    found = Excerpt(options.text_only, options.fit).loose(list(map(message_from, remnants)))
+    return Export(*facts, ended=gone.last_active or None, found=found)
 
 
 def _analysed(session: Session, options: ExportOptions) -> Analysis:
@@ -93,11 +103,24 @@ def _analysed(session: Session, options: ExportOptions) -> Analysis:
     return Analysis(as_main(session) if session.is_of_subagent else session, options.client)
 
 
-def _conversation(analysis: Analysis, options: ExportOptions) -> Iterator[Message]:
-    messages = readable_messages(analysis.session, places_of(analysis, options.statuses))
-    if backups.is_ours(analysis.session.path):
-        return (message._replace(source="backup") for message in messages)
-    return messages
+def _places(analysis: Analysis, options: ExportOptions) -> list[Place]:
+    """A budget is not spent on abandoned branches, unless the user asked for discarded messages."""
+    places = places_of(analysis, options.statuses)
+    if options.fit and set(options.statuses) == set(STATUSES):
+        return [place for place in places if place.fate != "abandoned"]
+    return places
+
+
+def _messages(session: Session, places: list[Place]) -> Iterator[Message]:
+    messages = readable_messages(session, places)
+    return (message._replace(source="backup") for message in messages) if backups.is_ours(session.path) else messages
+
+
+def _as_appendix(found: list[Message], excerpt: Excerpt) -> list[Message]:
+    if (kept := excerpt.appendix(found)) is not None:
+        return list(kept)
+    mark = Block("text", "system", f"[Left out to save space: {count(len(found), 'text')}.]", ())
+    return [Message("unknown", "lost", [mark], source=found[0].source)]
 
 
 def _subagents(analysis: Analysis, options: ExportOptions) -> list[Subagent]:
@@ -115,7 +138,8 @@ def _in_file(path: str, options: ExportOptions) -> Iterator[Message]:
     """A file that cannot be read costs only its own text, and the reason stands in its place."""
     try:
         with open_session(Target(path)) as session:
-            yield from _conversation(_analysed(session, options), options)
+            analysis = _analysed(session, options)
+            yield from _messages(analysis.session, _places(analysis, options))
             if "lost" in options.statuses:
                 yield from map(message_from, lost_and_found(session))
     except DoctorError as error:

@@ -1,27 +1,28 @@
-"""Choose the rows of a new session, and check the session that an agent writes from them."""
+"""Choose the rows of a new session."""
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..adapter.rescue import Draft
 from ..analysis.loss import Analysis
+from ..conversation.model import Message
+from ..conversation.order import places_of
 from ..core.chains import Chain
-from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, SENT, STAND_IN, SUMMARY, THINKING, Entry
+from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, STAND_IN, SUMMARY, THINKING, Entry
 from ..core.session import Session
+from ..core.tally import Tally
 from ..errors import DoctorError
 from ..lint.engine import diagnose
 from ..lint.rule import Fault, Layer
 from ..storage.source import Splice, SplicedSource
 from ..words import count
-from .contents import words
+from .left_out import BOOKKEEPING, CUT_OFF, count_damage, count_rows_left, outermost
 from .plan import Plan, plan_repair
 from .proof import joins_sessions
-
-Fingerprints = tuple[Sequence[int], Sequence[int]]
 
 _TRAILING_LINES = 50  # how many lines of metadata may follow the last row
 
@@ -31,6 +32,13 @@ class Selection(NamedTuple):
     chain: list[Entry]
     rows: list[Entry]
     notes: list[str]
+    tally: Tally  # of the rows that were not chosen
+    unmended: Sequence[Fault] = ()  # errors in content that only --unsafe fixes
+    found: Sequence[Message] = ()  # text from outside the rows, for a session that has no other
+
+
+class NoChoice(DoctorError):
+    """The session has no message to choose, or the choice is the user's to make."""
 
 
 def select(session: Session, client: str | None, tip: str | None, before: int | None, unsafe: bool) -> Selection:
@@ -39,10 +47,15 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
     `tip` picks a branch, and `before` cuts the history before the turn on that line. With neither, the choice must hold
     all that the repaired original resumes.
     """
-    turn = None
+    turn, tally = None, Tally()
+    count_damage(session, tally)
     if before is not None:
+        later_rows = outermost(session.entries)
         session, turn, end = _up_to(session, before)
         tip = tip or end
+        for row in later_rows:
+            if row.start >= session.source.size:
+                tally.add(CUT_OFF if row.kind in MESSAGES else BOOKKEEPING, row.size)
 
     def wanted(fault: Fault) -> bool:
         is_asked_for = unsafe and (fault.severity == "error" or "--unsafe" in fault.way_out)
@@ -52,6 +65,7 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
     plan = plan_repair(analysis, diagnose(analysis), wanted)
     analysis, notes = plan.analysis, [*plan.exceptions, *filter(None, [plan.withheld])]
     needs_unsafe = _needs_unsafe(plan)
+    unmended = [fault for fault in plan.faults if fault.severity == "error" and fault.layer > Layer.GRAPH and fault.fix]
     del plan  # its proof holds the analysis of the old bytes
     if not analysis.graph.main:
         analysis = Analysis(as_main(analysis.session), client, tip)
@@ -68,17 +82,43 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
         chain = chain[:at]
     rows = _sent(analysis, chain)
     if not any(row.kind in MESSAGES for row in rows):
-        raise DoctorError("no message would be left for a new session; `export` gives what text there is")
+        raise NoChoice("no message would be left for a new session; `export` or --text-only gives any text")
     kept = set(rows)
     if not unsafe:
         _refuse_to_join_sessions(analysis, rows)
     if tip is None and before is None and (dropped := [row for row in _resumed_turns(analysis) if row not in kept]):
         if not unsafe:
-            raise DoctorError(_choice_of_branches(analysis, dropped))
+            raise NoChoice(_choice_of_branches(analysis, dropped))
         notes.append(f"left out: {count(len(dropped), 'message')} that the original resumes")
-    if others := sum(row.kind in MESSAGES and row not in kept for row in analysis.graph.main):
-        notes.append(f"left in the original: {count(others, 'message')} summarised, cut off or on other branches")
-    return Selection(analysis.session, chain, rows, notes)
+    count_rows_left(analysis, chain, rows, tally)
+    return Selection(analysis.session, chain, rows, notes, tally, unmended)
+
+
+def whatever_is_left(session: Session, client: str | None) -> Selection:
+    """For a session in which `select` finds no choice: what the client resumes today, or else every message."""
+    analysis, tally = Analysis(session, client), Tally()
+    if not analysis.graph.main:
+        analysis = Analysis(as_main(session), client)
+    rows, notes = [place.row for place in places_of(analysis, ["resumed"])], []
+    if any(row.kind in MESSAGES for row in rows):
+        notes.append("it holds what the original resumes today; --tip, --before or --unsafe choose other messages")
+    else:
+        rows = [place.row for place in places_of(analysis) if not place.is_copy]
+        notes.append("the original resumes nothing, so it holds every message that can be read")
+    count_damage(session, tally)
+    count_rows_left(analysis, [], rows, tally)
+    return Selection(analysis.session, [], rows, notes, tally)
+
+
+def require_mended(chosen: Selection, draft: Draft[Any]) -> None:
+    """Some bad content is known only from an error row. The new session has none, so its proof would miss it."""
+    if not chosen.unmended:
+        return
+    whole = {row.id for row in draft.rows if row not in draft.shortened}
+    lines = {row.line for row in chosen.rows if row.id in whole}
+    if rules := {fault.rule for fault in chosen.unmended if fault.line in lines}:
+        names = ", ".join(sorted(rules))
+        raise DoctorError(f"nothing was written, since the new session would have {names} too; --unsafe fixes that")
 
 
 def _sent(analysis: Analysis, chain: list[Entry]) -> list[Entry]:
@@ -107,7 +147,7 @@ def _without_guesses(analysis: Analysis) -> list[Entry]:
 
 def _refuse_to_join_sessions(analysis: Analysis, rows: list[Entry]) -> None:
     if joins_sessions(analysis.session, [row for row in rows if row.kind in MESSAGES], set(_resumed(analysis))):
-        raise DoctorError(
+        raise NoChoice(
             "nothing was written, since the file holds more than one session; "
             "--before LINE takes the first one alone, and --unsafe joins them"
         )
@@ -169,26 +209,3 @@ def _opener(rows: list[Entry]) -> Entry | None:
             return row
         row = by_id.get(row.parent or "", earlier)
     return None
-
-
-def fingerprints(session: Session, rows: Sequence[Entry]) -> Fingerprints:
-    """Hashes of what the rows say: first the turns in order, then the calls and results, whose order is free."""
-    turns, tools = array("q"), array("q")  # a fifth of the memory of lists
-    for row in rows:
-        if row.kind in SENT and (text := words(session, row)):
-            (tools if row.tools else turns).append(hash(text))
-    return turns, array("q", sorted(tools))
-
-
-def require_proof(wanted: Fingerprints, new: Session, client: str | None, preface: int) -> None:
-    """The new session must have no error, and each client must send from it exactly what was chosen."""
-    analysis = Analysis(new, client)
-    if errors := [fault for fault in diagnose(analysis) if fault.severity == "error"]:
-        advice = "--unsafe fixes that" if all(fault.fix for fault in errors) else "`export` gives the text"
-        rules = ", ".join(sorted({fault.rule for fault in errors}))
-        raise DoctorError(f"nothing was written, since the new session would have {rules} too; {advice}")
-    proved: Sequence[Entry] | None = None
-    for loss in analysis.as_written:
-        if loss.resumed.rows != proved and fingerprints(new, (proved := loss.resumed.rows)[preface:]) != wanted:
-            who = analysis.label([loss])
-            raise DoctorError(f"nothing was written, since {who} would not load the same text; `export` gives it")

@@ -151,4 +151,5 @@ def rescue_document(done: Rescued) -> Record:
         "resume": [readable(word) for word in done.resume],
         "written": done.written,
         "notes": [readable(note) for note in done.notes],
+        "left_out": [{"what": each.what, "count": each.number, "size": each.size} for each in done.left_out],
     }

@@ -10,10 +10,11 @@ from .terminal import Terminal
 
 def print_rescued(done: Rescued) -> None:
     out = Terminal()
-    size = f"{done.size / 1e6:,.1f} MB" if done.size >= 1e6 else f"{max(1, done.size // 1000)} KB"
     verb = "Wrote" if done.written else "Would write"
-    out.quotation([f"{verb} a new session of {count(done.messages, 'message')} ({size}): "], done.title)
+    out.quotation([f"{verb} a new session of {count(done.messages, 'message')} ({_size(done.size)}): "], done.title)
     out.line("  ", (path_text(done.path), "bold"))
+    for each in done.left_out:
+        out.paragraph(["  left out: "], f"{each.what}: {each.number:,} ({_size(each.size)})", 4)
     for note in done.notes:
         out.paragraph(["  note: "], plain(note), 4)
     out.line("The original is unchanged." if done.written else "Nothing was written.")
@@ -21,3 +22,7 @@ def print_rescued(done: Rescued) -> None:
         out.line("To go on in it:")
         for line in in_project(done.project, done.resume):
             out.line("  ", (line, "bold cyan"))
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{max(1, size // 1000)} KB"

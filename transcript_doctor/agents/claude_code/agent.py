@@ -36,6 +36,7 @@ from .rules import CHECKS
 from .session import ClaudeSession
 from .subagents import ClaudeSubagents
 from .summary import summarise
+from .writer import ClaudeWriter
 
 _SPEAKERS = ("user", "assistant")
 
@@ -54,6 +55,7 @@ class ClaudeCode(
     RecordsSpending[ClaudeSession],
     RepeatsMessages[ClaudeSession],
     WritesNewSessions[ClaudeSession],
+    ClaudeWriter,
 ):
     id_key = "uuid"
     parent_key = "parentUuid"

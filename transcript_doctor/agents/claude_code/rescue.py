@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from ...adapter.rescue import Draft, NewSession, as_line
-from ...core.entry import ATTACHMENT, BOUNDARY, ERROR, LATE, PROMPT, SYSTEM, Entry
+from ...core.entry import ATTACHMENT, BOUNDARY, FAILED, LATE, PROMPT, SYSTEM, Entry
 from ...values import Record, moment, new_id, string, timestamp
 from .flags import UNKNOWN
 from .home import config_folder, place_of
@@ -19,6 +19,11 @@ _HIDING = ("teamName", "agentName", "agentId", "sessionKind")
 
 
 def new_session(draft: Draft[ClaudeSession]) -> NewSession:
+    return placed(draft, _lines(draft))._replace(preface=len(_opening(draft)))
+
+
+def placed(draft: Draft[ClaudeSession], lines: Iterable[bytes]) -> NewSession:
+    """A session of these lines, where the client finds it."""
     place = place_of(draft.session.path)
     folder = place[1] if place else os.path.dirname(draft.session.path)
     notes = ["not carried over: file checkpoints for /rewind, subagents' transcripts and cost totals"]
@@ -31,7 +36,7 @@ def new_session(draft: Draft[ClaudeSession]) -> NewSession:
             "it lies outside Claude Code's folders, so it resumes by its path; --project puts it in the picker"
         )
     resume = ["claude", "--resume", draft.id if is_at_home else os.path.abspath(path)]
-    return NewSession(path, draft.id, _lines(draft), resume, notes, preface=len(_opening(draft)))
+    return NewSession(path, draft.id, lines, resume, notes)
 
 
 def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
@@ -53,7 +58,11 @@ def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
             record["timestamp"] = timestamp(newest + 0.001)
         yield as_line(_as_an_ordinary_row(record, draft.project))
     prompt = next((row for row in reversed(draft.rows) if row.kind == PROMPT), tip)
-    pointer = {"type": "last-prompt", "lastPrompt": draft.session.text(prompt)[:200], "leafUuid": tip.id}
+    yield from closing_lines(draft, tip.id, draft.session.text(prompt))
+
+
+def closing_lines(draft: Draft[ClaudeSession], tip: str, last_prompt: str) -> Iterator[bytes]:
+    pointer = {"type": "last-prompt", "lastPrompt": last_prompt[:200], "leafUuid": tip}
     for metadata in (pointer, {"type": "custom-title", "customTitle": draft.title}):
         yield as_line({**metadata, "sessionId": draft.id})
 
@@ -71,7 +80,7 @@ def _opening(draft: Draft[ClaudeSession]) -> list[Record]:
 def _parents(draft: Draft[ClaudeSession]) -> dict[Entry, Entry | None]:
     """The rows to write, in order, each with its new parent. Parallel calls keep their forks."""
     sent = set(draft.rows)
-    chain = [row for row in draft.chain if row in sent or _is_worth_keeping(row)]
+    chain = [row for row in draft.chain if row in sent or (_is_worth_keeping(row) and row not in draft.omitted)]
     links = {row: parent for parent, row in pairwise([None, *chain]) if row}
     by_id = {row.id: row for row in (*chain, *draft.rows)}
     beside: dict[Entry, list[Entry]] = {}  # rows off the chain, by the sent row of the chain that they follow
@@ -90,7 +99,7 @@ def _parents(draft: Draft[ClaudeSession]) -> dict[Entry, Entry | None]:
 
 
 def _is_worth_keeping(row: Entry) -> bool:
-    return row.kind in (BOUNDARY, ATTACHMENT, ERROR) or (row.kind == SYSTEM and not row.flags & (LATE | UNKNOWN))
+    return row.kind in (BOUNDARY, ATTACHMENT) or (row.kind == SYSTEM and not row.flags & (LATE | UNKNOWN | FAILED))
 
 
 def _as_an_ordinary_row(record: Record, project: str) -> Record:

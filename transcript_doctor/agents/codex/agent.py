@@ -31,6 +31,7 @@ from .rescue import detach, new_session
 from .rules import CHECKS
 from .session import CodexSession, Detached
 from .subagents import CodexSubagents
+from .writer import CodexWriter
 
 
 class Codex(
@@ -44,6 +45,7 @@ class Codex(
     RecordsSpending[CodexSession],
     RepeatsMessages[CodexSession],
     WritesNewSessions[CodexSession],
+    CodexWriter,
 ):
     home = HOME
     checks = CHECKS

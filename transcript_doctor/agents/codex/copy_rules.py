@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from ...adapter.home import Remnant
 from ...analysis.loss import Analysis
-from ...core.entry import by_position
+from ...core.entry import BOUNDARY, SUMMARY, by_position
 from ...lint.accounting import MISSING_MESSAGE, missing_messages
 from ...lint.rule import Fault, Layer, Rule
 from ...storage import salvage
@@ -43,11 +43,16 @@ def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnan
 def missing_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     """Codex itself shows replies that it never records, in a turn that was cut short or that a subagent inherits."""
     is_subagent = bool(dig(session.facts, "source", "subagent"))
+    # The model gets no item from before the last compaction, and a rescue keeps only the events there.
+    compacted_at = next((row.line for row in analysis.history.chain[:1] if row.kind in (BOUNDARY, SUMMARY)), 0)
     for turn in session.uneven_turns:
+        if not (current := [copy for copy in turn.copies if copy.line > compacted_at]):
+            continue
+        copies = [each for each in copies_without_items(session, turn) if (each.line or 0) >= current[0].line]
         if turn.role == "user" and any(rollback.start > turn.start for rollback in session.rollbacks):
-            yield from _missing_before_a_rollback(copies_without_items(session, turn))
+            yield from _missing_before_a_rollback(copies)
         elif turn.role == "user" or not (turn.was_cut_short or is_subagent):
-            yield from missing_messages(analysis, copies_without_items(session, turn))
+            yield from missing_messages(analysis, copies)
 
 
 def _missing_before_a_rollback(prompts: list[Remnant]) -> Iterator[Fault]:

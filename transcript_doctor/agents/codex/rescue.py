@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 import time
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 
 from ...adapter.rescue import Draft, NewSession, as_line
-from ...storage.lines import read_rows
 from ...storage.source import FileSource, Source, SplicedSource
-from ...values import Record, dig, string, timestamp
+from ...values import Record, timestamp
 from . import state
 from .bases import Joined
 from .editor import header_for
 from .events import with_events_converted
 from .home import is_archived
-from .layout import home_of, is_row
+from .kept_rows import kept_rows
+from .layout import home_of
 from .session import CodexSession, Detached
 
 _INHERITANCE = ("history_base", "forked_from_ordinal_exclusive", "subagent_history_start_ordinal")
@@ -46,6 +46,15 @@ def _rows_of(source: Source, end: int) -> Source:
 
 
 def new_session(draft: Draft[CodexSession]) -> NewSession:
+    session = draft.session
+    facts = {key: value for key, value in session.facts.items() if key not in _INHERITANCE}
+    copies = (copy for turn in session.uneven_turns for copy in turn.copies) if session.is_paginated else ()
+    old_style = {copy.start for copy in copies if copy.is_old_style}
+    return placed(draft, facts, with_events_converted(kept_rows(draft), old_style, draft.id))
+
+
+def placed(draft: Draft[CodexSession], facts: Record, records: Iterable[Record]) -> NewSession:
+    """A thread of these records, where Codex finds it. `facts` are the fields of its header."""
     session, now = draft.session, time.time()
     home, folder = home_of(session.path), os.path.dirname(session.path)
     notes = list(session.origin.notes) if isinstance(session.origin, Detached) else []
@@ -61,36 +70,18 @@ def new_session(draft: Draft[CodexSession]) -> NewSession:
         changes |= {"model_provider": provider, "model_provider_id": provider}
         notes.append(f"it uses the provider {provider!r}, since config.toml does not define the old thread's")
     name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S', time.localtime(now))}-{draft.id}.jsonl"
-    lines = _lines(draft, changes | {"thread_id": draft.id, "session_id": draft.id}, timestamp(now))
+    lines = _lines(draft, facts, records, changes | {"thread_id": draft.id, "session_id": draft.id}, timestamp(now))
     return NewSession(os.path.join(folder, name), draft.id, lines, ["codex", "resume", draft.id], notes)
 
 
-def _lines(draft: Draft[CodexSession], changes: Record, now: str) -> Iterator[bytes]:
-    session = draft.session
-    facts = {key: value for key, value in session.facts.items() if key not in _INHERITANCE}
-    facts |= {"id": draft.id, "timestamp": now, "thread_name": draft.title}
+def _lines(
+    draft: Draft[CodexSession], facts: Record, records: Iterable[Record], changes: Record, now: str
+) -> Iterator[bytes]:
+    facts = {**facts, "id": draft.id, "timestamp": now, "thread_name": draft.title}
     header = {"timestamp": now, "type": "session_meta", "payload": facts}
-    copies = (copy for turn in session.uneven_turns for copy in turn.copies) if session.is_paginated else ()
-    records = with_events_converted(_rows(draft), {copy.start for copy in copies if copy.is_old_style}, draft.id)
     for ordinal, record in enumerate(chain([header], records)):
         for fields in (record["payload"], record["payload"].get("thread_settings")):
             if isinstance(fields, dict) and record.get("type") != "response_item":
                 fields.update({key: value for key, value in changes.items() if key in fields})
         record.pop("ordinal", None)
-        yield as_line({"timestamp": now, **({"ordinal": ordinal} if session.is_paginated else {}), **record})
-
-
-def _rows(draft: Draft[CodexSession]) -> Iterator[tuple[int, Record]]:
-    """The rollout as it stood at the end of the last turn wanted. Earlier turns stay, for the history view."""
-    session = draft.session
-    end = draft.chain[-1].end if draft.chain else 0
-    stop = next((row.start for row in session.entries if row.start >= end), None)
-    for _, start, _, record, _ in read_rows(session.source, [], is_row):
-        if stop is not None and start >= end and (start >= stop or _opens_a_turn(record)):
-            return
-        if isinstance(record.get("payload"), dict) and record.get("type") != "session_meta":
-            yield start, record
-
-
-def _opens_a_turn(record: Record) -> bool:
-    return string(dig(record, "payload", "type")) == "task_started"
+        yield as_line({"timestamp": now, **({"ordinal": ordinal} if draft.session.is_paginated else {}), **record})

@@ -18,6 +18,7 @@ from .rescue import new_session
 from .rules import CHECKS
 from .session import CopilotSession
 from .subagents import CopilotSubagents
+from .writer import CopilotWriter
 
 
 class Copilot(
@@ -27,6 +28,7 @@ class Copilot(
     Agent[CopilotSession],
     CopilotRequests,
     WritesNewSessions[CopilotSession],
+    CopilotWriter,
 ):
     home = HOME
     checks = CHECKS

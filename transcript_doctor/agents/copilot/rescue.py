@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import RESULT
@@ -15,6 +15,11 @@ from .session import CopilotSession
 
 
 def new_session(draft: Draft[CopilotSession]) -> NewSession:
+    return placed(draft, _events(draft))
+
+
+def placed(draft: Draft[CopilotSession], events: Iterable[Record]) -> NewSession:
+    """A session of these events, each under the one before it, where the client finds it."""
     session, now = draft.session, timestamp(time.time())
     top, project = os.path.dirname(os.path.abspath(session.path)), draft.project or session.project
     notes = ["not carried over: checkpoints, plans, the session's own files, subagents' events and usage totals"]
@@ -28,7 +33,7 @@ def new_session(draft: Draft[CopilotSession]) -> NewSession:
     facts = {"id": draft.id, **({"cwd": project} if project else {}), "name": draft.title, "user_named": True}
     facts |= {"summary_count": 0, "created_at": now, "updated_at": now}
     workspace = b"".join(b"%s: %s\n" % (key.encode(), splice.encode(value)) for key, value in facts.items())
-    lines = map(as_line, _events(draft, start_event(session, draft.id, now, project)))
+    lines = map(as_line, _linked(start_event(session, draft.id, now, project), events))
     side_files = [(os.path.join(folder, "workspace.yaml"), workspace)]
     return NewSession(
         os.path.join(folder, EVENTS), draft.id, lines, ["copilot", f"--resume={draft.id}"], notes, side_files
@@ -43,13 +48,18 @@ def start_event(session: CopilotSession, id: str, time: str, project: str) -> Re
     return {"type": "session.start", "data": data, "id": new_id("start", id), "timestamp": time, "parentId": None}
 
 
-def _events(draft: Draft[CopilotSession], start: Record) -> Iterator[Record]:
-    session, parent = draft.session, start["id"]
+def _linked(start: Record, events: Iterable[Record]) -> Iterator[Record]:
     yield start
+    parent = start["id"]
+    for event in events:
+        yield event | {"parentId": parent}
+        parent = event["id"]
+
+
+def _events(draft: Draft[CopilotSession]) -> Iterator[Record]:
+    session = draft.session
     for row in draft.rows:
         # The client shows a tool on the screen only from the event that began it.
         began = session.tool_starts.get(row.tools[0]) if row.kind == RESULT else None
         for each in (began, row) if began and began.start < row.start else (row,):
-            id = new_id(draft.id, row.start, each.start)
-            yield session.record(each) | {"id": id, "parentId": parent}
-            parent = id
+            yield session.record(each) | {"id": new_id(draft.id, row.start, each.start)}

@@ -28,6 +28,7 @@ from .rows import DOCUMENT
 from .rules import CHECKS, patches_without_messages
 from .session import GeminiSession
 from .subagents import GeminiSubagents
+from .writer import GeminiWriter
 
 
 class Gemini(
@@ -40,6 +41,7 @@ class Gemini(
     CountsTokens[GeminiSession],
     RepeatsMessages[GeminiSession],
     WritesNewSessions[GeminiSession],
+    GeminiWriter,
 ):
     home = HOME
     checks = CHECKS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, count
 from operator import attrgetter
@@ -29,7 +29,12 @@ from .session import UNSENT, GeminiSession
 
 def new_session(draft: Draft[GeminiSession]) -> NewSession:
     if not any(map(is_resumable, draft.rows)):
-        raise DoctorError("Gemini CLI would resume none of these messages, and delete the session; `export` gives them")
+        raise DoctorError("Gemini CLI would resume none of these messages and delete the session; use --text-only")
+    return placed(draft, _records(draft))
+
+
+def placed(draft: Draft[GeminiSession], records: Iterable[Record]) -> NewSession:
+    """A session of these records, where the client finds it."""
     chats, now = chats_folder(draft.session.path), timestamp(time.time())
     folder, side_files = str(chats or os.path.dirname(draft.session.path)), []
     notes = ["not carried over: file checkpoints, subagents' transcripts and the client's own notices"]
@@ -45,7 +50,7 @@ def new_session(draft: Draft[GeminiSession]) -> NewSession:
         raise DoctorError("the new id begins as another session's does, which would tie their fates; run this again")
     path = os.path.join(folder, f"session-{now[:16].replace(':', '-')}-{draft.id[:8]}.jsonl")
     notes += _eviction_notes(draft.session.agent, path)
-    lines = (with_separators_escaped(as_line(record)) for record in _records(draft, now))
+    lines = (with_separators_escaped(as_line(record)) for record in chain([_header(draft, now)], records))
     return NewSession(path, draft.id, lines, ["gemini", "--resume", draft.id], notes, side_files)
 
 
@@ -76,15 +81,19 @@ def _folder_for(project: str, top: str) -> str:
     return os.path.join(top, next(name for name in names if name not in taken))
 
 
-def _records(draft: Draft[GeminiSession], now: str) -> Iterator[Record]:
+def _header(draft: Draft[GeminiSession], now: str) -> Record:
     session = draft.session
     project_hash = hash_of(draft.project) if draft.project else session.project_hash or hash_of(session.project)
     times = {"startTime": now, "lastUpdated": now}  # the cleanup goes by the latter
-    yield {"sessionId": draft.id, "projectHash": project_hash, **times, "kind": "main", "summary": draft.title}
-    written_at = {}
+    return {"sessionId": draft.id, "projectHash": project_hash, **times, "kind": "main", "summary": draft.title}
+
+
+def _records(draft: Draft[GeminiSession]) -> Iterator[Record]:
+    session, written_at = draft.session, {}
     for row in draft.rows:
         yield (record := session.record(row))
-        written_at[record.get("id")] = row.start
+        if row not in draft.shortened:  # a patch would bring back what was cut
+            written_at[record.get("id")] = row.start
     for patch in session.patches:  # they shorten old results, among other things
         updates = updates_in(session.record(patch).get("$patch", {}))
         if kept := [each for each in updates if written_at.get(each["id"], patch.start) < patch.start]:

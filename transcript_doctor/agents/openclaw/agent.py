@@ -29,10 +29,12 @@ from .sample_database import database_of
 from .session import ClawSession, StoredOrigin, StoredSession
 from .subagents import OpenClawSubagents
 from .turns import prompt_texts, runs_without_a_row
+from .writer import OpenClawWriter
 
 
 class OpenClaw(
     OpenClawDetector,
+    OpenClawWriter,
     OpenClawAuthors,
     OpenClawSubagents,
     CompletesSummary[PiSession],

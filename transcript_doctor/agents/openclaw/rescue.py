@@ -13,7 +13,7 @@ from pathlib import Path
 from ...adapter.rescue import Draft, NewSession
 from ...errors import DoctorError
 from ...values import Record, dig, timestamp
-from ..pi.rescue import new_lines
+from ..pi.rescue import Lines, new_lines
 from . import side_files
 from .places import DATABASE_NAME, artifacts_of, root_of, roots
 from .session import ClawSession
@@ -23,12 +23,17 @@ _NOT_CARRIED = re.compile(r"sessionFile|activeWriterRunId|status|contextBudgetSt
 
 
 def new_session(draft: Draft[ClawSession]) -> NewSession:
+    return placed(draft, partial(new_lines, draft))
+
+
+def placed(draft: Draft[ClawSession], make_lines: Lines) -> NewSession:
+    """A transcript of these lines, and the entry by which OpenClaw finds it."""
     session, now = draft.session, time.time()
     root, agent = root_of(session.path), _agent(session)
     folder = os.path.dirname(os.path.abspath(session.path))
     if session.origin.in_database:
         folder = os.path.join(root, "agents", agent, "sessions") if root else artifacts_of(session.path)
-    lines = new_lines(draft, draft.project or session.project, timestamp(now))
+    lines = make_lines(draft.project or session.project, timestamp(now))
     new = NewSession(os.path.join(folder, f"{draft.id}.jsonl"), draft.id, lines, [])
     if not session.origin.in_database and not side_files.is_home_of(session.path):
         return new._replace(notes=["OpenClaw reads it only in an agent's `sessions` folder, listed in `sessions.json`"])

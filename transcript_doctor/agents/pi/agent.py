@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import time
 from typing import ClassVar
 
 from ...adapter.abilities import CountsTokens, MarksBranches, NamesSessionInHeaders, RecordsSpending, WritesNewSessions
@@ -14,19 +12,19 @@ from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block, content_blocks
 from ...core.entry import NOTICE, Entry
 from ...core.session import Origin
-from ...values import Record, dig, string, timestamp, total
+from ...values import Record, dig, string, total
 from ...words import spending
 from .authors import PiAuthors
 from .detect import ROLES, PiDetector
 from .editor import PiEditor
 from .home import HOME
 from .loader import PiLoader
-from .projects import folder_name, is_project_folder, lost_project
 from .reader import PiReader
 from .requests import PiRequests
-from .rescue import new_lines
+from .rescue import new_session
 from .rules import CHECKS
 from .session import PiSession
+from .writer import PiWriter
 
 INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
 
@@ -41,6 +39,7 @@ class Pi(
     NamesSessionInHeaders[PiSession],
     RecordsSpending[PiSession],
     WritesNewSessions[PiSession],
+    PiWriter,
 ):
     id_key = "id"
     parent_key = "parentId"
@@ -87,13 +86,7 @@ class Pi(
         return PiEditor(session)
 
     def rescue(self, draft: Draft[PiSession]) -> NewSession:
-        project = draft.project or draft.session.project or lost_project(draft.session)
-        folder = os.path.dirname(os.path.abspath(draft.session.path))
-        if draft.project and is_project_folder(folder):
-            folder = os.path.join(os.path.dirname(folder), folder_name(project))
-        now = timestamp(time.time())
-        path = os.path.join(folder, f"{re.sub('[:.]', '-', now)}_{draft.id}.jsonl")
-        return NewSession(path, draft.id, new_lines(draft, project, now), self.home.resume_command(path, draft.id))
+        return new_session(draft)
 
 
 def blank_reply_tokens(session: PiSession) -> float:

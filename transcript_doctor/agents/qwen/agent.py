@@ -21,6 +21,7 @@ from .rows import is_typed_by_user
 from .rules import CHECKS
 from .session import QwenSession
 from .subagents import QwenSubagents
+from .writer import QwenWriter
 
 
 class Qwen(
@@ -32,6 +33,7 @@ class Qwen(
     NamesSessionInRows,
     CountsTokens[QwenSession],
     WritesNewSessions[QwenSession],
+    QwenWriter,
 ):
     id_key = "uuid"
     parent_key = "parentUuid"

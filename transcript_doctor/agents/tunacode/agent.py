@@ -27,6 +27,7 @@ from .requests import TunaRequests
 from .rescue import new_session
 from .rules import CHECKS
 from .session import TunaSession, read_session
+from .writer import TunaWriter
 
 
 class TunaCode(
@@ -38,6 +39,7 @@ class TunaCode(
     RecordsSpending[TunaSession],
     RepeatsMessages[TunaSession],
     WritesNewSessions[TunaSession],
+    TunaWriter,
 ):
     home = HOME
     checks = CHECKS

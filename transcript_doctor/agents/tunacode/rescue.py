@@ -22,8 +22,13 @@ _COUNTS = ("input", "output", "cache_read", "cache_write")
 
 
 def new_session(draft: Draft[TunaSession]) -> NewSession:
+    return placed(draft, [_message(draft.session, row) for row in draft.rows if row.kind != SUMMARY])
+
+
+def placed(draft: Draft[TunaSession], messages: list[Record]) -> NewSession:
+    """A document of these messages, with the old summary if that is among the draft's rows."""
     session, old, now = draft.session, draft.session.document, datetime.now(UTC).isoformat()
-    messages = [_message(session, row) for row in draft.rows if row.kind != SUMMARY]
+    has_summary = any(row.kind == SUMMARY for row in draft.rows)
     project_id = _project_id(draft)
     document = {
         "version": 1,
@@ -34,10 +39,10 @@ def new_session(draft: Draft[TunaSession]) -> NewSession:
         "working_directory": draft.project or session.project,
         "selected_skill_names": _strings(old.get("selected_skill_names")),
         "current_model": string(old.get("current_model")) or None,
-        "session_total_usage": _usage([message.get("usage") for message in messages]),
+        "session_total_usage": summed_usage([message.get("usage") for message in messages]),
         "thoughts": _strings(old.get("thoughts")),
         "messages": messages,
-        "compaction": _compaction(old.get("compaction"), now),
+        "compaction": _compaction(old.get("compaction"), now) if has_summary else None,
     }
     notes = [f"TunaCode keeps no titles: open it with /resume load {draft.id[:8]}"]
     if session.is_old:
@@ -74,7 +79,7 @@ def _message(session: TunaSession, row: Entry) -> Record:
     if is_old(record):
         usage = {key: dig(usage, f"{key}_tokens") for key in _COUNTS}
     reason = "tool_calls" if row.tools else "stop" if row.kind == REPLY else "error"
-    return {"role": "assistant", "content": content, "stop_reason": reason, "usage": _usage([usage])}
+    return {"role": "assistant", "content": content, "stop_reason": reason, "usage": summed_usage([usage])}
 
 
 def _content(record: Record, block: Block) -> object:
@@ -86,8 +91,8 @@ def _content(record: Record, block: Block) -> object:
     return value_at(record, block.path) if block.kind == "media" else {"type": "text", "text": block.text}
 
 
-def _usage(usages: list[object]) -> Record:
-    """Their sum, with every key that the loader asks for."""
+def summed_usage(usages: list[object]) -> Record:
+    """The sum, with every key that the loader asks for."""
     counts = {key: int(sum(total(usage, key) for usage in usages)) for key in _COUNTS}
     cost = {key: float(sum(total(dig(usage, "cost"), key) for usage in usages)) for key in (*_COUNTS, "total")}
     return {**counts, "total_tokens": sum(counts.values()), "cost": cost}

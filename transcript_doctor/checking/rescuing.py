@@ -1,0 +1,138 @@
+"""Plan a rescue and prove it, with no session written. `rescue` then writes the result, and advice only looks at it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from ..adapter.abilities import WritesNewSessions
+from ..adapter.agent import Agent
+from ..adapter.rescue import Draft, NewSession
+from ..adapter.versions import version_notes
+from ..adapter.writer import WritesPlainText
+from ..analysis.loss import Analysis
+from ..conversation.reading import message_from
+from ..core.session import Origin, Session
+from ..core.tally import LeftOut
+from ..errors import DoctorError
+from ..planning.left_out import SideFileWatch, notes_on
+from ..planning.rescue import NoChoice, Selection, require_mended, select, whatever_is_left
+from ..planning.rescue_proof import Wanted, require_proof
+from ..planning.shrink import sent_places, shrunk
+from ..planning.text_only import has_text, plain_messages
+from ..sessions.find import summary_for
+from ..sessions.remnants import lost_and_found
+from ..storage.source import FileSource, Source
+from ..system.paths import is_windows_path, windows_path
+from ..words import shortened
+
+_TITLE_LENGTH = 60
+
+
+class RescueOptions(NamedTuple):
+    tip: str | None = None  # the whole id of a row
+    before: int | None = None
+    project: str | None = None
+    unsafe: bool = False
+    text_only: bool = False
+    fit: int | None = None  # a budget in tokens
+    dry_run: bool = False
+
+
+class PlannedRescue(NamedTuple):
+    """A new session in a temporary file. It holds nothing of the old session, which can be freed before the proof."""
+
+    agent: Agent[Any]
+    new: NewSession  # without its lines
+    content: Source
+    wanted: Wanted
+    title: str
+    project: str
+    notes: list[str]
+    left_out: list[LeftOut]
+
+    def proved(self, client: str | None) -> Analysis:
+        """Read the new session back. Raises `DoctorError` unless it is healthy and sends just what was chosen."""
+        analysis = Analysis(self.agent.read(Origin(self.new.path, self.content)), client)
+        require_proof(self.wanted, analysis, self.new.preface)
+        return analysis
+
+
+@contextmanager
+def trial_rescue(session: Session, client: str | None, options: RescueOptions) -> Iterator[Analysis]:
+    """The proved session that `rescue` would write with these options. Raises `DoctorError` if it would write none."""
+    with ExitStack() as spools:
+        yield plan_rescue(session, client, options._replace(dry_run=True), spools).proved(client)
+
+
+def plan_rescue(session: Session, client: str | None, options: RescueOptions, spools: ExitStack) -> PlannedRescue:
+    """The temporary file lasts as long as `spools`."""
+    agent, summary = session.agent, summary_for(session)
+    if not isinstance(agent, WritesNewSessions):
+        raise DoctorError(f"no new session can be written for {agent.name}; `export` gives the text")
+    title = f"{shortened(summary.title.removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
+    project = _as_the_client_names_it(options.project, session) if options.project else ""
+    chosen = _choose(session, agent.detached(session), client, options)
+    draft = Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe, chosen.tally)
+    wanted = Wanted(options.text_only)
+    if options.text_only:
+        new = _as_plain_text(draft, chosen, options.fit, wanted)
+    else:
+        draft = shrunk(draft, options.fit) if options.fit else draft
+        require_mended(chosen, draft)
+        wanted.add_rows(draft.session, draft.rows)
+        new = agent.rescue(draft)
+
+    folder = os.path.dirname(os.path.abspath(new.path))
+    spool_folder = folder if os.path.isdir(folder) and not options.dry_run else None
+    spool = spools.enter_context(TemporaryFile(dir=spool_folder))  # noqa: SIM115
+    side_files = SideFileWatch(session.id)
+    spool.writelines(side_files.watching(new.lines))
+    left_out = draft.tally.totals()
+    return PlannedRescue(
+        agent=agent,
+        new=new._replace(lines=()),
+        content=FileSource(spool),
+        wanted=wanted,
+        title=title,
+        project=(project or summary.project) if agent.home.lists_by_project else "",
+        notes=[*version_notes(session), *chosen.notes, *notes_on(left_out), *side_files.notes(), *new.notes],
+        left_out=left_out,
+    )
+
+
+def _choose(session: Session, detached: Session, client: str | None, options: RescueOptions) -> Selection:
+    """Plain text is the last resort, so it falls back on any text that is left, unless the user named the rows."""
+    has_fallback = options.text_only and options.tip is None and options.before is None
+    try:
+        chosen = select(detached, client, options.tip, options.before, options.unsafe)
+        if not has_fallback or has_text(chosen.session, chosen.rows):
+            return chosen
+    except NoChoice:
+        if not has_fallback:
+            raise
+    chosen = whatever_is_left(detached, client)
+    if has_text(chosen.session, chosen.rows):
+        return chosen
+    note = "no whole row holds any text, so this is what survives in damaged lines and in other files"
+    return chosen._replace(found=list(map(message_from, lost_and_found(session))), notes=[note])
+
+
+def _as_plain_text(draft: Draft[Any], chosen: Selection, fit: int | None, wanted: Wanted) -> NewSession:
+    agent = draft.session.agent
+    if not isinstance(agent, WritesPlainText):
+        raise DoctorError(f"no plain session can be written for {agent.name}; `export --text-only` gives the text")
+    messages = plain_messages(agent, draft, sent_places(draft.chain, draft.rows), chosen.found, fit)
+    return agent.plain_session(replace(draft, chain=[], rows=[]), wanted.adding(messages))
+
+
+def _as_the_client_names_it(project: str, session: Session) -> str:
+    """The project's absolute path. Seen from WSL, a session on a Windows drive may belong to a client on Windows."""
+    real = os.path.realpath(project)
+    is_for_windows = is_windows_path(session.project) and windows_path(os.path.realpath(session.path))
+    return (is_for_windows and windows_path(real)) or real
