@@ -136,6 +136,13 @@ def test_numbering_the_rows_of_another_codex_thread_is_unsafe():
     assert resumed(report("rescue", path, "--before", 10)["path"]) == ["ask 1", "answer 1"]
 
 
+@pytest.mark.parametrize(("thread", "fix"), [(rollouts.FORK, "unsafe"), (rollouts.THREAD, "safe")])
+def test_events_show_another_codex_thread_whose_header_is_destroyed(thread, fix):
+    later = b"".join(rollouts.lines(*rollouts.turn(2))).replace(rollouts.THREAD.encode(), thread.encode())
+    data = b"".join([*rollouts.paginated(*rollouts.turn(1)), bytes(200), b"\n", later])
+    assert f"9 error missing-ordinal {fix}-fix" in findings(write("s.jsonl", data))
+
+
 def test_no_other_safe_fix_makes_codex_load_two_threads():
     first = rollouts.legacy(*rollouts.turn(1))
     path = write("s.jsonl", data := joined_threads([first[0].replace(b'"originator"', b'"other"'), *first[1:]]))

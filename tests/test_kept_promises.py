@@ -1,7 +1,10 @@
 """`repair` carries out each fix that `scan` calls safe, and `rescue` keeps all that the original resumes."""
 
 import json
+from random import Random
 
+import conversations
+import pytest
 from chats import Qwen
 from sketches import sketch
 from support import PLAIN, findings, names, report, resumed, run, write
@@ -78,3 +81,14 @@ def test_a_rescue_keeps_a_first_qwen_prompt_that_changed_places_with_its_child()
     path = write("s.jsonl", b"".join(rows))
     assert findings(path) == []
     assert sorted(resumed(report("rescue", path)["path"])) == sorted(resumed(path))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_both_promises_hold_for_a_conversation_with_several_faults(seed):
+    path = write("s.jsonl", conversations.damaged(Random(seed), faults=3).bytes())
+    is_promised = any(each.endswith(" safe-fix") and " error " in each for each in findings(path))
+    repaired = run("repair", path, "--output", "repaired.jsonl")
+    assert not (is_promised and "the repair was withheld" in repaired.stdout)
+    if (rescued := run("rescue", path, "--format", "json")).exit_code == 0:
+        turns = {text for text in resumed("repaired.jsonl", "2.1.358") if text.startswith(("U", "A", "S"))}
+        assert turns <= set(resumed(json.loads(rescued.stdout)["path"]))

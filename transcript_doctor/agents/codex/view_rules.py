@@ -13,7 +13,7 @@ from ...lint.rule import Fault, Layer, Rule, error_if
 from ...lint.shared import STALE_INDEX
 from ...lint.stranded import STRANDED_LINE, stranded_lines
 from ...storage import salvage, splice
-from ...values import dig
+from ...values import dig, string
 from ...words import count
 from . import lock, state
 from .copies import text_of
@@ -80,10 +80,24 @@ def _renumbering(
         for at, (row, ordinal) in enumerate(renumbered(session.numbering[len(pinned) :], due))
         for edit in editor.rewrite(row, "" if at else "number the rows from here on", partial(_numbered, ordinal))
     ]
-    if joined := session.other_threads:
-        message += f"; the fix would guess that the thread which begins on line {joined[0].line} belongs to this one"
+    if joined := _line_of_another_thread(session, rows[0]):
+        message += f"; the fix would guess that all rows are this thread's, but line {joined} names another one"
     fix = Fix(not joined, edits, waivers=[Waiver.JOINS] if joined else [])
     return Fault(error_if(is_harmful), rows[0].line, message, fix)
+
+
+def _line_of_another_thread(session: CodexSession, misnumbered: Numbered) -> int | None:
+    """The line of another thread's header or, as that may be destroyed, of a later event that names a new thread."""
+    if session.other_threads:
+        return session.other_threads[0].line
+    known = {"", string(session.facts["id"])}
+    for row in session.numbering:
+        thread = string(dig(salvage.record_in(session.source.read(row.start, row.end)), "payload", "thread_id"))
+        if row.start < misnumbered.start:
+            known.add(thread)
+        elif thread not in known and misnumbered is not session.numbering[0]:
+            return row.line
+    return None
 
 
 def _numbered(ordinal: int, raw: bytes) -> bytes:
