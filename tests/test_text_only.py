@@ -92,6 +92,12 @@ def test_a_prompt_that_the_client_would_take_for_a_command_is_still_sent():
     assert as_text(path)[0] == ("user", "[Prompt]\n/etc/hosts is wrong")
 
 
+def test_a_commands_text_stays_and_a_reminder_goes():
+    rows = [user(1, None, "<command-name>/ship</command-name>"), user(2, 1, [text("Ship the release")], isMeta=True)]
+    rows += [user(3, 2, "<system-reminder>Mind the time</system-reminder>", isMeta=True), reply(4, 3)]
+    assert as_text(saved(rows))[0] == ("user", "/ship\n\nShip the release")
+
+
 def test_before_and_tip_still_choose_the_rows():
     assert as_text(saved(turns(1, 6)), "--before", 3) == [("user", "Question 1"), ("assistant", "Answer 2")]
 

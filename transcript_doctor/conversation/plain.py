@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..core.blocks import Block
-from ..core.entry import ERROR
+from ..core.entry import ATTACHMENT, ERROR
 from ..core.tally import Tally
 from ..words import shortened
 from .fit import MEDIA, OUTPUTS
@@ -15,8 +15,8 @@ from .size import media_bytes, size_in_bytes
 SEALED_SUMMARIES = "encrypted summaries"
 
 _ARGUMENTS_LENGTH = 200
-# Of the text that a client writes, only these kinds are part of the conversation. An extension's message has no name.
-_WORTH_KEEPING = ("", "summary")
+# Of the text that a client writes, these kinds say what the task is. An extension's message has no name.
+_PART_OF_THE_TASK = ("", "summary", "expanded prompt", "skill", "attached file", "message from another agent")
 
 
 def as_plain_text(messages: Iterable[Message], tally: Tally) -> Iterator[Message]:
@@ -57,11 +57,17 @@ def _text_of(block: Block, message: Message, tally: Tally) -> str:
         return _call_line(block, tally)
     if block.kind == "media":
         return _media_line(block, message, tally)
-    if block.kind == "text" and (message.role != "system" or block.name in _WORTH_KEEPING):
+    if block.kind == "text" and (message.role != "system" or _is_part_of_the_task(block, message)):
         return block.text if block.text.strip() else ""
     what = {"result": OUTPUTS, "thinking": "thinking blocks"}.get(block.kind, "texts that the client added")
     tally.add(what, size_in_bytes(block.text))
     return ""
+
+
+def _is_part_of_the_task(block: Block, message: Message) -> bool:
+    """Instructions in a row of the conversation are a command's text. Those in an attachment are sent anew anyway."""
+    is_attached = message.row is not None and message.row.kind == ATTACHMENT
+    return block.name in _PART_OF_THE_TASK or (block.name == "instructions" and not is_attached)
 
 
 def _call_line(block: Block, tally: Tally) -> str:
