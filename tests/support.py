@@ -19,6 +19,7 @@ from transcript_doctor.sessions.resolve import Target, open_session
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 COMMAND = [sys.executable, "-m", "transcript_doctor"]
+HOME_AS_PRINTED = "" if sys.platform == "win32" else "~/"  # Windows' shells do not expand `~`.
 
 
 def posix_only(reason):

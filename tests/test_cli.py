@@ -9,6 +9,7 @@ from support import (
     BROKEN,
     COMMAND,
     FIXTURES,
+    HOME_AS_PRINTED,
     PLAIN,
     Case,
     findings,
@@ -113,7 +114,7 @@ def test_default_folders(variable, inside, default, scratch_home, monkeypatch):
     assert run("scan").exit_code == 2
     usual = write(scratch_home / default / "usual.jsonl", PLAIN)
     assert paths(report("scan")) == [str(usual)]
-    assert run("scan").stderr.startswith("Using ~/")
+    assert run("scan").stderr.startswith(f"Using {HOME_AS_PRINTED or scratch_home}")
     moved = write(Path.cwd() / "moved" / inside / "moved.jsonl", PLAIN)
     monkeypatch.setenv(variable, str(Path.cwd() / "moved"))
     assert paths(report("scan")) == [str(moved)]

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from homes import broken, chat, config, markers, open_in_client, save
-from support import Case, names, run, write
+from support import HOME_AS_PRINTED, Case, names, run, write
 
 OWN = {"model": "x", "hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "true"}]}]}, "big": 10**30}
 
@@ -38,7 +38,7 @@ def test_it_judges_by_the_release_that_is_running():
 def test_it_names_the_loss_and_the_command_and_writes_nothing():
     path = save(broken())
     message = said(event(path))
-    assert "4 messages" in message and "transcript-doctor repair ~/.claude/" in message
+    assert "4 messages" in message and f"transcript-doctor repair {HOME_AS_PRINTED}" in message and path.name in message
     assert said(event(path, "SessionEnd")) == "" and names(path.parent) == [path.name]
 
 

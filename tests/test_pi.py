@@ -26,7 +26,7 @@ def test_a_missing_header_is_urgent_and_listed_first():
     Case("progress-tip/missing-parent").copy("a")
     Case("missing-header/pi-missing").copy("b")
     output = run("scan", ".").stdout
-    assert output.startswith("b/input.jsonl") and "URGENT" in output
+    assert output.startswith(str(Path("b/input.jsonl"))) and "URGENT" in output
 
 
 def test_a_removal_from_a_version_1_file_keeps_from_the_same_row():

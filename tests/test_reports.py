@@ -19,9 +19,7 @@ from transcript_doctor.checking.results import Outcome
 from transcript_doctor.report import terminal
 
 HOSTILE = "::error::x [/bold] [red]y \x1b[2J\x9b\n::warning::z\r ##[error] \u202e %0A,"
-NOT_UTF8 = pytest.param(
-    "caf\udce9.jsonl", marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux takes any bytes as a name")
-)
+any_bytes_as_a_name = pytest.mark.skipif(sys.platform != "linux", reason="only Linux takes any bytes as a name")
 
 
 def on_terminal(*args, columns=80, **env):
@@ -43,6 +41,8 @@ def without_styles(text):
 
 @pytest.fixture
 def hostile():
+    if sys.platform == "win32":
+        pytest.skip("Windows forbids such a file name")
     text = json.dumps(HOSTILE)[1:-1].encode()
     data = BROKEN.original.replace(b"Fix the checkout flow", text).replace(b"/home/dev/shop", text)
     return write(HOSTILE.replace("/", "") + ".jsonl", data)
@@ -96,6 +96,7 @@ def test_machine_formats_quote_no_conversation(format):
     assert not re.search("checkout|coupon|They pass|12\\.40", output)
 
 
+@any_bytes_as_a_name
 def test_a_file_name_that_is_not_unicode():
     write(os.fsdecode(b"caf\xe9.jsonl"), BROKEN.original)
     for format in ("text", "json", "github"):
@@ -108,7 +109,7 @@ def test_scan_ranks_by_loss_and_ends_with_the_next_command():
     write("all/b-large.jsonl", BROKEN.original + b'{"type":"custom-title","customTitle":"Coupons","sessionId":"s"}\n')
     write("all/healthy.jsonl", PLAIN)
     lines = run("scan", "all").stdout.splitlines()
-    assert [line for line in lines if "jsonl" in line] == [
+    assert [line.replace(os.sep, "/") for line in lines if "jsonl" in line] == [
         'all/b-large.jsonl  "Coupons"',
         'all/a-small.jsonl  "Fix the checkout flow"',
     ]
@@ -124,6 +125,7 @@ def test_warnings_do_not_crowd_out_the_damage():
     assert run("scan", "--strict", ".").stdout.count("null-parent") == 9
 
 
+@posix_only("it expects the commands of a POSIX shell")
 def test_repair_says_how_to_go_on_and_what_it_withheld():
     output = run("repair", BROKEN.copy()).stdout
     assert "2 of 8 messages before, 8 of 8 after" in output
@@ -139,7 +141,7 @@ def test_show_gives_a_tip_that_works():
     output = run("show", path).stdout
     assert len(set(re.findall(r"--tip (\w+)  line", output))) == 2
     (command,) = re.findall(r"transcript-doctor (repair --tip .*)", output)
-    assert run(*command.split()).exit_code == run("scan", path).exit_code == 0
+    assert run(*command.replace('"', "").split()).exit_code == run("scan", path).exit_code == 0
 
 
 def test_show_tells_the_parts_apart_without_colour():
@@ -198,7 +200,7 @@ def test_a_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
 def test_todays_client_leads_and_older_loss_is_labelled():
     Case("progress-tip/stale-parent").copy("old"), Case("stranded-branch/stop-hook").copy("today")
     output = run("scan", ".").stdout
-    assert output.startswith("today/") and "older releases load only 2 of 8 messages" in output
+    assert output.startswith("today" + os.sep) and "older releases load only 2 of 8 messages" in output
     assert "To restore 1 message:" in output
 
 
@@ -207,7 +209,7 @@ def test_many_damaged_files_get_a_line_each_with_the_worst_last():
         Case("stranded-branch/stop-hook").copy(f"small-{number}")
     BROKEN.copy("large")
     lines = run("scan", ".").stdout.splitlines()
-    assert len(lines) == 14 and "6 of 8 lost  large/input.jsonl  dangling-parent" in lines[9]
+    assert len(lines) == 14 and f"6 of 8 lost  large{os.sep}input.jsonl  dangling-parent" in lines[9]
     assert len(run("repair", ".").stdout.splitlines()) == 12
 
 
@@ -224,7 +226,15 @@ def test_the_question_of_a_bare_repair_shows_titles():
     assert 'Would repair "Coupon totals"' in run("repair", input="n\n").stderr
 
 
-@pytest.mark.parametrize("name", ["-a b'$x.jsonl", "new\nline\x1b.jsonl", NOT_UTF8, "~/é 会.jsonl"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "-a b'$x.jsonl",
+        "new\nline\x1b.jsonl",
+        pytest.param("caf\udce9.jsonl", marks=any_bytes_as_a_name),
+        "~/é 会.jsonl",
+    ],
+)
 @posix_only("needs bash, and names that Windows forbids")
 def test_a_printed_command_works_when_pasted(name, scratch_home):
     path = write(os.path.expanduser(name), BROKEN.original)

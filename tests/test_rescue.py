@@ -33,7 +33,7 @@ def test_the_new_session_has_its_own_id_and_title_and_the_whole_history():
 
 def test_it_says_what_stays_behind_and_how_to_go_on():
     output = run("rescue", save(chat())).stdout
-    assert "not carried over" in output and "&& claude --resume " in output
+    assert "not carried over" in output and " claude --resume " in output
 
 
 def test_a_dry_run_writes_nothing():

@@ -120,6 +120,11 @@ def test_a_resume_command_suits_the_system_that_has_the_project(platform):
         assert escape.in_project(r"D:\my shop", ["pi", "-c"]) == [r'pushd "D:\my shop"', "pi -c"]
 
 
+def test_a_command_that_names_a_file_of_this_system_does_not_enter_the_folder_of_another():
+    words = ["pi", "--session", os.path.abspath("s")]
+    assert escape.in_project("/shop" if sys.platform == "win32" else r"Q:\shop", words) == [escape.command(words)]
+
+
 def test_windows_has_no_env_program():
     with running_on("win32"):
         assert escape.in_project("", ["env", "DIR=x", "openclaw"]) == ['$env:DIR = "x"', "openclaw"]

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BROKEN, COMMAND, PLAIN, Case, report, run, write
+from support import BROKEN, COMMAND, PLAIN, Case, posix_only, report, run, write
 
 import transcript_doctor
 from transcript_doctor.report import ci
@@ -119,6 +119,7 @@ def test_annotations_and_the_exit_code_agree_on_a_repaired_copy():
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 @pytest.mark.parametrize("redirect", [">/dev/full", ">&-"])
 @pytest.mark.parametrize("arguments", ["scan s.jsonl", "export s.jsonl", "--help"])
+@posix_only("needs sh")
 def test_a_full_or_closed_stdout_gives_a_plain_message(redirect, arguments):
     write("s.jsonl", BROKEN.original)
     done = subprocess.run(

@@ -17,7 +17,7 @@ import click
 from ..collector import collector_paused
 from ..errors import DoctorError, Failure, reason
 from ..report.escape import argument, path_text, plain, readable
-from ..system.console import prepare_output
+from ..system.console import is_closed_pipe, prepare_output
 
 HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 
@@ -115,4 +115,4 @@ def _give_up_on_output(error: OSError) -> int:
     with suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
     where = f"{error.filename}: " if isinstance(error.filename, str) else ""
-    return NOT_DONE if isinstance(error, BrokenPipeError) else complain(where + reason(error))
+    return NOT_DONE if is_closed_pipe(error) else complain(where + reason(error))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .. import registry
 from ..adapter.abilities import RemembersDeleted
 from ..adapter.agent import Agent
-from ..adapter.home import Note, Summary
+from ..adapter.home import Home, Note, Summary
 from ..conversation.summaries import summary_of, summary_of_sample
 from ..core.session import Origin, Session
 from ..errors import Failure, reason
@@ -98,12 +98,20 @@ def with_notes(summary: Summary) -> Summary:
     """With what its surroundings say."""
     home = registry.agent_for(summary.format).home
     notes = [*summary.notes, *home.notes(summary)]
-    if home.lists_by_project and (project := local_path(summary.project)) and not os.path.isdir(project):
+    if home.lists_by_project and _is_project_gone(summary, home):
         message = "its project's folder is not on this machine, and the client lists sessions by their folder"
         notes.append(Note("project-moved", message, ["rescue", "--project", "."]))
     if holder := home.holder(summary.path, summary.id):
         notes.append(Note("open-in-client", f"{holder.who} has it open: {holder.advice}"))
     return summary._replace(notes=notes)
+
+
+def _is_project_gone(summary: Summary, home: Home) -> bool:
+    """Another system's folder counts as gone only once the session has been copied to a client on this system."""
+    if project := local_path(summary.project):
+        return not os.path.isdir(project)
+    path = os.path.abspath(summary.path)
+    return is_foreign(summary.project) and any(parts_below(path, os.path.abspath(top)) for top in home.folders())
 
 
 def _is_named(summary: Summary, phrase: str) -> bool:

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because the reader has gone, as `head` does. Windows calls that an invalid argument."""
+    is_windows_form = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or is_windows_form
 
 
 def prepare_output() -> None:

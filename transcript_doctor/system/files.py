@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import time
@@ -155,6 +156,8 @@ def _rename_patiently(temporary: str, path: str, check: Callable[[], None]) -> N
 
 def _attempts() -> Iterator[None]:
     """Yield a few times, with growing pauses. Virus scanners and indexers keep a file open for only a moment."""
-    for pause in (0, *_RETRY_PAUSES):
+    yield
+    gc.collect()  # The handle may be our own, in an object that is no longer used.
+    for pause in _RETRY_PAUSES:
         time.sleep(pause)
         yield

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_letters, digits
 
-from .paths import is_foreign
+from .paths import is_foreign, local_path
 
 IsShown = Callable[[str], bool]  # Whether a piece of text may be printed as it is.
 
@@ -29,6 +29,8 @@ def lines_in_folder(folder: str, words: Sequence[str], is_shown: IsShown) -> lis
 
     They suit the shells of the system that has the folder. The command may begin with `env NAME=VALUE`.
     """
+    if is_foreign(folder) and any(map(local_path, words)):  # The command names a file here, so it runs here.
+        folder = local_path(folder)
     if (sys.platform == "win32") == is_foreign(folder):
         commands = [["cd", folder], words] if folder else [words]
         return [" && ".join(_line(each, is_shown, for_windows=False) for each in commands)]

@@ -62,9 +62,8 @@ def open_deletable(path: str) -> int:
     """Open a file for reading, and return a descriptor that does not keep its name from being deleted."""
     handle = _kernel.CreateFileW(path, _GENERIC_READ, _FILE_SHARE_ALL, None, _OPEN_EXISTING, 0, None)
     if handle == _INVALID_HANDLE:
-        error = ctypes.WinError(ctypes.get_last_error())
-        error.filename = path
-        raise error
+        number = ctypes.WinError(ctypes.get_last_error()).errno or 0
+        raise OSError(number, os.strerror(number), path)  # This is worded as `open` would word it.
     return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
 
