@@ -151,8 +151,6 @@ def test_the_next_write_removes_the_temporary_file_of_a_dead_process_and_no_othe
 def test_a_repair_says_that_another_hard_link_keeps_the_old_content():
     path, alone = write("session.jsonl", BROKEN.original), write("alone.jsonl", BROKEN.original)
     os.link(path, "snapshot")
-    if path.stat().st_nlink == 1:
-        pytest.skip("this system does not count hard links")
     os.link(alone, "alone.jsonl.1.td-backup")  # as a kill before the rename leaves it
     notes = [file["repair"]["notes"] for file in report("repair", path, alone)["files"]]
     assert sorted(notes) == [[], ["the old content stays under 1 other hard link to this file"]]

@@ -14,7 +14,7 @@ from .remembering import while_unchanged
 TEMPORARY_PREFIX, TEMPORARY_SUFFIX = ".transcript-doctor-", ".tmp"
 
 _BACKUP_OR_RECORD = r"(?s)(.+)\.(\d{1,9})\.td-(?:backup|undo)"
-_TEMPORARY = rf"{re.escape(TEMPORARY_PREFIX)}(\d{{1,10}})-\w+{re.escape(TEMPORARY_SUFFIX)}(?:\.old)?"
+_TEMPORARY = rf"{re.escape(TEMPORARY_PREFIX)}(\d{{1,10}})-\w+{re.escape(TEMPORARY_SUFFIX)}"
 
 
 class Listing(NamedTuple):

@@ -46,6 +46,7 @@ def replace(
     path = os.path.realpath(path)
     _require_unchanged(path, old)
     files.require_replaceable(path)
+    link_notes = _notes_on_other_names(path, old)
     with ExitStack() as finishing, ExitStack() as rollback:
         temporary, digest = staging.write_temporary(os.path.dirname(path), new, rollback)
         files.copy_attributes(path, temporary, old.status)
@@ -65,7 +66,7 @@ def replace(
         notes, is_complete = _carry_over(path, old, new.size, old_name) if carry_over else ([], True)
         for name in interim if is_complete else ():
             staging.remove(name)
-        return Written(backup, [*notes, *_notes_on_other_names(path, old), *_sync_after_rename(path)])
+        return Written(backup, [*notes, *link_notes, *_sync_after_rename(path)])
 
 
 def create(path: str, content: Source) -> None:
