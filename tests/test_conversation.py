@@ -221,3 +221,16 @@ def test_read_says_why_it_cannot():
     for path, options in [("absent.jsonl", {}), (write("a.jsonl", "text\n"), {}), (save(chat()), {"client": "new"})]:
         with pytest.raises(DoctorError):
             read(path, **options)
+
+
+def test_a_second_row_with_the_same_id_is_given_only_if_it_says_something_else():
+    assert [text for *_, text in said(write("a.jsonl", sketch("U1, A1, A2 <U1 id=A1, U2")))] == ["U1", "A1", "A2", "U2"]
+    assert [text for *_, text in said(write("b.jsonl", sketch("U1, A1, A1 <U1, U2")))] == ["U1", "A1", "U2"]
+
+
+@pytest.mark.parametrize(("turns", "lost"), [(0, ["Fix the\u2026"]), (1, [])])
+def test_the_prompt_in_a_pointer_is_given_only_for_an_emptied_session(turns, lost):
+    made = chat(turns=turns)
+    made.point()
+    made.rows[-1]["lastPrompt"] = "Fix the\u2026"
+    assert [text for *_, text in said(save(made), "--only", "lost")] == lost

@@ -119,3 +119,9 @@ def test_ordinary_markdown_is_left_as_it_is(text):
 )
 def test_what_is_rewritten_still_reads_the_same(text, shown):
     assert PARSERS[0].render(prose(text)) == shown
+
+
+def test_what_only_githubs_dialect_would_obey_is_escaped():
+    """There a bare address runs up to an ASCII space, and a link can be defined right after a check box."""
+    assert "<img" not in prose("http://x/\u2028`<img src=//x>`")
+    assert prose("- [x] [a]: //x") == "- [x] \\[a]: //x"

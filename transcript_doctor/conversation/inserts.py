@@ -9,10 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 
 from ..core.blocks import Block
 from .records import COMMAND_LINE, typed_text
 
+_MOST_INSERTS = 200  # before one prompt; a pattern may search the whole text for each, so this bounds the time
 _SPACE = re.compile(r"\s*")
 
 
@@ -59,7 +61,7 @@ class Inserts:
 
     def _split(self, block: Block, end: int) -> list[Block]:
         """The block's text up to `end`, as the inserts before the typed text, that text, and the inserts after it."""
-        leading = list(self._leading(block.text, end))
+        leading = list(islice(self._leading(block.text, end), _MOST_INSERTS))
         start = leading[-1][0] if leading else 0
         trailing = list(self._trailing(block.text, start, end))[::-1]
         end = trailing[0][0] if trailing else end

@@ -112,6 +112,9 @@ class _Layout:
         session, graph = self.analysis.session, self.analysis.graph
         own = graph.main if isinstance(session.agent, InlinesSubagents) else graph.rows
         rows = [row for row in own if row.kind in _MAY_SAY_SOMETHING and row not in placed]
+        # The graph keeps one row for each id. Another row with that id is worth reading if it says something else.
+        repeats = ((copy, row) for copy, row in graph.repeats.items() if row in placed and row.kind in (PROMPT, REPLY))
+        rows += (copy for copy, row in repeats if copy not in placed and not session.same_content(copy, row))
         return sorted(rows + queued_prompts(session), key=by_position)
 
     def _fate_beside(self, row: Entry, neighbour: Fate) -> Fate:

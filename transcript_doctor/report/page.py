@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from html import escape
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 
 from markdown_it import MarkdownIt
 
@@ -21,6 +21,7 @@ from .escape import printable
 # Without links and images, an address stays text.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _MARKDOWN.disable(["link", "image", "autolink", "reference"])
+_PREVIEWED = 5  # messages among which the preview of a folded part is chosen
 _LONGEST_MARKDOWN = 100_000  # characters; longer text is shown as it is
 
 
@@ -74,10 +75,11 @@ def _conversation(messages: Iterable[Message], index: _Index) -> Iterator[str]:
 
 
 def _folded(label: str, messages: Iterator[Message], is_of_subagent: bool = False) -> Iterator[str]:
-    """The messages behind one line, which shows the label and how the first message begins."""
-    if first := next(messages, None):
-        yield f'<details class="aside"><summary><b>{_text(label)}</b> {_text(shortened(first.text))}</summary>\n'
-        yield from _cards(chain([first], messages), is_of_subagent=is_of_subagent)
+    """The messages behind one line, which shows the label and how the first message that is not the client's begins."""
+    if first := list(islice(messages, _PREVIEWED)):
+        preview = next((message for message in first if message.role != "system"), first[0]).text
+        yield f'<details class="aside"><summary><b>{_text(label)}</b> {_text(shortened(preview))}</summary>\n'
+        yield from _cards(chain(first, messages), is_of_subagent=is_of_subagent)
         yield "</details>\n"
 
 

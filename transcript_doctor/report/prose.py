@@ -13,7 +13,7 @@ from itertools import takewhile
 from .escape import printable
 
 _FENCE = re.compile(r"(?P<indent>[ \t]*+)(?P<fence>`{3,}+(?=[^`]*$)|~{3,}+)[ \t]*(?P<language>[\w+#-]*)(?P<rest>.*)")
-_QUOTE_AND_LIST_MARKS = re.compile(r"(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*+")
+_QUOTE_AND_LIST_MARKS = re.compile(r"(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t]|\[[ xX]\][ \t])*+")
 _HEADING = re.compile(r"#{1,6}(?:[ \t]+|$)")
 _UNDERLINE = re.compile(r"([ \t>]*+)(=++|-++)[ \t]*+")
 _TABLE_RULE = re.compile(r"^(?=[^\n]*-)(?=[^\n]*[|:])[ \t>|:-]++$", re.MULTILINE)
@@ -22,7 +22,7 @@ _TOKEN = re.compile(
       | \\[\\`<]
       | (?P<code>(?P<ticks>`++).{1,2000}?(?<!`)(?P=ticks)(?!`))
       | `++ | <(?!=?\s) | !\[ | \]\( | ~~~""",
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _ACTIVE = re.compile(r"\\[\\`<]|`|<|!\[|\]\(|~~~")
 _INERT = {"`": "&#96;", "<": "&lt;", "![": r"!\[", "](": r"]\(", "~~~": r"\~\~\~"}
@@ -37,9 +37,11 @@ def prose(text: str) -> str:
     follows_text = False
     for line in lines:
         opening = _FENCE.match(line)
-        pieces.append(_code_block(opening, lines) if opening else _line(line, follows_text, has_table))
+        piece = _code_block(opening, lines) if opening else _line(line, follows_text, has_table)
+        if piece or not (pieces and pieces[-1].endswith("\n")):  # a heading's line brings its own blank line
+            pieces.append(piece)
         follows_text = not opening and bool(line.strip(" \t"))
-    return re.sub(r"\A\n|\n\Z", "", "\n".join(pieces))
+    return "\n".join(pieces).strip("\n")
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -73,8 +75,8 @@ def _line(line: str, follows_text: bool, has_table: bool) -> str:
     if heading := _HEADING.match(rest):
         words = _inline(rest[heading.end() :].strip(), has_table)
         bold = f"{marks}**{words}**" if words else f"{marks}\\{rest}"
-        return bold if marks else f"\n{bold}\n"
-    may_define_a_link = rest.startswith("[") and not rest.startswith(("[ ] ", "[x] "))
+        return bold if marks else "\n" * follows_text + f"{bold}\n"
+    may_define_a_link = rest.startswith("[")
     return marks + ("\\" if may_define_a_link else "") + _inline(rest, has_table)
 
 

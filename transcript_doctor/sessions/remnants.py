@@ -47,14 +47,14 @@ def lost_and_found(session: Session) -> list[Remnant]:
     if not candidates:
         return []
     known: set[int] = set()
-    prompts: list[str] = []
+    prompts: set[str] = set()
     for row in (*session.entries, *queued_prompts(session)):
         # A prompt history holds a command as it was typed, and a backup holds it as it was stored.
         stored = session.blocks(row)
         for block in dict.fromkeys([*stored, *attributed(session.agent, session.record(row), stored)]):
             known.add(hash(text := folded(block.text)))
             if block.kind == "text" and row.kind != REPLY:
-                prompts.append(text)
+                prompts.add(text)
     found, typed = [], "\n".join(prompts)
     for remnant in candidates:
         text = folded(remnant.text)

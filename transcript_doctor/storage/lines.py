@@ -85,7 +85,14 @@ def line_blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | N
             start = end
 
 
-def lines_holding(source: Source, needle: bytes) -> Iterator[tuple[int, int, bytes]]:
+def records_of_type(source: Source, type_: str) -> Iterator[tuple[int, int, int, Record]]:
+    """The line, offset, size and value of each record that has this `type` and a line to itself."""
+    for line, start, raw in _lines_holding(source, f'"{type_}"'.encode()):
+        if (record := salvage.record_in(raw)).get("type") == type_:
+            yield line, start, len(raw), record
+
+
+def _lines_holding(source: Source, needle: bytes) -> Iterator[tuple[int, int, bytes]]:
     """The number, the offset and the bytes of each line that holds the needle. No other line is looked at."""
     line = 1
     for start, end, block in line_blocks(source, source.size):

@@ -18,7 +18,6 @@ from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block, Role, content_blocks
 from ...core.entry import NOTICE, Entry
 from ...core.session import Origin
-from ...storage.lines import read_rows
 from ...storage.sample import Sample
 from ...values import Record, dig, string, total
 from ...words import spending
@@ -30,6 +29,7 @@ from .editor import ClaudeEditor
 from .home import HOME
 from .loader import ClaudeLoader
 from .queue import only_in_queue
+from .remnants import copies_of_messages
 from .requests import ClaudeRequests
 from .rescue import new_session
 from .rules import CHECKS
@@ -37,8 +37,6 @@ from .session import ClaudeSession
 from .subagents import ClaudeSubagents
 from .summary import summarise
 from .writer import ClaudeWriter
-
-_SPEAKERS = ("user", "assistant")
 
 
 class ClaudeCode(
@@ -91,14 +89,7 @@ class ClaudeCode(
         return spending(max(session.tokens, replied), session.cost)
 
     def remnants(self, session: ClaudeSession) -> list[Remnant]:
-        """A request blob holds a message as it was sent, among the reminders that the client adds."""
-        return [
-            Remnant(block.role, block.text, "request blob", line)
-            for line, _, _, record, _ in read_rows(session.source, [], self.is_row)
-            if record.get("type") == "api-request-blob" and (role := dig(record, "message", "role")) in _SPEAKERS
-            for block in self.attributed(record, content_blocks(dig(record, *CONTENT), role, CONTENT))
-            if block.is_speech
-        ]
+        return list(copies_of_messages(session))
 
     def queued_prompts(self, session: ClaudeSession) -> list[Entry]:
         return only_in_queue(session)

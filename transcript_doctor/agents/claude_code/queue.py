@@ -6,25 +6,25 @@ without saving a row for it, and a session that is killed never takes it from th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from heapq import merge
-
 from ...conversation.records import attributed, typed_text
 from ...core.entry import ASIDE, ATTACHMENT, COMMAND, NOTICE, PROMPT, Entry, by_position
 from ...core.session import Session
-from ...storage.lines import lines_holding
-from ...storage.salvage import record_in
+from ...storage.lines import records_of_type
 from ...values import string
 
 _LONGEST_QUEUE = 100  # a row is compared with this many of the prompts that were queued before it
 
 
 def only_in_queue(session: Session) -> list[Entry]:
-    if not (operations := set(_operations(session))):
+    operations = {
+        Entry(line, start, size, "", None, ATTACHMENT, string(record.get("timestamp")))
+        for line, start, size, record in records_of_type(session.source, "queue-operation")
+    }
+    if not operations:
         return []
     rows = (row for row in session.entries if row.kind in (PROMPT, COMMAND, NOTICE, ATTACHMENT))
     waiting: list[tuple[Entry, str]] = []
-    for row in merge(sorted(operations, key=by_position), rows, key=by_position):
+    for row in sorted([*operations, *rows], key=by_position):
         if row.flags & ASIDE or not (waiting or row in operations):
             continue
         record = session.record(row)
@@ -35,12 +35,6 @@ def only_in_queue(session: Session) -> list[Entry]:
         elif text := typed_text(attributed(session.agent, record)).strip():
             waiting.append((row, text))
     return [row for row, _ in waiting]
-
-
-def _operations(session: Session) -> Iterator[Entry]:
-    for line, start, raw in lines_holding(session.source, b'"queue-operation"'):
-        if (record := record_in(raw)).get("type") == "queue-operation":
-            yield Entry(line, start, len(raw), "", None, ATTACHMENT, string(record.get("timestamp")))
 
 
 def _remove_those_in(saved: str, waiting: list[tuple[Entry, str]]) -> None:
