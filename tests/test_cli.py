@@ -117,7 +117,7 @@ def test_default_folders(variable, inside, default, scratch_home, monkeypatch):
     assert run("scan").stderr.startswith(f"Using {HOME_AS_PRINTED or scratch_home}")
     moved = write(Path.cwd() / "moved" / inside / "moved.jsonl", PLAIN)
     monkeypatch.setenv(variable, str(Path.cwd() / "moved"))
-    assert paths(report("scan")) == [str(moved)]
+    assert set(paths(report("scan"))) == ({str(moved)} if variable == "HOME" else {str(moved), str(usual)})
 
 
 @pytest.mark.parametrize(

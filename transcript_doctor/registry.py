@@ -34,7 +34,12 @@ def detectors() -> list[Detector]:
 
 @cache
 def homes() -> list[Home]:
-    return list(_parts("home", "HOME").values())
+    return list(homes_by_format().values())
+
+
+@cache
+def homes_by_format() -> dict[str, Home]:
+    return _parts("home", "HOME")
 
 
 def hooks() -> dict[str, Hook]:

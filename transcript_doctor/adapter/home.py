@@ -6,69 +6,81 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.blocks import Role
+from .stores import Store
 
 
 class Note(NamedTuple):
-    """It explains a symptom that is not damage, so it is no finding and changes no exit code."""
+    """An explanation of a symptom that is not damage. A note is no finding, and changes no exit code."""
 
     id: str
-    message: str  # quotes no conversation
-    command: Sequence[str] = ()  # our verb and its flags, if one is the way out
+    message: str  # must quote no conversation
+    command: Sequence[str] = ()  # the verb of ours that helps, with its flags, if there is one
 
 
 class Summary(NamedTuple):
-    """A session as the two ends of its file show it."""
+    """What `list` shows of a session. It is read from the first and last records of the file."""
 
     id: str
     path: str
     format: str
-    title: str = ""  # or else the first prompt
+    title: str = ""  # the first prompt, if the session has no title
     project: str = ""
     last_active: float = 0
     size: int = 0
     notes: Sequence[Note] = ()
-    key: str | None = None  # as in `Origin`
-    typed: Sequence[str] = ()  # its prompts, where the file is gone
-    aliases: Sequence[str] = ()  # other names that the user may give it by
+    key: str | None = None  # tells the session from the others in the same database
+    typed: Sequence[str] = ()  # for a deleted session, the prompts that survive, so that a search finds them
+    aliases: Sequence[str] = ()  # other names by which the user may ask for the session
 
 
 class Holder(NamedTuple):
-    """A live process that has a session loaded."""
+    """A running process that has a session loaded."""
 
     who: str  # such as "Claude Code (process 12)"
-    advice: str  # if it blocks a repair, what to do first; otherwise how to load the repaired session there
+    advice: str  # what to do first if the process blocks a repair; otherwise how to make it load the repaired session
     blocks: bool = True
 
 
 class Remnant(NamedTuple):
     """Text that may survive only outside the session's rows."""
 
-    role: Role | None  # None if nothing tells who wrote it
+    role: Role | None  # None if nothing tells who wrote the text
     text: str
-    source: str  # where it was found, in a word or two
-    line: int | None = None  # in the session's own file
+    source: str  # where the text was found, in a word or two
+    line: int | None = None  # set if the text was found in the session's own file
 
 
 class Home:
-    """The defaults describe an agent that keeps nothing but its sessions. No method may raise over a side file."""
+    """The defaults describe an agent that keeps nothing but its sessions.
 
-    # If not, a session's project is only where it last worked, and it resumes from any folder.
+    No method may raise an error because a side file is missing or corrupt.
+    """
+
+    # Whether the client offers a session only in its project's folder. If not, a session resumes from any folder.
     lists_by_project = True
 
-    def folders(self) -> list[str]:
-        """The folders and files in which its sessions may lie, whether or not they exist."""
+    def stores(self) -> list[Store]:
+        """Every place that may hold the agent's sessions. The first is where the client writes new ones."""
+        return []
+
+    def settings_files(self) -> list[str]:
+        """The settings files on which stores or notes depend, so that the user is told if one cannot be read."""
         return []
 
     def is_side_file(self, path: str) -> bool:
-        """Whether a file in its format is an archive or a copy, and no live session."""
+        """Whether a file that has the agent's format is a log or a working copy, and not a session."""
+        return False
+
+    def is_archive(self, path: str) -> bool:
+        """Whether the client has set this session's file aside for good. Such a file is read, but never edited."""
         return False
 
     def is_listed(self, path: str) -> bool:
-        """Whether a session is one that a user starts and resumes, unlike a subagent's or a superseded one."""
+        """Whether a user starts and resumes this session. That is not so for a subagent's, or for a superseded file."""
         return True
 
     def current_session(self) -> str:
-        """The id of the session from inside which we were started, if any."""
+        """The id of the session that started this process; empty if none did."""
         return ""
 
     def resume_command(self, path: str, id: str) -> list[str]:
@@ -76,16 +88,17 @@ class Home:
         return []
 
     def copy_writes_to_original(self) -> bool:
-        """Whether a plain copy of a session, once resumed, appends its new turns to the original."""
+        """Whether the client, when it resumes a plain copy of a session, appends the new turns to the original."""
         return False
 
     def holder(self, path: str, id: str) -> Holder | None:
+        """The running client that has the session loaded, if there is one."""
         return None
 
     def notes(self, summary: Summary) -> list[Note]:
-        """What its settings and other files say of the session. Cheap, since `list` asks for every session."""
+        """What the agent's settings and other files say of the session. `list` calls this for every session."""
         return []
 
     def remnants(self, path: str, id: str) -> list[Remnant]:
-        """Text of the session in its other files. The session's own file may be gone."""
+        """The session's text in the agent's other files. The session's own file may be gone."""
         return []

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from .. import registry
 from ..errors import Failure
+from .stores import all_stores, paths_of
 
 _SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".sqlite")
 _SKIPPED_FOLDERS = (".git", "node_modules")
@@ -17,9 +17,8 @@ def may_be_transcript(name: str) -> bool:
 
 
 def default_paths() -> list[str]:
-    """`~/.sessions` and the agents' own session folders, where they exist."""
-    paths = [os.path.expanduser("~/.sessions"), *(path for home in registry.homes() for path in home.folders())]
-    return [path for path in paths if os.path.exists(path)]
+    """What `scan` and `repair` read if they are given no path: every store that exists, but no archive."""
+    return paths_of(store for store in all_stores() if not store.is_archive)
 
 
 def find(

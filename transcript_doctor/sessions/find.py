@@ -21,6 +21,7 @@ from . import discover
 from .identify import sample_of
 from .open import origins_in
 from .search import folded, holds_phrase
+from .stores import all_stores, paths_of
 
 DELETED = Note("deleted", "its file is gone; only the prompt history or a backup of ours still knows it", ["export"])
 
@@ -41,7 +42,7 @@ class Filter(NamedTuple):
 @listing_each_folder_once()
 def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary], list[Failure]]:
     """Newest first. With no places, in the agents' own folders."""
-    files, failures = discover.find(places or discover.default_paths(), lambda _: False, _may_hold_a_session)
+    files, failures = discover.find(places or paths_of(all_stores()), lambda _: False, _may_hold_a_session)
     phrase = folded(wanted.query)
     found: list[Summary] = []
     seen: set[str] = set()
@@ -111,7 +112,9 @@ def _is_project_gone(summary: Summary, home: Home) -> bool:
     if project := local_path(summary.project):
         return not os.path.isdir(project)
     path = os.path.abspath(summary.path)
-    return is_foreign(summary.project) and any(parts_below(path, os.path.abspath(top)) for top in home.folders())
+    return is_foreign(summary.project) and any(
+        parts_below(path, os.path.abspath(top)) for top in paths_of(home.stores())
+    )
 
 
 def _is_named(summary: Summary, phrase: str) -> bool:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from ...adapter.abilities import DeletesByFileAge, RemembersDeleted, Renewal
 from ...adapter.home import Holder, Home, Note, Remnant, Summary
+from ...adapter.stores import Store, moved_by
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
-from ...system.folders import folder_from, system_settings_folder
+from ...system.folders import app_data_folders, folder_from, system_settings_folder
 from ...system.processes import is_ancestor, is_running
 from ...values import UUID_PATTERN, Record, dig, string, total
 from ...words import count, shortened
@@ -55,8 +56,11 @@ def name_of(path: str) -> str:
 
 
 class ClaudeHome(Home, DeletesByFileAge, RemembersDeleted):
-    def folders(self) -> list[str]:
-        return [os.path.join(config_folder(), "projects")]
+    def stores(self) -> list[Store]:
+        return [*moved_by("CLAUDE_CONFIG_DIR", "~/.claude", "projects"), *_desktop_stores(), *_second_configs()]
+
+    def settings_files(self) -> list[str]:
+        return [os.path.join(managed_folder(), "managed-settings.json"), os.path.join(config_folder(), "settings.json")]
 
     def is_listed(self, path: str) -> bool:
         return not name_of(path).startswith("agent-")
@@ -128,6 +132,24 @@ class ClaudeHome(Home, DeletesByFileAge, RemembersDeleted):
         return [
             Remnant("user", _typed(entry), "history.jsonl") for entry in _history(config) if entry["sessionId"] in ids
         ]
+
+
+def _desktop_stores() -> list[Store]:
+    """The desktop app gives each Cowork session a configuration folder of its own."""
+    unseen, parts = "looks there only when the desktop app runs it", ["*/*/local_*/.claude/projects"]
+    folders = (os.path.join(app, "local-agent-mode-sessions") for app in app_data_folders("Claude"))
+    return [Store(folder, "the desktop app's folder", unseen, parts=parts) for folder in folders]
+
+
+def _second_configs() -> list[Store]:
+    """Folders such as `~/.claude-work`. One may as well be a backup, so each counts as an archive."""
+    home = os.path.expanduser("~")
+    folders = (os.path.join(home, name) for name in names_in(home) if re.match(r"\.claude[-_.]", name))
+    return [
+        Store(projects, "another configuration folder", f"looks there only with CLAUDE_CONFIG_DIR={folder}", True)
+        for folder in folders
+        if os.path.isdir(projects := os.path.join(folder, "projects"))
+    ]
 
 
 class _Expiry(NamedTuple):

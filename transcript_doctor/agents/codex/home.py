@@ -7,16 +7,18 @@ from contextlib import AbstractContextManager
 
 from ...adapter.abilities import TakesLock
 from ...adapter.home import Holder, Home, Note, Remnant, Summary
+from ...adapter.stores import Store, moved_by
 from ...storage.side_files import side_records
 from ...values import dig, string
 from .layout import FOLDERS, home_of, links_of, name_of
 
 
 class CodexHome(Home, TakesLock):
-    def folders(self) -> list[str]:
-        from . import state
+    def stores(self) -> list[Store]:
+        return moved_by("CODEX_HOME", "~/.codex", parts=FOLDERS)
 
-        return [os.path.join(state.default_home(), name) for name in FOLDERS]
+    def settings_files(self) -> list[str]:
+        return [os.path.join(self.stores()[0].path, "config.toml")]
 
     def is_listed(self, path: str) -> bool:
         from . import state

@@ -7,6 +7,7 @@ import re
 
 from ...adapter.abilities import KeepsOwnBackups
 from ...adapter.home import Holder, Home
+from ...adapter.stores import Store, moved_by
 from ...storage.settings import yaml_strings
 from ...storage.side_files import names_in
 from ...system.folders import folder_from
@@ -40,8 +41,8 @@ def workspace_of(path: str) -> dict[str, str]:
 
 
 class CopilotHome(Home, KeepsOwnBackups):
-    def folders(self) -> list[str]:
-        return [sessions_folder()]
+    def stores(self) -> list[Store]:
+        return moved_by("COPILOT_HOME", "~/.copilot", "session-state")
 
     def is_listed(self, path: str) -> bool:
         """A session's folder also holds files that the model made, which may be copies of sessions."""

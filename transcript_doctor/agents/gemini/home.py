@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from ...adapter.home import Holder, Home, Note, Summary
+from ...adapter.stores import Store, moved_by
 from ...errors import DoctorError
 from ...storage import backups
 from ...storage.remembering import while_unchanged
@@ -30,6 +31,17 @@ _PROGRAMS = ("gemini", "gemini.js")
 
 def projects_folder() -> str:
     return os.path.join(folder_from("GEMINI_CLI_HOME", "~"), ".gemini", "tmp")
+
+
+def _user_settings() -> str:
+    return os.path.join(os.path.dirname(projects_folder()), "settings.json")
+
+
+def _runs_in_sandbox() -> bool:
+    """Whether the client, started from here, runs under macOS's `sandbox-exec`. It picks that one if it exists."""
+    chosen = os.environ.get("SANDBOX") or os.environ.get("GEMINI_SANDBOX")
+    choice = chosen or dig(json5_settings(_user_settings()), "tools", "sandbox")
+    return choice == "sandbox-exec" or (choice in (True, "true", "1") and os.path.exists("/usr/bin/sandbox-exec"))
 
 
 def chats_folder(path: str) -> PurePath | None:
@@ -119,9 +131,17 @@ def sessions_beside(path: str) -> list[str]:
 
 
 class GeminiHome(Home):
-    def folders(self) -> list[str]:
-        top = projects_folder()
-        return [os.path.join(top, name, "chats") for name in names_in(top)]
+    def stores(self) -> list[Store]:
+        """In its sandbox on macOS the client may not write to `~/.gemini`, so it keeps sessions in the cache folder."""
+        plain = moved_by("GEMINI_CLI_HOME", "~", ".gemini", "tmp", parts=["*/chats"])
+        cached = moved_by("GEMINI_CLI_HOME", "~", ".cache", ".gemini", "tmp", parts=["*/chats"])
+        boxed = [store._replace(what="the folder of its sandbox") for store in cached]
+        if _runs_in_sandbox():
+            return [*boxed, *(store._replace(unseen="looks there only outside its sandbox") for store in plain)]
+        return [*plain, *(store._replace(unseen="looks there only with --sandbox, on macOS") for store in boxed)]
+
+    def settings_files(self) -> list[str]:
+        return [_user_settings(), os.path.join(".gemini", "settings.json")]
 
     def is_listed(self, path: str) -> bool:
         chats = chats_folder(path)

@@ -7,28 +7,33 @@ import re
 
 from ...adapter.abilities import KeepsEvidence
 from ...adapter.home import Holder, Home
-from ...storage.side_files import names_in, side_document
+from ...adapter.stores import Store
+from ...storage.side_files import side_document
 from ...system.processes import is_running
 from ...values import dig
-from .places import DATABASE_NAME, moved_databases, roots
+from .places import DATABASE_NAME, IMPORT_ARCHIVE, config_files, moved_databases, roots
 from .side_files import INTERNAL_RUNS, evidence
 
 _SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl$|\.jsonl\.(?:reset|deleted|bak)\b")
-_SIDE_FOLDERS = (INTERNAL_RUNS, "session-sqlite-import-archive")
+_SIDE_FOLDERS = (INTERNAL_RUNS, IMPORT_ARCHIVE)
 
 
 class OpenClawHome(Home, KeepsEvidence):
     lists_by_project = False
 
-    def folders(self) -> list[str]:
-        """Not the whole of a root, which holds credentials."""
-        folders = []
+    def stores(self) -> list[Store]:
+        """A root also holds credentials, so only the parts with sessions are named."""
+        stores = []
         for root in roots():
-            agents = [os.path.join(root, "agents", name) for name in names_in(os.path.join(root, "agents"))]
-            folders += [os.path.join(agent, "sessions") for agent in agents]
-            folders += [os.path.join(agent, "agent", DATABASE_NAME) for agent in agents]
-            folders += moved_databases(root)
-        return folders
+            unseen = "" if root == roots()[0] else f"looks there only with OPENCLAW_STATE_DIR={root}"
+            agents, live = os.path.join(root, "agents"), ["*/sessions", f"*/agent/{DATABASE_NAME}"]
+            stores.append(Store(agents, "the folder of its agents", unseen, parts=live))
+            stores += [Store(path, "the folder that `agentDir` names", unseen) for path in moved_databases(root)]
+            stores.append(Store(agents, "its import archive", "never looks there", True, [f"*/{IMPORT_ARCHIVE}"]))
+        return stores
+
+    def settings_files(self) -> list[str]:
+        return [file for root in roots() for file in config_files(root)]
 
     def is_side_file(self, path: str) -> bool:
         folder, name = os.path.split(os.path.abspath(path))

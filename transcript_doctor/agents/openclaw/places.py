@@ -11,27 +11,33 @@ from ...system.paths import local_path
 from ...values import array, dig, mapping, string
 
 DATABASE_NAME = "openclaw-agent.sqlite"
+IMPORT_ARCHIVE = "session-sqlite-import-archive"
 
 
 def roots() -> list[str]:
-    """The usual root first, then those of profiles and of older releases."""
-    if chosen := folder_from("OPENCLAW_STATE_DIR", ""):
-        return [chosen]
-    profiles = [name for name in names_in(_home()) if name.startswith(".openclaw-")]
-    return [os.path.join(_home(), name) for name in (".openclaw", *profiles, ".clawdbot")]
+    """The root that the client uses when it is started from here, then the default, profiles and older releases'."""
+    found = []
+    for home in dict.fromkeys([_home(), os.path.expanduser("~")]):
+        usual, old = (os.path.join(home, name) for name in (".openclaw", ".clawdbot"))
+        profiles = [os.path.join(home, name) for name in names_in(home) if name.startswith(".openclaw-")]
+        found += [old, usual, *profiles] if os.path.isdir(old) and not os.path.isdir(usual) else [usual, *profiles, old]
+    return list(dict.fromkeys([folder_from("OPENCLAW_STATE_DIR", "") or found[0], *found]))
 
 
 def _home() -> str:
     return folder_from("OPENCLAW_HOME", "~")
 
 
+def config_files(root: str) -> list[str]:
+    if (chosen := folder_from("OPENCLAW_CONFIG_PATH", "")) and root == roots()[0]:
+        return [chosen]
+    return [os.path.join(root, name) for name in ("openclaw.json", "clawdbot.json")]
+
+
 def moved_databases(root: str) -> list[str]:
     """The databases of the agents to which the root's configuration gives an `agentDir`."""
-    configs = [os.path.join(root, name) for name in ("openclaw.json", "clawdbot.json")]
-    if root == roots()[0] and (chosen := folder_from("OPENCLAW_CONFIG_PATH", "")):
-        configs = [chosen]
     agents = []
-    for section in (dig(json5_settings(config), "agents") for config in configs):
+    for section in (dig(json5_settings(config), "agents") for config in config_files(root)):
         agents += [*mapping(dig(section, "entries")).values(), *array(dig(section, "list"))]
     folders = filter(None, (string(dig(agent, "agentDir")).replace("\0", "").strip() for agent in agents))
     expanded = (_home() + each[1:] if each.startswith("~") else local_path(each) or each for each in folders)

@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 
 from ...adapter.home import Home, Note, Summary
-from ...storage.side_files import side_document
+from ...adapter.stores import Store, moved_by, named_by, overridden
+from ...storage.settings import json5_settings
 from ...system.folders import folder_from
 from ...values import dig, string
 from .projects import is_project_folder
 
 
 class PiHome(Home):
-    def folders(self) -> list[str]:
-        own = folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
-        if chosen := folder_from("PI_CODING_AGENT_SESSION_DIR", ""):
-            return [chosen]
-        # The setting of the user, and that of the project that we were started in.
-        settings = [side_document(os.path.join(folder, "settings.json")) for folder in (own, ".pi")]
-        configured = [os.path.expanduser(folder) for each in settings if (folder := string(dig(each, "sessionDir")))]
-        return [os.path.join(own, "sessions"), *configured]
+    def stores(self) -> list[Store]:
+        """The variable overrides the project's setting, which overrides the user's, which overrides the default."""
+        users, projects = (string(dig(json5_settings(file), "sessionDir")) for file in self.settings_files())
+        stores = overridden(moved_by("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions"), "`sessionDir`", users)
+        stores = [*named_by("this project's `sessionDir`", projects), *stores]  # Other projects still use the rest.
+        return overridden(stores, "PI_CODING_AGENT_SESSION_DIR", folder_from("PI_CODING_AGENT_SESSION_DIR", ""))
+
+    def settings_files(self) -> list[str]:
+        """The user's settings, and those of the project that we were started in."""
+        folders = (folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent"), ".pi")
+        return [os.path.join(folder, "settings.json") for folder in folders]
 
     def resume_command(self, path: str, id: str) -> list[str]:
         return ["pi", "--session", os.path.abspath(path)]

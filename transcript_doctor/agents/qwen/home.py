@@ -7,15 +7,24 @@ from pathlib import PurePath
 
 from ...adapter.folder_names import dashed
 from ...adapter.home import Holder, Home, Note, Summary
+from ...adapter.stores import Store, moved_by, named_by, overridden
+from ...storage.settings import json5_settings
 from ...storage.side_files import side_document
 from ...system.folders import folder_from
 from ...system.paths import is_windows_path, parse
 from ...system.processes import is_running
-from ...values import dig
+from ...values import dig, string
+
+_SETTING = "`advanced.runtimeOutputDir`"
 
 
 def runtime_folder() -> str:
-    return folder_from("QWEN_RUNTIME_DIR", folder_from("QWEN_HOME", "~/.qwen"))
+    return os.path.dirname(HOME.stores()[0].path)
+
+
+def _output_folder_in(settings: str) -> str:
+    """The client takes a relative path from the project's folder, which is taken to be the working folder."""
+    return string(dig(json5_settings(settings), "advanced", "runtimeOutputDir"))
 
 
 def project_folder(path: str) -> PurePath | None:
@@ -34,8 +43,16 @@ def folder_name(project: str) -> str:
 
 
 class QwenHome(Home):
-    def folders(self) -> list[str]:
-        return [os.path.join(runtime_folder(), "projects")]
+    def stores(self) -> list[Store]:
+        """The variable overrides the project's setting, which overrides the user's, which overrides the default."""
+        users, projects = (_output_folder_in(file) for file in self.settings_files())
+        stores = overridden(moved_by("QWEN_HOME", "~/.qwen", "projects"), _SETTING, users, "projects")
+        stores = [*named_by(f"this project's {_SETTING}", projects, "projects"), *stores]
+        return overridden(stores, "QWEN_RUNTIME_DIR", folder_from("QWEN_RUNTIME_DIR", ""), "projects")
+
+    def settings_files(self) -> list[str]:
+        """The user's settings, and those of the project that we were started in."""
+        return [os.path.join(folder, "settings.json") for folder in (folder_from("QWEN_HOME", "~/.qwen"), ".qwen")]
 
     def is_listed(self, path: str) -> bool:
         return "subagents" not in PurePath(path).parts[-3:-1]

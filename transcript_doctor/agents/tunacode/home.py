@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from ...adapter.home import Home
-from ...system.folders import folder_from
+from ...adapter.stores import Store, moved_by
 
 
 class TunaHome(Home):
-    def folders(self) -> list[str]:
-        return [os.path.join(folder_from("XDG_DATA_HOME", "~/.local/share"), "tunacode", "sessions")]
+    def stores(self) -> list[Store]:
+        return moved_by("XDG_DATA_HOME", "~/.local/share", "tunacode", "sessions")
 
 
 HOME = TunaHome()

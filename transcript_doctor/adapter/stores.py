@@ -1,0 +1,71 @@
+"""How an agent declares the places that may hold its sessions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ..system.folders import folder_from
+
+
+class Store(NamedTuple):
+    """A place that may hold an agent's sessions. It need not exist."""
+
+    path: str  # a folder, or a database
+    what: str  # in a few words, such as "the default folder"
+    # Empty if the client looks here when it is started from this shell. Otherwise a clause that says when it does,
+    # such as "looks there only when CODEX_HOME is not set".
+    unseen: str = ""
+    is_archive: bool = False  # An archive is searched, but it is scanned or repaired only if the user names it.
+    # If only some parts of the folder hold sessions, a pattern for each, such as "*/chats". No other part is read.
+    parts: Sequence[str] = ()
+    format: str = ""  # filled in by `sessions.stores.all_stores`
+
+    @property
+    def client_looks_here(self) -> bool:
+        return not self.unseen
+
+    def paths(self) -> list[str]:
+        """The folders and files to read. One that may not be opened is included, so that the reader reports it."""
+        found = (path for part in self.parts or [""] for path in _matching(self.path, part.split("/") if part else []))
+        return list(dict.fromkeys(found))
+
+
+def moved_by(variable: str, default: str, *inside: str, parts: Sequence[str] = ()) -> list[Store]:
+    """The store in the folder that an environment variable names, if it is set, and the one in the default folder."""
+    usual = Store(os.path.join(os.path.normpath(os.path.expanduser(default)), *inside), "the default folder")
+    stores = overridden([usual], variable, folder_from(variable, ""), *inside)
+    return [store._replace(parts=parts) for store in stores]
+
+
+def overridden(stores: Sequence[Store], name: str, folder: str, *inside: str) -> list[Store]:
+    """If the variable or setting of this name gives a folder, the client looks there and no longer in `stores`."""
+    unseen = f"looks there only when {name} is not set" if folder else ""
+    return [*named_by(name, folder, *inside), *(store._replace(unseen=store.unseen or unseen) for store in stores)]
+
+
+def named_by(name: str, folder: str, *inside: str) -> list[Store]:
+    """The store in the folder that a variable or a setting gives; none if `folder` is empty."""
+    return [Store(os.path.join(os.path.expanduser(folder), *inside), f"the folder that {name} names")] if folder else []
+
+
+def _matching(path: str, patterns: Sequence[str]) -> Iterator[str]:
+    """Like `glob`, which would pass over an unreadable folder in silence."""
+    try:
+        if not patterns:
+            os.stat(path)
+            yield path
+            return
+        pattern, *rest = patterns
+        names = (
+            [name for name in sorted(os.listdir(path)) if fnmatchcase(name, pattern)] if "*" in pattern else [pattern]
+        )
+    except PermissionError:
+        yield path
+    except (OSError, ValueError):
+        return
+    else:
+        for name in names:
+            yield from _matching(os.path.join(path, name), rest)
