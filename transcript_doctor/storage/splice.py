@@ -10,7 +10,9 @@ from typing import NamedTuple
 from ..values import JsonPath
 
 STRING = rb'"(?:[^"\\]++|\\.)*+"'
-_TOKEN = re.compile(STRING + rb'|[\[\]{}]|[^\s\[\]{}:,"]+', re.DOTALL)
+# A string with no escaped quote, such as a picture of megabytes, is matched several times faster by this pattern.
+_PLAIN_STRING = rb'"[^"]*+(?<!\\)"'
+_TOKEN = re.compile(_PLAIN_STRING + b"|" + STRING + rb'|[\[\]{}]|[^\s\[\]{}:,"]+', re.DOTALL)
 _STRING_OR_SPACE = re.compile(b"(" + STRING + rb")|\s+", re.DOTALL)
 
 
