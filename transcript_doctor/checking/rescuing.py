@@ -32,6 +32,7 @@ from ..system.paths import is_windows_path, windows_path
 from ..words import shortened
 
 _TITLE_LENGTH = 60
+_SPOOL_BUFFER = 1 << 16
 
 
 class RescueOptions(NamedTuple):
@@ -79,20 +80,22 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
     project = _as_the_client_names_it(options.project, session) if options.project else ""
     chosen = _choose(session, agent.detached(session), client, options)
     draft = Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe, chosen.tally)
-    wanted = Wanted(options.text_only)
+    wanted = Wanted(draft.id, options.text_only)
     if options.text_only:
         new = _as_plain_text(draft, chosen, options.fit, wanted)
     else:
         draft = shrunk(draft, options.fit) if options.fit else draft
         require_mended(chosen, draft)
-        wanted.add_rows(draft.session, draft.rows)
         new = agent.rescue(draft)
 
     folder = os.path.dirname(os.path.abspath(new.path))
     spool_folder = folder if os.path.isdir(folder) and not options.dry_run else None
-    spool = spools.enter_context(TemporaryFile(dir=spool_folder))  # noqa: SIM115
+    spool = spools.enter_context(TemporaryFile(buffering=_SPOOL_BUFFER, dir=spool_folder))  # noqa: SIM115
     side_files = SideFileWatch(session.id)
-    spool.writelines(side_files.watching(new.lines))
+    lines = side_files.watching(new.lines)
+    spool.writelines(lines if options.text_only else wanted.noting(lines))
+    if not options.text_only:
+        wanted.add_rows(draft.session, draft.rows)
     left_out = draft.tally.totals()
     return PlannedRescue(
         agent=agent,

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from ...adapter.rescue import Draft, NewSession, as_line
-from ...core.entry import ATTACHMENT, BOUNDARY, FAILED, LATE, PROMPT, SYSTEM, Entry
+from ...core.entry import ATTACHMENT, BOUNDARY, FAILED, HIDDEN, LATE, NAMELESS, PROMPT, SYSTEM, Entry
 from ...values import Record, moment, new_id, string, timestamp
 from .flags import UNKNOWN
 from .home import config_folder, place_of
@@ -16,6 +16,7 @@ from .session import ClaudeSession
 
 # With any of these on its first row, the picker leaves a session out.
 _HIDING = ("teamName", "agentName", "agentId", "sessionKind")
+_ROWS_AT_EACH_END = 200  # more than the picker reads of a file
 
 
 def new_session(draft: Draft[ClaudeSession]) -> NewSession:
@@ -46,7 +47,12 @@ def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
     opening = _opening(draft)
     yield from map(as_line, opening)
     root = opening[0]["uuid"] if opening else None
-    for row, parent in parents.items():
+    may_copy = not draft.project
+    for at, (row, parent) in enumerate(parents.items()):
+        is_in_the_middle = _ROWS_AT_EACH_END <= at < len(parents) - _ROWS_AT_EACH_END
+        if may_copy and is_in_the_middle and parent and (line := _copied(draft, row, parent)):
+            yield line
+            continue
         record = {"parentUuid": None, **draft.session.record(row)}  # in a large file, old clients need that key first
         record |= {
             "parentUuid": parent.id if parent else root,
@@ -54,11 +60,25 @@ def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:
             "sessionId": draft.id,
             "isSidechain": False,
         }
+        may_copy = may_copy and record.keys().isdisjoint(_HIDING)
         if row == tip and (moment(row.time) or 0) <= newest:  # old clients resume from the newest row
             record["timestamp"] = timestamp(newest + 0.001)
         yield as_line(_as_an_ordinary_row(record, draft.project))
     prompt = next((row for row in reversed(draft.rows) if row.kind == PROMPT), tip)
     yield from closing_lines(draft, tip.id, draft.session.text(prompt))
+
+
+def _copied(draft: Draft[ClaudeSession], row: Entry, parent: Entry) -> bytes:
+    """The row's own bytes with the new session id, which is much faster than parsing it. Empty if more must change."""
+    if row.parent != parent.id or row.flags & (HIDDEN | NAMELESS) or row.kind == BOUNDARY:
+        return b""
+    raw = draft.session.raw(row)
+    before, found, after = raw.rpartition(f'"sessionId":"{draft.session.id}"'.encode(errors="replace"))
+    is_outermost = after.find(b"}") == len(after) - 2 or before.find(b"{", 1) < 0
+    opening = f'{{"parentUuid":"{parent.id}","isSidechain":false,'.encode(errors="replace")
+    if found and is_outermost and before.startswith(opening) and after.endswith(b"}\n"):
+        return b'%s"sessionId":"%s"%s' % (before, draft.id.encode(), after)
+    return b""
 
 
 def closing_lines(draft: Draft[ClaudeSession], tip: str, last_prompt: str) -> Iterator[bytes]:
