@@ -9,6 +9,7 @@ def check(data):
     from transcript_doctor.analysis.loss import Analysis
     from transcript_doctor.checking import config, scanning
     from transcript_doctor.checking.listing import Listing
+    from transcript_doctor.commands.show import diagnosis_of
     from transcript_doctor.errors import DoctorError
     from transcript_doctor.lint.engine import diagnose
     from transcript_doctor.planning.plan import plan_repair
@@ -28,7 +29,7 @@ def check(data):
             continue
         listing = Listing(analysis)
         listing.outline()
-        documents.dump(documents.listing_document(listing))
+        documents.dump(documents.listing_document(listing, diagnosis_of(analysis, faults, config.Settings()), []))
         for wanted in (lambda fault: fault.severity == "error" and fault.fix.safe, lambda fault: True):
             plan = plan_repair(analysis, faults, wanted)
             assert not plan_repair(plan.analysis, plan.faults, wanted).steps

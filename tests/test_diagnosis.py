@@ -83,9 +83,9 @@ def test_a_refusal_is_quoted_in_text_alone_and_its_way_out_works():
     output = run("show", path).stdout
     assert "is not accepted" in " ".join(output.split())
     assert "accepted" not in run("scan", path, "--format", "json").stdout
-    assert suggested(output)[:3] == ["rescue", "--before", "3"]
+    assert suggested(output)[:2] == ["rescue", "--text-only"] and "rescue --before 3" in output
     new = report(*suggested(output))["path"]
-    assert report("scan", "--strict", new)["files"][0]["messages"] == {"intended": 2, "resumed": 2}
+    assert findings(new) == []
 
 
 def test_subagent_files_show_that_a_session_was_emptied():

@@ -1,27 +1,70 @@
-"""The least invasive thing that helps with a file's findings: repair, then rescue, then export."""
+"""The one place that chooses the next command for a session. `show`, `scan`, `repair` and the hook all ask here."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
 
-from .results import FileReport, Finding
+from ..adapter.home import Note
+from ..analysis.loss import Analysis
+from ..errors import DoctorError
+from ..lint.engine import diagnose
+from ..lint.rule import Fault
+from ..sessions.open import sessions_in
+from ..storage.source import open_source
+from .config import Settings
+from .results import REPAIR, Advice, FileReport
+
+_LARGEST_TRIAL = 16 << 20  # bytes; trying the cures of a larger file would hold up a scan or a client's start
+_SHOW = Advice("To see what helps", ["show"])
+
+# What the command of each note achieves, the most pressing note first.
+_GOALS = {
+    "deleted": "To get its text",
+    "hidden-from-picker": "To get a session that the picker lists",
+    "other-branch": "To go on from the other branch",
+    "compacted": "To read the compacted turns",
+    "project-moved": "To go on in this folder",
+    "superseded": "To go on in it under a new key",
+    "expires-soon": "To keep it",
+}
+# With any other note the session works as it is, so the note's command is only an offer.
+_CALLS_FOR_ACTION = ("deleted",)
 
 
-class Advice(NamedTuple):
-    goal: str
-    words: Sequence[str]  # our verb and its flags, less the session
+def next_step(analysis: Analysis, faults: list[Fault], settings: Settings, notes: Sequence[Note] = ()) -> Advice | None:
+    """What to do next; None for a healthy session. Damage comes first, then the notes that call for action."""
+    if faults:
+        from .cures import Cures  # It imports all that repair and rescue need, which a healthy scan does not.
+
+        if cure := Cures(analysis, faults, settings).best():
+            return cure
+    return offer_for([note for note in notes if note.id in _CALLS_FOR_ACTION])
 
 
-def advice_for(file: FileReport, findings: Sequence[Finding]) -> Advice | None:
-    errors = [finding for finding in findings if finding.severity == "error"]
-    if any(finding.fix == "safe" for finding in errors):
-        return Advice("To repair", ["repair"])
-    if choice := next((finding for finding in errors if finding.needs_choice), None):
-        verb = "rescue" if file.about.read_only else "repair"
-        return Advice("To keep the branch written last", [verb, "--tip", choice.related[0].short_id])
-    if any(finding.fix for finding in errors):
-        return Advice("To preview the unsafe fixes", ["repair", "--unsafe", "--dry-run"])
-    if way_out := next((finding.way_out for finding in errors or findings if finding.way_out), None):
-        return Advice("To get its text" if way_out[0] == "export" else "To go on in a new session", way_out)
-    return Advice("To get its text", ["export"]) if errors else None
+def offer_for(notes: Sequence[Note]) -> Advice | None:
+    """The command of the most pressing note that has one."""
+    commands = {note.id: note.command for note in notes if note.command}
+    id = next((id for id in (*_GOALS, *commands) if id in commands), None)
+    return Advice(_GOALS.get(id, f"To deal with {id}"), commands[id]) if id else None
+
+
+def advice_for(file: FileReport, settings: Settings) -> Advice:
+    """The next step for a scanned file, which is read again. Where that would be slow, the advice is to run `show`."""
+    with suppress(OSError, DoctorError):
+        if os.path.isfile(file.path) and os.path.getsize(file.path) <= _LARGEST_TRIAL:
+            with open_source(file.path) as source:
+                for session in sessions_in(file.path, source):
+                    if session.origin.key == file.session:
+                        analysis = Analysis(session, settings.client)
+                        return next_step(analysis, diagnose(analysis), settings) or _SHOW
+    # A repair proves its own plan, and says so if it must withhold a fix.
+    return REPAIR if not file.repair and _needs_only_repair(file) else _SHOW
+
+
+def _needs_only_repair(file: FileReport) -> bool:
+    """Whether each error has a safe fix, and no warning quotes a refusal that such a fix may not end."""
+    errors = [finding for finding in file.findings if finding.severity == "error"]
+    is_refused = any(finding.quote and not finding.fix for finding in file.findings)
+    return bool(errors) and not is_refused and all(finding.fix == "safe" for finding in errors)

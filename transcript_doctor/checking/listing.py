@@ -23,7 +23,7 @@ class Run(NamedTuple):
 
     rows: list[Entry]
     lost: int
-    folded: int  # marks that there was no room for
+    folded: int  # how many forks and breaks among them had no room for a line of their own
 
 
 class Branch(NamedTuple):
@@ -35,6 +35,8 @@ class Branch(NamedTuple):
 
 
 class Mark(NamedTuple):
+    """A point between two messages. A "change" only parts lost messages from resumed ones, and is not drawn."""
+
     sign: Literal["break", "compaction", "tip", "change"]
     text: str
 
@@ -48,19 +50,19 @@ def _is_mark(node: Node, sign: str) -> bool:
 
 class Listing:
     def __init__(self, analysis: Analysis, loss: Loss | None = None) -> None:
-        """For the client of that loss, or else for the one that loses most."""
+        """The listing is for the client that suffers `loss`, or else for the client that loses most."""
         self.analysis = analysis
         self.loss = loss or analysis.worst
         self.faults = diagnose(analysis)
         self._resumed = set(self.loss.resumed.rows).difference(self.loss.resumed.left_out)
-        self._missing = self.loss.lost.union(analysis.unsent_prompts(self.loss), analysis.once(unplaced_messages))
+        self._lost = self.loss.lost.union(analysis.unsent_prompts(self.loss), analysis.once(unplaced_messages))
         self._intended = {*analysis.history.rows, *analysis.history.chain}
         self._replies = {row.reply for row in self._intended} - {None}
 
     def status(self, row: Entry) -> Status:
         if row in self._resumed:
             return "resumed"
-        if self.analysis.graph.renamed.get(row, row) in self._missing:
+        if self.analysis.graph.renamed.get(row, row) in self._lost:
             return "lost"
         return "discarded" if self._is_left_behind(self.analysis.graph.counted(row)) else "other"
 
@@ -68,10 +70,10 @@ class Listing:
         return row.kind in MESSAGES and not (row.flags & ASIDE or row in self._intended or row.reply in self._replies)
 
     def outline(self) -> list[Node]:
-        """The conversation in order, cut at its most notable points so that any file fits a screen or two."""
+        """The conversation in order. It is divided only at its most notable points, so that it fits a screen or two."""
         messages = self.analysis.messages
         marks = sorted(self._marks(), key=lambda mark: mark[1])
-        # At one place, what hangs off the message before comes first, and what leads to the next one last.
+        # Between two messages, the branches of the earlier one come first, and a break before the later one last.
         shown = sorted(marks[:MAX_MARKS], key=lambda mark: (mark[0], _is_mark(mark[2], "break"), mark[1]))
         hidden = [0] * (len(messages) + 1)
         for position, _, node in marks[MAX_MARKS:]:
@@ -81,18 +83,21 @@ class Listing:
         for position, _, last in [*shown, (len(messages), 0, Mark("change", ""))]:
             if rows := messages[done:position]:
                 folded = sum(hidden[done + bool(done) : position + 1])
-                nodes.append(Run(rows, sum(row in self._missing for row in rows), folded))
+                nodes.append(Run(rows, sum(row in self._lost for row in rows), folded))
             done = position
             if not _is_mark(last, "change"):
                 nodes.append(last)
         return nodes
 
     def _marks(self) -> Iterator[tuple[int, float, Node]]:
-        """Each notable point: how many intended messages precede it, its rank (lowest first), and what it is."""
+        """Each notable point as its position, its rank and its node.
+
+        The position is the number of intended messages before it. Where room is short, the lowest ranks are shown.
+        """
         analysis = self.analysis
         messages, chain = analysis.messages, analysis.history.chain
         index = {row: at for at, row in enumerate(messages)}
-        after: dict[Entry | None, int] = {None: 0}
+        after: dict[Entry | None, int] = {None: 0}  # the position just after each row of the chain
         position = 0
         for row in chain:
             after[row] = position = max(position, index.get(row, -1) + 1)
@@ -105,12 +110,10 @@ class Listing:
         for number, fault in enumerate(fault for fault in self.faults if fault.severity == "error"):
             at = by_line.get(fault.line)
             fork = forks.get(at, at) if at else None
-            position = index.get(at, after[fork]) if at and fork and fork in after else self._before(fault)
+            position = index.get(at, after[fork]) if at and fork and fork in after else self._messages_before(fault)
             yield position, 1 + number / 4, Mark("break", f"line {fault.line}: {fault.rule}")
         changes = (
-            at
-            for at in range(1, len(messages))
-            if (messages[at] in self._missing) != (messages[at - 1] in self._missing)
+            at for at in range(1, len(messages)) if (messages[at] in self._lost) != (messages[at - 1] in self._lost)
         )
         yield from ((at, 1 + number / 8, Mark("change", "")) for number, at in enumerate(changes))
         for tip in dict.fromkeys(loss.resumed.tip for loss in analysis.as_written if loss.resumed.tip):
@@ -121,7 +124,7 @@ class Listing:
             )
             yield position, -1, Mark("tip", f"tip of {who}: line {tip.line} ({tip.kind})")
 
-    def _before(self, fault: Fault) -> int:
+    def _messages_before(self, fault: Fault) -> int:
         return bisect_left(self.analysis.messages, fault.line, key=lambda row: row.line)
 
     def _branches(self, after: dict[Entry | None, int]) -> Iterator[tuple[int, float, Node]]:
@@ -140,4 +143,4 @@ class Listing:
     def _fate(self, rows: list[Entry]) -> Status:
         if rows[-1] in self._resumed:
             return "resumed"
-        return "lost" if rows[-1] in self._missing else "discarded"
+        return "lost" if rows[-1] in self._lost else "discarded"

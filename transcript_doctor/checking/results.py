@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..errors import Failure
@@ -36,6 +37,17 @@ class Finding(NamedTuple):
     quote: str = ""
     way_out: tuple[str, ...] = ()
     cure: tuple[str, ...] = ()
+
+
+class Advice(NamedTuple):
+    """What to do next about a session."""
+
+    goal: str
+    words: Sequence[str] = ()  # our verb and its flags, less the session; if empty, `goal` says what helps instead
+    alternatives: Sequence[Advice] = ()
+
+
+REPAIR = Advice("To repair", ["repair"])
 
 
 class Repair(NamedTuple):

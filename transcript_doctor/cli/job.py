@@ -100,7 +100,7 @@ class Job:
         """Print the report, and return the exit code."""
         report = self.narrowed(report)
         if self.format == "text":
-            as_text(TextReport(report, self.typed_paths, self.flags))
+            as_text(TextReport(report, self.typed_paths, self.flags, self.settings))
         else:
             _write_for_machines(report, self.format)
         list_failures(report.failures)

@@ -10,6 +10,7 @@ from ..analysis.loss import Analysis
 from ..checking.listing import Listing
 from ..commands.show import diagnosis_of
 from ..report import documents, tree
+from ..report.file_text import name_for
 from ..sessions.resolve import Resolver, open_session
 from .options import (
     SESSION_HELP,
@@ -45,8 +46,10 @@ def command(name: str | None, client: str | None, format: str, key: str | None) 
         analysis = Analysis(session, settings.client)
         listing = Listing(analysis, analysis.worst if format == "json" else analysis.newest)
         diagnosis = diagnosis_of(analysis, listing.faults, settings)
+        arguments = ["--client", client] if client else []
+        arguments += [target.id] if target.id else name_for(diagnosis.report)
         if format == "json":
-            documents.write_document(documents.listing_document(listing, diagnosis.notes))
+            documents.write_document(documents.listing_document(listing, diagnosis, arguments))
         else:
-            tree.Tree(listing, diagnosis, target, client).draw()
+            tree.Tree(listing, diagnosis, arguments).draw()
     return HEALTHY

@@ -1,4 +1,4 @@
-"""All that explains why a session does not work, and the one thing to do next."""
+"""`show`: why a session does not work, and what to do next."""
 
 from __future__ import annotations
 
@@ -8,32 +8,31 @@ from typing import NamedTuple
 from ..adapter.home import Note
 from ..analysis.branches import SideBranch, remover, surroundings
 from ..analysis.loss import Analysis
-from ..checking.advice import Advice, advice_for
+from ..checking.advice import next_step
 from ..checking.config import Settings
-from ..checking.results import FileReport, Related
+from ..checking.results import Advice, FileReport, Related
 from ..checking.scanning import describe, describe_session
+from ..checking.weight import HeavyRow, Weight
+from ..conversation.size import resumed_tokens
 from ..core.entry import PROMPT
+from ..lint.request.causes import Cause
+from ..lint.request.checks import is_about_size
+from ..lint.request.stuck import HUGE_TOKENS, stuck_on
 from ..lint.rule import Fault
 from ..sessions.find import DELETED, summary_for, with_notes
 from ..storage import backups
 from ..words import count
 
 _MAX_BRANCHES = 5
-# Notes that are a reason to act by themselves, the most pressing first.
-_PRESSING = ("deleted", "hidden-from-picker", "other-branch", "compacted", "project-moved")
 
 
 class Diagnosis(NamedTuple):
     report: FileReport
-    notes: list[Note]  # the one on other branches last
+    notes: list[Note]  # the note on other branches comes last, because `branches` is printed below it
     branches: list[Related]  # the ends of the other branches that hold answered turns, the latest first
-
-    def advice(self) -> Advice:
-        if advice := advice_for(self.report, self.report.findings):
-            return advice
-        by_id = {note.id: note for note in self.notes if note.command}
-        note = next((by_id[id] for id in _PRESSING if id in by_id), next(iter(by_id.values()), None))
-        return Advice(f"The way out of {note.id}", note.command) if note else Advice("To read it", ["export"])
+    tokens: int  # an estimate of what a resume sends
+    heaviest: list[HeavyRow]  # empty unless the session's size matters
+    advice: Advice | None  # None for a healthy session
 
 
 def diagnosis_of(analysis: Analysis, faults: list[Fault], settings: Settings) -> Diagnosis:
@@ -55,10 +54,22 @@ def diagnosis_of(analysis: Analysis, faults: list[Fault], settings: Settings) ->
         where = "another branch" if len(others) == 1 else f"{len(others):,} other branches"
         message = f"resume does not load {left} on {where}, the latest with the tip {ends[0].short_id}"
         notes["other-branch"] = Note("other-branch", message, ["rescue", "--tip", ends[0].short_id])
-    return Diagnosis(report, sorted(notes.values(), key=lambda note: note.id == "other-branch"), ends)
+    listed = sorted(notes.values(), key=lambda note: note.id == "other-branch")
+    tokens = resumed_tokens(analysis)
+    heaviest = _heaviest_rows(analysis, faults, tokens)
+    return Diagnosis(report, listed, ends, tokens, heaviest, next_step(analysis, faults, settings, listed))
+
+
+def _heaviest_rows(analysis: Analysis, faults: list[Fault], tokens: int) -> list[HeavyRow]:
+    stuck = analysis.once(stuck_on)
+    if stuck and stuck.cause in (Cause.SIZE, Cause.DROPPED):
+        return analysis.once(Weight).heaviest_rows(stuck.failures[-1].message)
+    size_matters = tokens >= HUGE_TOKENS or any(map(is_about_size, faults))
+    return analysis.once(Weight).heaviest_rows("") if size_matters else []
 
 
 def _end_of(analysis: Analysis, branch: SideBranch) -> Related:
+    """The branch's last message, which `--tip` takes, shown with the branch's last prompt."""
     tip, prompt = branch.messages[-1], next(row for row in reversed(branch.messages) if row.kind == PROMPT)
     label = count(len(branch.messages), "message")
     return Related(tip.line, tip.id, label, analysis.session.preview(prompt), analysis.graph.short_id(tip.id))

@@ -13,11 +13,12 @@ from ..adapter.gaps import shown_parent
 from ..adapter.home import Note, Summary
 from ..checking.results import FileReport, Finding, Report
 from ..values import Record, timestamp
-from .escape import readable
+from .escape import PROGRAM, readable
 
 if TYPE_CHECKING:
     from ..checking.listing import Listing
     from ..commands.rescue import Rescued
+    from ..commands.show import Diagnosis
 
 MAX_EDITS = 1000
 # Valid as they are in JSON, but a terminal or a CI log would act on them. They occur only inside strings.
@@ -95,7 +96,8 @@ def _finding(finding: Finding) -> Record:
     return document
 
 
-def listing_document(listing: Listing, notes: Sequence[Note] = ()) -> Record:
+def listing_document(listing: Listing, diagnosis: Diagnosis, arguments: Sequence[str]) -> Record:
+    """`arguments` end the next command. They name the session, and the client if the user did."""
     session, client = listing.analysis.session, listing.loss.resumed.client
     entries = [
         {
@@ -113,13 +115,28 @@ def listing_document(listing: Listing, notes: Sequence[Note] = ()) -> Record:
         "path": readable(session.path),
         "client": client.first or session.agent.format,
         "entries": entries,
-        "notes": _notes(notes),
+        "notes": _notes(diagnosis.notes),
+        "tokens": diagnosis.tokens,
+        "heaviest": [row._asdict() for row in diagnosis.heaviest],
+        "next": _command(*diagnosis.advice.words, *arguments) if diagnosis.advice and diagnosis.advice.words else None,
     }
 
 
 def deleted_document(summary: Summary) -> Record:
-    notes = _notes(summary.notes)
-    return {"version": 1, "path": readable(summary.path), "client": summary.format, "entries": [], "notes": notes}
+    return {
+        "version": 1,
+        "path": readable(summary.path),
+        "client": summary.format,
+        "entries": [],
+        "notes": _notes(summary.notes),
+        "tokens": 0,
+        "heaviest": [],
+        "next": _command("export", summary.id),
+    }
+
+
+def _command(*words: str) -> list[str]:
+    return [PROGRAM, *map(readable, words)]
 
 
 def _notes(notes: Sequence[Note]) -> list[Record]:

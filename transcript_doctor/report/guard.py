@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..checking.advice import Advice, advice_for
+from ..checking.advice import advice_for
+from ..checking.config import Settings
 from ..commands.hook import Verdict
 from ..words import count
 from .escape import PROGRAM, command, plain
@@ -17,7 +18,9 @@ def warning(verdict: Verdict) -> str:
     opening = f"{PROGRAM}: {problem if lost else 'this session is damaged'} ({rules})."
     if verdict.is_repaired:
         return f"{opening} The file is repaired now, with a backup. Type {plain(event.reload)} to load it again."
-    goal, words = advice_for(file, file.findings) or Advice("To see why", ["show"])
-    is_repair = list(words) == ["repair"]
+    goal, words, _ = advice_for(file, Settings(client=event.client))
+    if not words:
+        return f"{opening}\n{goal}"
+    is_repair = words[0] == "repair"
     afterwards = f"\nThen type {plain(event.reload)}" if is_repair else ""
     return f"{opening}\n{goal}: {command([PROGRAM, *words, *name_for(file)])}{afterwards}"

@@ -69,6 +69,13 @@ class Terminal:
         gap = " " if len(goal) + len(line) + 2 <= self.width else "\n  "
         self.line(f"{goal}:{gap}", (line, "bold cyan"))
 
+    def advise(self, goal: str, words: Sequence[str], arguments: Sequence[str]) -> None:
+        """Suggest the command `words` with these arguments. Where no command helps, `goal` says what does."""
+        if words:
+            self.suggest(goal, [*words, *arguments])
+        else:
+            self.paragraph([], goal, 2)
+
     def has_room(self, lead: list[Part]) -> bool:
         """Whether a quotation of some use fits after the lead."""
         return _length(lead) + 20 <= self.width

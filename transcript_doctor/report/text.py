@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
-from ..checking.advice import advice_for
-from ..checking.results import FileReport, Finding, Report
+from ..checking.config import Settings
+from ..checking.results import REPAIR, FileReport, Finding, Report
 from ..words import count, short_ids
 from .escape import PROGRAM, argument, path_text, plain
 from .file_text import FileText, name_for
@@ -24,11 +24,12 @@ Damaged = list[tuple[FileReport, list[Finding]]]
 
 
 class TextReport:
-    def __init__(self, report: Report, paths: Sequence[str], flags: Sequence[str]) -> None:
+    def __init__(self, report: Report, paths: Sequence[str], flags: Sequence[str], settings: Settings) -> None:
         """`paths` and `flags` are what the user typed, for the commands that we suggest."""
         self.report = report
         self.paths = paths
         self.flags = flags
+        self.settings = settings
         self.out = Terminal()
         self.damaged = sorted((file for file in report.files if report.failing(file.findings)), key=_rank)
         self.warned = [file for file in report.files if file.findings and not report.failing(file.findings)]
@@ -125,27 +126,28 @@ class TextReport:
 
     def _next(self, damaged: Damaged, tried_repair: bool) -> None:
         safe = [(file, found) for file, found in damaged if any(each.fix == "safe" for each in found)]
-        if safe and not tried_repair:
-            restored = sum(_lost_today(file) for file, found in safe if all(each.fix == "safe" for each in found))
-            goal = f"To restore {count(restored, 'message')}" if restored else "To repair"
-            paths = [safe[0][0].path] if len(safe) == 1 else self.paths
-            self.out.suggest(goal, ["repair", *self.flags, *map(argument, paths)])
+        restored = sum(_lost_today(file) for file, found in safe if all(each.fix == "safe" for each in found))
+        repair_goal = f"To restore {count(restored, 'message')}" if restored else "To repair"
+        if len(safe) > 1 and not tried_repair:
+            self.out.suggest(repair_goal, ["repair", *self.flags, *map(argument, self.paths)])
         elif damaged:
-            self._way_out(*damaged[0])
+            self._advise(*(safe if safe and not tried_repair else damaged)[0], repair_goal)
         elif self.report.files and self.report.ok and not self.report.known:
             is_one = len(self.report.files) == 1
             words = ["show", *name_for(self.report.files[0])] if is_one else ["list"]
             self.out.suggest(f"If {'it' if is_one else 'a session'} still does not work", words)
 
-    def _way_out(self, file: FileReport, findings: list[Finding]) -> None:
-        """Where a safe repair does not help, or was withheld."""
-        tried = ("safe", "unsafe") if "--unsafe" in self.flags else ("safe",)
-        left = [each._replace(severity="error", fix=None if each.fix in tried else each.fix) for each in findings]
-        if any(each.needs_choice for each in left):
+    def _advise(self, file: FileReport, findings: list[Finding], repair_goal: str) -> None:
+        """Print the command that `show` gives for this file."""
+        from ..checking.advice import advice_for  # A scan that finds no damage is spared the import.
+
+        if any(each.needs_choice for each in findings):
             self.out.suggest("To compare the branches", ["show", *name_for(file)])
-        elif advice := advice_for(file, left):
-            flags = self.flags if advice.words[0] == "repair" else []
-            self.out.suggest(advice.goal, [*advice.words, *flags, *name_for(file)])
+            return
+        advice = advice_for(file, self.settings)
+        for goal, words, _ in (*advice.alternatives, advice):
+            flags = [flag for flag in self.flags if flag != "--unsafe"] if "repair" in words[:1] else []
+            self.out.advise(repair_goal if goal == REPAIR.goal else goal, words, [*flags, *name_for(file)])
 
 
 def _lost_today(file: FileReport) -> int:

@@ -5,28 +5,31 @@ from __future__ import annotations
 import sys
 
 from ..adapter.home import Summary
+from ..checking.advice import offer_for
 from ..checking.listing import Branch, Listing, Mark, Run
+from ..checking.results import Advice
 from ..commands.show import Diagnosis
 from ..core.entry import PROMPT, Entry
-from ..sessions.resolve import Target
 from ..words import count
 from .escape import path_text, plain
-from .file_text import FileText, name_for
+from .file_text import FileText
 from .terminal import Part, Terminal
 
 _ASCII = str.maketrans("│├─●✗○◐▶═", "|+-*xo%>=")
 _STATES = {"resumed": ("●", "green"), "lost": ("✗", "bold red"), "mixed": ("◐", "red"), "discarded": ("○", "dim")}
+_NOTABLE_SIZE = 100_000  # bytes
 _MARKS = {"break": ("!", "bold red"), "compaction": ("═", "blue"), "tip": ("▶", "cyan")}
+_LAST_RESORT = Advice("If it fails all the same", ["rescue", "--text-only"])
+_READ = Advice("To read it", ["export"])
 
 
 class Tree:
-    def __init__(self, listing: Listing, diagnosis: Diagnosis, target: Target, client: str | None) -> None:
-        """`client` is as the user typed it, for the commands that we suggest."""
+    def __init__(self, listing: Listing, diagnosis: Diagnosis, arguments: list[str]) -> None:
+        """`arguments` end each command that is suggested. They name the session, and the client if the user did."""
         self.listing = listing
         self.diagnosis = diagnosis
         self.session = listing.analysis.session
-        self.name = [target.id] if target.id else name_for(diagnosis.report)
-        self.flags = ["--client", client] if client else []
+        self.arguments = arguments
         self.out = Terminal()
         self.signs = {} if "utf" in (sys.stdout.encoding or "").lower() else _ASCII
 
@@ -37,6 +40,8 @@ class Tree:
         for load in dict.fromkeys([about.today, about.worst]):
             loads = load.failure or f"loads {load.resumed:,} of {count(len(analysis.messages), 'message')}"
             out.paragraph(["  "], f"{load.clients} {loads}", 4)
+        if self.diagnosis.tokens:
+            out.line(f"  a resume sends about {count(self.diagnosis.tokens, 'token')}")
         if self.session.entries and not analysis.graph.main:
             out.line(f"  {count(len(self.session.entries), 'row')} of a subagent, which is not resumed by itself")
         out.line()
@@ -83,12 +88,17 @@ class Tree:
         self.out.line(self._sign(f"{sign} {mark.text}", style))
 
     def _diagnose(self, text: FileText) -> None:
-        out, (report, notes, branches) = self.out, self.diagnosis
+        out, (report, notes, branches, _, heaviest, _) = self.out, self.diagnosis
         out.line()
         out.line(("Diagnosis", "bold"))
         text.findings(report.findings)
         if not report.findings:
             out.line("  The file is not damaged.")
+        if heaviest:
+            out.line("  The heaviest rows:")
+        for row in heaviest:
+            size = f", {row.size / 1e6:,.1f} MB" if row.size >= _NOTABLE_SIZE else ""
+            out.line(f"      line {row.line} ({row.kind}): about {count(row.tokens, 'token')}{size}")
         if report.findings and report.about.read_only:
             out.paragraph(["  note: "], plain(report.about.read_only), 6)
         for caveat in report.caveats:
@@ -98,8 +108,17 @@ class Tree:
         for end in branches:
             out.quotation([f"      --tip {plain(end.short_id)}  line {end.line}, {end.label}: "], end.preview)
         out.line()
-        goal, words = self.diagnosis.advice()
-        out.suggest(goal, [*words, *self.flags, *self.name])
+        self._advise()
+
+    def _advise(self) -> None:
+        """The command that matters most comes last, where it stays in view."""
+        if advice := self.diagnosis.advice:
+            shown = [*advice.alternatives, advice]
+        else:
+            shown = [_LAST_RESORT] if self.diagnosis.tokens else []
+            shown.append(offer_for(self.diagnosis.notes) or _READ)
+        for goal, words, _ in shown:
+            self.out.advise(goal, words, self.arguments)
 
 
 def draw_deleted(summary: Summary) -> None:

@@ -15,7 +15,7 @@ from ...analysis.loss import Analysis
 from ...core.entry import ATTACHMENT, Entry
 from ...lint.request.breaches import fix_for
 from ...lint.request.checks import UNPAIRED_TOOL_CALL
-from ...lint.request.pairing import calls_without_results, results_without_calls
+from ...lint.request.pairing import healed_halves
 from ...lint.rule import Fault, Layer, Place, Rule, error_if
 from . import reasons
 from .api_errors import strips_media
@@ -152,16 +152,9 @@ def repeated_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault
 @UNPAIRED_TOOL_CALL.check(ClaudeSession)
 def unpaired_calls(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     """Every release that was run heals these. Releases before 2.1.69 are reported not to, so they get a warning."""
-    unpaired = analysis.history.context.unpaired
-    if not unpaired or not analysis.messages or session.stand_ins:  # An unreadable row may be the other half.
-        return
-    # The rows that are sent lack a result that has no call, so results are looked for on the chain.
-    first = min((row.start for row in analysis.history.rows[:2]), default=0)
-    chain = (row for row in analysis.history.chain if row.start >= first)
-    for each in (*calls_without_results(analysis), *results_without_calls(analysis, chain)):
-        what = "call has no result" if each.defect == Defect.CALL_WITHOUT_RESULT else "result has no call"
-        fix = ClaudeEditor(session).drop_tool_blocks(each.row, unpaired)
-        yield Fault("warning", each.row.line, f"this tool {what}; resume copes with it", fix)
+    for row, message in healed_halves(analysis):
+        fix = ClaudeEditor(session).drop_tool_blocks(row, analysis.history.context.unpaired)
+        yield Fault("warning", row.line, message, fix)
 
 
 def _cost_of_a_repeat(analysis: Analysis) -> str:

@@ -10,6 +10,7 @@ from ...core.entry import BOUNDARY, SYSTEM, Entry
 from ...core.fix import Fix, Waiver
 from ...lint.request import checks
 from ...lint.request.causes import Cause
+from ...lint.request.pairing import healed_halves
 from ...lint.request.verdicts import Suspicion, rescue_that_applies
 from ...lint.request.view import Request, never_accepted
 from ...lint.rule import Fault
@@ -29,6 +30,12 @@ def refused_turns(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     """An error of `refused-item` already quotes the refusal and says that every request will fail."""
     if not any(fault.severity == "error" for fault in analysis.once(_refused_items)):
         yield from checks.refused_turns(session, analysis)
+
+
+@checks.UNPAIRED_TOOL_CALL.check(CodexSession)
+def unpaired_calls(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
+    """Codex heals the request, so this is only a warning that a row of the rollout may have been lost."""
+    return (Fault("warning", row.line, message) for row, message in healed_halves(analysis))
 
 
 def _refused_items(analysis: Analysis) -> list[Fault]:

@@ -23,6 +23,7 @@ CHECKS: list[Check[Any]] = [
     view_rules.stranded_rows,
     copy_rules.missing_items,
     copy_rules.unshown_messages,
+    request_rules.unpaired_calls,
     request_rules.refused_items,
     request_rules.refused_turns,
 ]

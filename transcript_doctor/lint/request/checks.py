@@ -96,17 +96,16 @@ def refused_turns(session: Session, analysis: Analysis) -> Iterator[Fault]:
         from .stuck import stuck_on
 
         if stuck := analysis.once(stuck_on):
-            turn = stuck.named_turn or stuck.first_turn
-            way_out = ["rescue", "--before", str(turn.line)] if turn else ["export"]
-            yield Fault(
-                "warning", stuck.failures[0].line, stuck.in_words(), quote=stuck.failures[-1].message, way_out=way_out
-            )
+            yield Fault("warning", stuck.failures[0].line, stuck.in_words(), quote=stuck.failures[-1].message)
 
 
-SIZE_RULES = (OVERSIZED_IMAGE, OVERSIZED_REQUEST)
+def is_about_size(fault: Fault) -> bool:
+    return fault.rule in (OVERSIZED_IMAGE.id, OVERSIZED_REQUEST.id)
+
+
 CHECKS: list[Check[Any]] = [
     unpaired_calls,
     refused_items,
-    *(rule.check(Session)(partial(oversized_content, rule)) for rule in SIZE_RULES),
+    *(rule.check(Session)(partial(oversized_content, rule)) for rule in (OVERSIZED_IMAGE, OVERSIZED_REQUEST)),
     refused_turns,
 ]

@@ -49,6 +49,21 @@ def results_without_calls(analysis: Analysis, rows: Iterable[Entry]) -> Iterator
             called.update(filter(None, calls))
 
 
+def healed_halves(analysis: Analysis) -> Iterator[tuple[Entry, str]]:
+    """Each row that lacks its other half, with a message, for an agent that warns of it although its client copes."""
+    history = analysis.history
+    if not history.context.unpaired or not analysis.messages or analysis.session.stand_ins:
+        return
+    # Such a client does not send a result that has no call, so results are looked for on the chain.
+    first = min(history.rows[:2], key=by_position).start
+    chain = (row for row in history.chain if row.start >= first)
+    for call in calls_without_results(analysis):
+        yield call.row, "this tool call has no result; resume copes with it"
+    for result in results_without_calls(analysis, chain):
+        if result.defect == Defect.RESULT_WITHOUT_CALL:
+            yield result.row, "this tool result has no call; resume copes with it"
+
+
 def fix_for_result(analysis: Analysis, result: Unpaired) -> Fix | None:
     editor = analysis.editor
     if not isinstance(editor, MendsStrayResults):
