@@ -1,6 +1,7 @@
 """The next command that `show` gives: it is the least destructive, it cures, and no other command contradicts it."""
 
 import shlex
+from pathlib import Path
 
 import claude_rows
 import pytest
@@ -43,9 +44,8 @@ def test_where_media_is_to_blame_the_text_stays_whole():
     chat.prompt([claude_rows.text(chat.say("U")), {"type": "image", "mimeType": "image/png", "data": "A" * 900_000}])
     chat.reply(chat.say("A"))
     path = with_text(failing(chat.turn(1).turn(), "413 Request Entity Too Large"), "R05-word", LOG * 1000)
-    assert (
-        "AAAA" not in (text := open(follow_advice(path), encoding="utf-8").read()) and text.count("compiling") == 1000
-    )
+    text = Path(follow_advice(path)).read_text("utf-8")
+    assert "AAAA" not in text and text.count("compiling") == 1000
 
 
 def test_a_blocked_prompt_is_left_behind_but_a_blocked_tool_output_costs_no_prompt():
