@@ -96,6 +96,27 @@ def test_only_the_system_package_knows_which_system_it_runs_on():
     assert [(parts(path), use) for path in outside for use in system_specifics(path.read_bytes())] == []
 
 
+def lines_without_an_encoding(source):
+    """Where text is read or written in the locale's encoding, which on Windows is not UTF-8."""
+    for call in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
+        keywords = {keyword.arg for keyword in call.keywords}
+        method = getattr(call.func, "attr", "")
+        if getattr(call.func, "id", "") == "open":
+            is_unnamed = len(call.args) < 2 or "b" not in getattr(call.args[1], "value", "b")
+        else:
+            is_unnamed = "text" in keywords and method in ("run", "Popen", "check_output")
+            is_unnamed |= (method, len(call.args)) in (("read_text", 0), ("write_text", 1))
+        if is_unnamed and "encoding" not in keywords:
+            yield call.lineno
+
+
+def test_text_files_are_opened_as_utf8():
+    sample = "open(a)\nopen(a, 'rb')\na.read_text( )\na.write_text(b, 'utf-8')\nopen(a, 'w', encoding='utf-8')"
+    assert sorted(lines_without_an_encoding(sample)) == [1, 3]
+    paths = [*MODULES, *(ROOT / "tests").rglob("*.py"), *(ROOT / "benchmarks").rglob("*.py")]
+    assert [f"{path.name}:{line}" for path in paths for line in lines_without_an_encoding(path.read_bytes())] == []
+
+
 def test_identity_carries_no_meaning():
     for path in MODULES:
         assert not re.search(r"(?<![\w.])id\(|kind is (?!None)", path.read_text("utf-8")), path

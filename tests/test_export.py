@@ -3,6 +3,7 @@
 import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from conversations import MARKER, dumps
@@ -133,7 +134,7 @@ def test_output_never_overwrites():
     path = save(chat())
     before = path.read_bytes()
     assert run("export", path, "--output", "s.md").exit_code == 0
-    assert open("s.md").read() == run("export", path).stdout  # noqa: SIM115
+    assert Path("s.md").read_text("utf-8") == run("export", path).stdout
     assert (run("export", path, "--output", path).exit_code, path.read_bytes()) == (2, before)
     assert "No such file" in run("export", path, "--output", "absent/s.md").stderr
 

@@ -157,7 +157,7 @@ def test_a_session_rescued_into_another_project_gets_a_folder_that_names_it():
     project.mkdir()
     first, second = (Path(report("rescue", path, "--project", project)["path"]) for _ in range(2))
     assert first.parent == second.parent and first.parent.parent.name == "kiln-1"
-    assert (first.parent.parent / ".project_root").read_text() == str(project)
+    assert (first.parent.parent / ".project_root").read_text("utf-8") == str(project)
 
 
 def test_a_rewound_branch_can_be_rescued_and_repair_says_so():

@@ -24,7 +24,7 @@ def said(path):
 
 
 def shown(path):
-    payloads = (json.loads(line)["payload"] for line in path.read_text().splitlines())
+    payloads = (json.loads(line)["payload"] for line in path.read_text("utf-8").splitlines())
     return [each["item"]["content"][0]["text"] for each in payloads if each.get("type") == "item_completed"]
 
 
@@ -72,9 +72,9 @@ def test_a_codex_refusal_is_left_out():
 
 def test_pi_drops_what_its_compaction_replaced_and_its_error_rows():
     path = write("s.jsonl", (FIXTURES / "healthy/pi-compaction.jsonl").read_bytes())
-    last = json.loads(path.read_text().splitlines()[-1])
+    last = json.loads(path.read_text("utf-8").splitlines()[-1])
     failed = pi_rows.message(99, 1, "assistant", "", stopReason="error") | {"parentId": last["id"]}
-    write(path, path.read_text() + json.dumps(failed) + "\n")
+    write(path, path.read_text("utf-8") + json.dumps(failed) + "\n")
     new, left_out = rescued(path)
     assert left_out.keys() == {"messages that a summary or a reset replaced", "error rows of failed requests"}
     assert exported(new, "--only", "discarded") == [] and b'"error"' not in new.read_bytes()

@@ -20,7 +20,9 @@ def test_copied_rows_have_the_new_id_the_new_links_and_their_own_text():
     rows = [*turns(1, 4), system(5, 4), *turns(6, 9)]
     rows[2] = user(3, 2, f'It was "sessionId":"{SESSION}"', toolUseResult={"sessionId": SESSION})
     done = report("rescue", path := saved(rows))
-    assert {json.loads(line)["sessionId"] for line in Path(done["path"]).read_text().splitlines()} == {done["session"]}
+    assert {json.loads(line)["sessionId"] for line in Path(done["path"]).read_text("utf-8").splitlines()} == {
+        done["session"]
+    }
     assert [each["text"] for each in exported(done["path"])] == [each["text"] for each in exported(path)]
 
 

@@ -27,7 +27,7 @@ def openclaw_session():
 
 def gateway_sets(key, id):
     index = Path("agents/main/sessions/sessions.json")
-    index.write_text(json.dumps(json.loads(index.read_text()) | {key: {"sessionId": id}}))
+    index.write_text(json.dumps(json.loads(index.read_text("utf-8")) | {key: {"sessionId": id}}), "utf-8")
 
 
 def everything():
@@ -72,7 +72,7 @@ def test_an_entry_that_the_gateway_adds_meanwhile_stays(monkeypatch, module, ste
 
     monkeypatch.setattr(module, step, with_the_gateway_at_work)
     id = report("rescue", path)["session"]
-    entries = json.loads(path.with_name("sessions.json").read_text())
+    entries = json.loads(path.with_name("sessions.json").read_text("utf-8"))
     assert [entry["sessionId"] for entry in entries.values()] == ["s", "new", id]
 
 
@@ -80,7 +80,7 @@ def test_a_key_that_has_just_gone_to_another_session_is_not_taken(monkeypatch):
     path = openclaw_session()
     monkeypatch.setattr(rescuing, "require_proof", lambda *_: gateway_sets(KEY, "new"))
     assert (run("rescue", "--unsafe", path).exit_code, names(path.parent)) == (2, ["s.jsonl", "sessions.json"])
-    assert json.loads(path.with_name("sessions.json").read_text()) == {KEY: {"sessionId": "new"}}
+    assert json.loads(path.with_name("sessions.json").read_text("utf-8")) == {KEY: {"sessionId": "new"}}
 
 
 @root_only

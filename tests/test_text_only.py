@@ -88,7 +88,9 @@ def test_half_a_character_does_not_reach_the_new_session():
 
 def test_a_prompt_that_the_client_would_take_for_a_command_is_still_sent():
     path = healthy("gemini")
-    write(path, "".join(path.read_text().splitlines(keepends=True)[:4]).replace("U01-word", "/etc/hosts is wrong"))
+    write(
+        path, "".join(path.read_text("utf-8").splitlines(keepends=True)[:4]).replace("U01-word", "/etc/hosts is wrong")
+    )
     assert as_text(path)[0] == ("user", "[Prompt]\n/etc/hosts is wrong")
 
 
