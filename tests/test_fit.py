@@ -142,6 +142,26 @@ def test_the_prompts_that_a_codex_compaction_keeps_can_go_one_by_one():
     assert re.findall(r"(?:kept|ask) \d", new) == ["kept 2", "kept 3", "ask 2"]
 
 
+@pytest.mark.parametrize("agent", ["gemini", "qwen"])
+def test_a_picture_inside_a_result_goes_and_the_results_text_stays(agent):
+    picture = {"inlineData": {"mimeType": "image/png", "data": "A" * 20_000}}
+    lines = (FIXTURES / f"healthy/{agent}.jsonl").read_text().splitlines()[: 10 if agent == "gemini" else 7]
+    response = '"response":{"output":"R03-word"}'
+    path = write("s.jsonl", "\n".join([*lines, ""]).replace(response, f'{response},"parts":[{json.dumps(picture)}]'))
+    done = report("rescue", path, "--fit", 500)
+    new = Path(done["path"]).read_text()
+    assert "inlineData" not in new and new.count("R03-word") == path.read_text().count("R03-word")
+    assert "An image or a file was left out" in new
+
+
+def test_a_copilot_attachment_leaves_its_mark_in_the_prompt():
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:12]
+    attached = json.dumps([{"type": "blob", "mimeType": "image/png", "data": "A" * 20_000}])
+    prompt = '"content":"U01-word"'
+    path = write("s.jsonl", "\n".join([*lines, ""]).replace(prompt, f'{prompt},"attachments":{attached}'))
+    assert fitted(path, 500)[0].startswith("U01-word\n[An image or a file was left out")
+
+
 @pytest.mark.parametrize("flags", [[], ["--text-only"]])
 def test_an_export_fits_with_its_headings_and_ends_with_the_last_turn(flags):
     output = run("export", saved(tool_turns(30, prompt=LOG[:400])), "--fit", "2k", *flags).stdout

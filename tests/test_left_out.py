@@ -54,6 +54,7 @@ def test_only_the_last_codex_compaction_stays_and_the_view_keeps_every_turn():
     new, left_out = rescued(path)
     assert left_out == {"superseded compactions": 4, "messages that a summary or a reset replaced": 10}
     assert new.stat().st_size < 50_000 and shown(new) == shown(path)
+    assert exported(new, "--only", "lost") == []
 
 
 def test_turns_that_were_taken_back_leave_the_codex_view_too():

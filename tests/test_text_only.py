@@ -2,6 +2,7 @@
 
 import json
 
+import pi_rows
 import pytest
 import rollouts
 from claude_rows import api_error, call, compaction, media, png, reply, result, saved, text, tool_use, turns, user
@@ -63,7 +64,7 @@ def test_a_call_becomes_a_line_and_all_that_is_not_text_goes_and_is_counted():
 def test_no_fault_stands_in_the_way_if_there_is_text(case):
     path = case.copy()
     spoken = run("export", path, "--text-only", "--format", "json")
-    if spoken.exit_code == 0 and json.loads(spoken.stdout)["messages"]:
+    if case.name.endswith("utf-16") or (spoken.exit_code == 0 and json.loads(spoken.stdout)["messages"]):
         assert as_text(path)
     else:
         assert run("rescue", path, "--text-only").exit_code == 2
@@ -80,6 +81,23 @@ def test_a_session_without_text_gives_an_error_and_no_file():
     path = healthy("metadata-only")
     done = run("rescue", path, "--text-only")
     assert (done.exit_code, names(".")) == (2, [path.name]) and "no text" in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_file_that_an_editor_saved_in_another_encoding_is_read(encoding):
+    path = saved(turns(1, 2))
+    assert as_text(write(path, path.read_text().encode(encoding))) == [
+        ("user", "Question 1"),
+        ("assistant", "Answer 2"),
+    ]
+
+
+def test_a_message_that_openclaw_keeps_from_the_model_is_not_sent_after_all():
+    rows = [pi_rows.message(1, None, "user", "Hello"), pi_rows.message(2, 1, "assistant", "Hi")]
+    rows += [pi_rows.message(3, 2, "assistant", "Hi", provider="openclaw", model="delivery-mirror")]
+    header = healthy("openclaw-leaf").read_text().splitlines()[0]
+    path = write("s.jsonl", "\n".join([header, *map(json.dumps, rows), ""]))
+    assert as_text(path) == [("user", "Hello"), ("assistant", "Hi")]
 
 
 def test_half_a_character_does_not_reach_the_new_session():

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -73,6 +76,7 @@ def trial_rescue(session: Session, client: str | None, options: RescueOptions) -
 
 def plan_rescue(session: Session, client: str | None, options: RescueOptions, spools: ExitStack) -> PlannedRescue:
     """The temporary file lasts as long as `spools`."""
+    session = _as_utf8(session) if session.origin.encoding and options.text_only else session
     agent, summary = session.agent, summary_for(session)
     if not isinstance(agent, WritesNewSessions):
         raise DoctorError(f"no new session can be written for {agent.name}; `export` gives the text")
@@ -109,6 +113,14 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
     )
 
 
+def _as_utf8(session: Session) -> Session:
+    """No client reads a file that an editor saved as UTF-16, so it was read as empty. Its text is still there."""
+    data = Path(session.path).read_bytes()
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    agent: Agent[Session] = session.agent
+    return agent.read(Origin(session.path, FileSource(BytesIO(text.encode()))))
+
+
 def _choose(session: Session, detached: Session, client: str | None, options: RescueOptions) -> Selection:
     """Plain text is the last resort, so it falls back on any text that is left, unless the user named the rows."""
     has_fallback = options.text_only and options.tip is None and options.before is None
@@ -130,7 +142,8 @@ def _as_plain_text(draft: Draft[Any], chosen: Selection, fit: int | None, wanted
     agent = draft.session.agent
     if not isinstance(agent, WritesPlainText):
         raise DoctorError(f"no plain session can be written for {agent.name}; `export --text-only` gives the text")
-    messages = plain_messages(agent, draft, sent_places(draft.chain, draft.rows), chosen.found, fit)
+    places = sent_places(draft.chain, [row for row in draft.rows if row not in chosen.unsent])
+    messages = plain_messages(agent, draft, places, chosen.found, fit)
     return agent.plain_session(replace(draft, chain=[], rows=[]), wanted.adding(messages))
 
 

@@ -55,7 +55,7 @@ def rescue(target: Target, client: str | None, options: RescueOptions) -> Rescue
 
 def _planned(target: Target, client: str | None, options: RescueOptions, spools: ExitStack) -> PlannedRescue:
     """The old session is freed when this returns, so the two sessions are never in memory together."""
-    with open_session(target) as session:
+    with open_session(target, any_encoding=options.text_only) as session:
         tip = None if options.tip is None else resolve_tip(session, options.tip)
         return plan_rescue(session, client, options._replace(tip=tip), spools)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from ..analysis.loss import Analysis
 from ..conversation.model import Message
 from ..conversation.order import places_of
 from ..core.chains import Chain
-from ..core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, STAND_IN, SUMMARY, THINKING, Entry
+from ..core.entry import ASIDE, BOUNDARY, MESSAGES, NOTICE, PROMPT, STAND_IN, SUMMARY, THINKING, Entry
 from ..core.session import Session
 from ..core.tally import Tally
 from ..errors import DoctorError
@@ -34,6 +34,7 @@ class Selection(NamedTuple):
     notes: list[str]
     tally: Tally  # of the rows that were not chosen
     unmended: Sequence[Fault] = ()  # errors in content that only --unsafe fixes
+    unsent: Collection[Entry] = ()  # those of `rows` that the client keeps from the model on purpose
     found: Sequence[Message] = ()  # text from outside the rows, for a session that has no other
 
 
@@ -91,7 +92,8 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
             raise NoChoice(_choice_of_branches(analysis, dropped))
         notes.append(f"left out: {count(len(dropped), 'message')} that the original resumes")
     count_rows_left(analysis, chain, rows, tally)
-    return Selection(analysis.session, chain, rows, notes, tally, unmended)
+    unsent = {row for row in analysis.newest.resumed.left_out if row.kind == NOTICE}
+    return Selection(analysis.session, chain, rows, notes, tally, unmended, unsent)
 
 
 def whatever_is_left(session: Session, client: str | None) -> Selection:

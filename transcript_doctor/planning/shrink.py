@@ -106,7 +106,8 @@ class _RowEditor:
         self.shortened: set[Entry] = set()
         self.marks = {row.entry: dict(self._marks(row)) for row in kept if any(each.is_cut for each in row.pieces)}
         # A format may store a result twice. The copy that is not sent gets the same mark.
-        self.cut_calls = {block.call: text for marks in self.marks.values() for block, text in marks.items()}
+        cut = (pair for marks in self.marks.values() for pair in marks.items())
+        self.for_copies = {(block.call, block.kind): text for block, text in cut}
 
     def _marks(self, row: _Row) -> Iterator[tuple[Block, str]]:
         for block, piece in zip(sent_blocks(self.session, row.entry), row.pieces, strict=True):
@@ -137,7 +138,7 @@ class _RowEditor:
         copies = [block for block in self.session.agent.blocks(record) if block not in sent]
         marks = self.marks.get(row, {})
         replacements = [(block, marks[block]) for block in sent if block in marks]
-        replacements += [(block, self.cut_calls[block.call]) for block in copies if block.call in self.cut_calls]
+        replacements += [(block, text) for block in copies if (text := self.for_copies.get((block.call, block.kind)))]
         for block, text in reversed(replacements):
             self.agent.replace_block(record, block, text)
         if replacements:

@@ -23,7 +23,10 @@ UNSHOWN_MESSAGE = Rule("unshown-message", Layer.CONTENT)
 
 def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnant]:
     """The events of the turn whose text is in none of its items, and at most as many as it lacks items for."""
-    if (surplus := len(turn.copies) - turn.items) <= 0:
+    # A rescued thread begins with a compaction. The events before it only fill the view, and have no items on purpose.
+    begin = next((row.start for row in session.entries[:1] if row.kind in (BOUNDARY, SUMMARY)), 0)
+    copies = [copy for copy in turn.copies if copy.start >= begin]
+    if (surplus := len(copies) - turn.items) <= 0:
         return []
     # An item may stand just before the row that starts its turn, so the last earlier row is compared too.
     first, last = (bisect_left(session.entries, offset, key=by_position) for offset in (turn.start, turn.end))
@@ -31,7 +34,7 @@ def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnan
     # An item may wrap the text of its event, for example in the context that an editor adds.
     said = ["".join(session.text(row).split()) for row in rows if not row.tools]
     unmatched = []
-    for copy in turn.copies:
+    for copy in copies:
         text = text_of(salvage.record_in(session.source.read(copy.start, copy.end)).get("payload", {}))
         bare = "".join(text.split())
         if bare and not any(bare in other for other in said):
@@ -43,12 +46,8 @@ def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnan
 def missing_items(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     """Codex itself shows replies that it never records, in a turn that was cut short or that a subagent inherits."""
     is_subagent = bool(dig(session.facts, "source", "subagent"))
-    # The model gets no item from before the last compaction, and a rescue keeps only the events there.
-    compacted_at = next((row.line for row in analysis.history.chain[:1] if row.kind in (BOUNDARY, SUMMARY)), 0)
     for turn in session.uneven_turns:
-        if not (current := [copy for copy in turn.copies if copy.line > compacted_at]):
-            continue
-        copies = [each for each in copies_without_items(session, turn) if (each.line or 0) >= current[0].line]
+        copies = copies_without_items(session, turn)
         if turn.role == "user" and any(rollback.start > turn.start for rollback in session.rollbacks):
             yield from _missing_before_a_rollback(copies)
         elif turn.role == "user" or not (turn.was_cut_short or is_subagent):
