@@ -128,6 +128,16 @@ def test_the_sessions_own_counts_raise_the_estimate_and_are_then_cleared():
     assert fitted(path, 7000)[1] == {"tool outputs": 3}
 
 
+def test_codex_and_copilot_keep_their_counts_in_events():
+    counted = rollouts.event("token_count", info={"last_token_usage": {"input_tokens": 90_000}})
+    codex = rollouts.save(rollouts.paginated(*rollouts.turn(1), counted))
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:12]
+    usage = {"type": "session.usage_record", "data": {"usage": {"model": "any", "inputTokens": 90_000}}}
+    lines.append(json.dumps(json.loads(lines[-1]) | usage | {"id": "b" * 32}))
+    for path in (codex, write("s.jsonl", "\n".join([*lines, ""]))):
+        assert 90_000 <= tokens(path) < 90_010 and fitted(path, 1000)[1] == {}
+
+
 def test_a_large_attachment_goes_as_tool_output_does():
     attached = row(2, 1, "attachment", attachment={"type": "file", "content": LOG * 5})
     _, left_out = fitted(saved([user(1, None), attached, reply(3, 2), user(4, 3), reply(5, 4)]), 1000)

@@ -71,6 +71,12 @@ def test_a_codex_refusal_is_left_out():
     assert left_out == {"error rows of failed requests": 2} and b"error" not in new.read_bytes()
 
 
+def test_an_error_that_is_stored_as_bookkeeping_is_counted_too():
+    error = {"id": "failed", "type": "error", "content": "[API Error: no]"}
+    path = write("s.jsonl", (FIXTURES / "healthy/gemini.jsonl").read_text() + json.dumps(error) + "\n")
+    assert rescued(path)[1]["error rows of failed requests"] == 1
+
+
 def test_pi_drops_what_its_compaction_replaced_and_its_error_rows():
     path = write("s.jsonl", (FIXTURES / "healthy/pi-compaction.jsonl").read_bytes())
     last = json.loads(path.read_text("utf-8").splitlines()[-1])

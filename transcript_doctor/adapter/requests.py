@@ -11,6 +11,7 @@ from ..core.blocks import Block
 from ..core.entry import Entry
 from ..core.fix import Edit, Fix
 from ..values import JsonPath, Record
+from .abilities import input_tokens_of
 from .agent import A
 from .apis import Api
 
@@ -60,6 +61,10 @@ class SendsRequests(ABC, Generic[A]):
     @abstractmethod
     def failed_requests(self, session: A, unanswered: Sequence[Entry]) -> Iterable[FailedRequest]:
         """The errors since the model last answered, oldest first. `unanswered` is the chain after that answer."""
+
+    def request_tokens(self, session: A, reply: Entry) -> float:
+        """The API's count for the request that this reply answered, wherever the client records it; 0 if unknown."""
+        return input_tokens_of(session, reply)
 
     def row_named_in(self, complaint: str, sent: Sequence[Entry]) -> Entry | None:
         """The row that the server's complaint points to, such as by the number of a message."""

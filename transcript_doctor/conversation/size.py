@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from math import ceil
 
-from ..adapter.abilities import input_tokens_of
+from ..adapter.requests import SendsRequests
 from ..analysis.loss import Analysis
 from ..core.blocks import Block
 from ..core.entry import ATTACHMENT, ERROR, REPLY, SUMMARY, Entry
@@ -97,5 +97,7 @@ def _current_replies(rows: Sequence[Entry]) -> list[int]:
 
 def _first_count(session: Session, rows: Sequence[Entry], positions: Iterable[int]) -> tuple[int, float]:
     """The first of these positions whose reply records the size of its request, and that size. Zeros if none does."""
-    counts = ((at, input_tokens_of(session, rows[at])) for at in positions)
+    if not isinstance(agent := session.agent, SendsRequests):
+        return 0, 0
+    counts = ((at, agent.request_tokens(session, rows[at])) for at in positions)
     return next(((at, tokens) for at, tokens in counts if tokens), (0, 0))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
+from ..adapter.requests import SendsRequests
 from ..analysis.branches import surroundings
 from ..analysis.loss import Analysis
 from ..conversation.plain import SEALED_SUMMARIES
-from ..core.entry import ASIDE, BOUNDARY, ERROR, FAILED, MESSAGES, PROGRESS, STAND_IN, Entry
+from ..core.entry import ASIDE, BOUNDARY, ERROR, FAILED, MESSAGES, PROGRESS, REPLY, STAND_IN, Entry
 from ..core.session import Session
 from ..core.tally import LeftOut, Tally
 from ..storage import salvage
@@ -30,8 +32,9 @@ def count_rows_left(analysis: Analysis, chain: list[Entry], rows: list[Entry], t
     has_messages = any(row.kind in MESSAGES for row in left)
     replaced = set(analysis.once(surroundings).summarised if has_messages else ())
     intended = set(analysis.messages if has_messages else ())
+    failed = _standing_errors(analysis.session, chain)
     for row in left:
-        if row.kind == ERROR or row.flags & FAILED:
+        if row.kind == ERROR or row.flags & FAILED or row.start in failed:
             what = ERRORS
         elif row.kind == PROGRESS:
             what = "progress rows"
@@ -46,6 +49,14 @@ def count_rows_left(analysis: Analysis, chain: list[Entry], rows: list[Entry], t
         else:
             what = REPLACED if row in replaced else CUT_OFF if row in intended or row in on_chain else OTHER_BRANCHES
         tally.add(what, row.size)
+
+
+def _standing_errors(session: Session, chain: list[Entry]) -> set[int]:
+    """The offsets of the errors since the last reply. Some formats record an error as ordinary bookkeeping."""
+    if not isinstance(session.agent, SendsRequests):
+        return set()
+    unanswered = list(takewhile(lambda row: row.kind != REPLY, reversed(chain)))[::-1]
+    return {failure.start for failure in session.agent.failed_requests(session, unanswered)}
 
 
 def count_damage(session: Session, tally: Tally) -> None:

@@ -13,6 +13,8 @@ from .session import TunaSession
 
 
 class TunaWriter(WritesPlainText[TunaSession], ShrinksRecords):
+    token_counts = (("usage",),)
+
     def plain_session(self, draft: Draft[TunaSession], messages: Iterable[PlainMessage]) -> NewSession:
         return placed(draft, list(map(_message, messages)))
 
