@@ -131,7 +131,7 @@ def test_the_sessions_own_counts_raise_the_estimate_and_are_then_cleared():
 def test_codex_and_copilot_keep_their_counts_in_events():
     counted = rollouts.event("token_count", info={"last_token_usage": {"input_tokens": 90_000}})
     codex = rollouts.save(rollouts.paginated(*rollouts.turn(1), counted))
-    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:12]
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:10]
     usage = {"type": "session.usage_record", "data": {"usage": {"model": "any", "inputTokens": 90_000}}}
     lines.append(json.dumps(json.loads(lines[-1]) | usage | {"id": "b" * 32}))
     for path in (codex, write("s.jsonl", "\n".join([*lines, ""]))):
@@ -165,7 +165,7 @@ def test_a_picture_inside_a_result_goes_and_the_results_text_stays(agent):
 
 
 def test_a_copilot_attachment_leaves_its_mark_in_the_prompt():
-    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:12]
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:10]
     attached = json.dumps([{"type": "blob", "mimeType": "image/png", "data": "A" * 20_000}])
     prompt = '"content":"U01-word"'
     path = write("s.jsonl", "\n".join([*lines, ""]).replace(prompt, f'{prompt},"attachments":{attached}'))
