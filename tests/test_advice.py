@@ -49,8 +49,8 @@ def test_where_media_is_to_blame_the_text_stays_whole():
 
 
 def test_a_blocked_prompt_is_left_behind_but_a_blocked_tool_output_costs_no_prompt():
-    chat = failing(Claude().turn(), "this appears to violate our Usage Policy")
-    assert exported(follow_advice(chat.save())) == chat.live[:2]
+    chat = failing(Claude().turn(1), "this appears to violate our Usage Policy")
+    assert exported(follow_advice(chat.save())) == spoken(chat.live[:-2])
     chat = Copilot().turn()
     chat.prompt(chat.say("U"))
     chat.use_tools(chat.say("P"), ["call_1"])

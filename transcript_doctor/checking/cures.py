@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..analysis.loss import Analysis
-from ..core.entry import PROMPT, REPLY, RESULT
+from ..core.entry import REPLY, RESULT
 from ..lint.lines import LONE_SURROGATE
 from ..lint.request.causes import Cause
 from ..lint.request.checks import REFUSED_TURNS, is_about_size
@@ -133,8 +133,10 @@ class Cures:
         turn = stuck.named_turn or stuck.first_turn
         before = RescueOptions(before=turn.line) if turn and turn.start >= 0 else None
         if before and stuck.cause == Cause.POLICY and self._only_prompts_follow(stuck):
-            # Plain text would keep the blocked prompt, and no answered turn is cut here.
-            yield from self._rescue("To go on from before the blocked prompt", before)
+            # The filter may object to the prompt or to an older tool output. Both go, and no answered turn is cut.
+            goal = "To go on as plain text, without the blocked prompts"
+            for advice in self._rescue_by_any_means(goal, before._replace(text_only=True)):
+                yield advice._replace(alternatives=[*self._rescue("To drop only the blocked prompts", before)])
         for advice in self._rescue_by_any_means(_AS_TEXT, RescueOptions(text_only=True)):
             cut = self._rescue(f"To drop the turns from line {before.before} on instead", before) if before else ()
             yield advice._replace(alternatives=list(cut))
@@ -142,7 +144,7 @@ class Cures:
     def _only_prompts_follow(self, stuck: Stuck) -> bool:
         first = stuck.first_turn
         later = (row for row in self.analysis.messages if first and row.start >= first.start)
-        return first is not None and first.kind == PROMPT and not any(row.kind in (REPLY, RESULT) for row in later)
+        return first is not None and not any(row.kind in (REPLY, RESULT) for row in later)
 
     def _smaller(self, complaint: str) -> Iterator[Advice]:
         old = self.analysis.once(Weight)
