@@ -26,7 +26,7 @@ UNPAIRED_TOOL_CALL = Rule("unpaired-tool-call", Layer.CONTENT)
 
 @UNPAIRED_TOOL_CALL.check(Session)
 def unpaired_calls(session: Session, analysis: Analysis) -> Iterator[Fault]:
-    if session.stand_ins:  # An unreadable row may be the other half.
+    if not analysis.history.context.unpaired or session.stand_ins:  # An unreadable row may be the other half.
         return
     request = analysis.once(Request)
     is_refused = request.last_refusal(Cause.CONTENT) is not None

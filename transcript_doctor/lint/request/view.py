@@ -47,20 +47,25 @@ class Request:
         """The rows that are worth reading again. What the API has accepted is in doubt only once it refuses."""
         if refusal:
             return self.rows
-        return [row for row in self.untried if row.kind != REPLY or row.tools]
+        if self.rows and self.rows[-1].kind == REPLY and not self.rows[-1].tools:  # as most sessions end
+            return ()
+        return self.untried
 
     def last_refusal(self, *causes: Cause) -> FailedRequest | None:
-        return next((failure for failure, cause in reversed(self.refusals) if cause in causes), None)
+        for failure, cause in reversed(self.refusals):
+            if cause in causes:
+                return failure
+        return None
 
     def _standing_refusals(self) -> list[Refusal]:
         """The refusals that no answer has followed. A request that the client retried by itself counts once."""
-        if not self.sender:
+        chain, entries = self.analysis.history.chain, self.session.entries
+        if not self.sender or not entries or entries[-1].kind == REPLY:
             return []
-        chain = self.analysis.history.chain
         unanswered = list(takewhile(lambda row: row.kind not in (REPLY, SUMMARY), reversed(chain)))[::-1]
         answered_at = chain[-len(unanswered) - 1].start if len(unanswered) < len(chain) else None
         # Some clients take a failed prompt out of the chain, so the prompts are looked for in the whole file.
-        later = takewhile(lambda row: row.start != answered_at, reversed(self.session.entries))
+        later = takewhile(lambda row: row.start != answered_at, reversed(entries))
         if not (requests := sorted(row.start for row in later if row.kind in (PROMPT, RESULT, COMMAND))):
             return []
         by_request: dict[int, Refusal] = {}
