@@ -38,7 +38,7 @@ def test_a_corrupt_side_file_costs_only_its_evidence(name, content):
     assert findings("case") == []
 
 
-@pytest.mark.parametrize("suffix", [".checkpoint.1.jsonl", ".corrupt-1.jsonl", ".jsonl.reset.1"])
+@pytest.mark.parametrize("suffix", [".checkpoint.1.jsonl", ".corrupt-1.jsonl", ".trajectory.jsonl.reset.1"])
 def test_archives_are_not_transcripts_among_openclaws_files_alone(suffix):
     assert report("scan", write(f"agents/main/sessions/s{suffix}", DANGLING.original))["files"] == []
     assert len(report("scan", write(f"s{suffix}", DANGLING.original))["files"]) == 1

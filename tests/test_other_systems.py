@@ -67,7 +67,7 @@ def test_wsl_proves_the_lost_project_of_a_pi_session_that_windows_wrote(shop):
 def test_another_systems_project_is_gone_only_for_a_session_in_the_folders_of_this_one():
     at_home = save(chat(), project="/home/ada/shop" if sys.platform == "win32" else r"Q:\shop")
     copy = write(Path("copy/projects", at_home.parent.name, at_home.name), at_home.read_bytes())
-    assert (notes(at_home), notes(copy)) == ({"project-moved"}, set())
+    assert "project-moved" in notes(at_home) and "project-moved" not in notes(copy)
 
 
 def test_the_resume_command_of_a_windows_project_is_for_windows():

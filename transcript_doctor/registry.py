@@ -12,6 +12,7 @@ from .adapter.agent import Agent
 from .adapter.detector import Detector
 from .adapter.home import Home
 from .adapter.hook import Hook
+from .adapter.traces import Traces
 from .errors import DoctorError
 
 # Each format, and the package that holds its agent.
@@ -40,6 +41,13 @@ def homes() -> list[Home]:
 @cache
 def homes_by_format() -> dict[str, Home]:
     return _parts("home", "HOME")
+
+
+@cache
+def traces_for(format: str) -> Traces | None:
+    """The finder of what the agent's sessions leave in other files; None if they leave nothing."""
+    module = f"{PACKAGES[format]}.traces"
+    return import_module(module, __package__).TRACES if find_spec(module, __package__) else None
 
 
 def hooks() -> dict[str, Hook]:

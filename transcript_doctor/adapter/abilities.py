@@ -13,7 +13,7 @@ from ..core.fix import Edit
 from ..core.session import Origin, Session
 from ..values import Record
 from .agent import A
-from .home import Remnant, Summary
+from .home import Remnant
 from .loader import Client, Resumed
 from .rescue import Draft, NewSession
 
@@ -106,12 +106,6 @@ class DeletesByFileAge(ABC):
     @abstractmethod
     def mtime_if_expiring(self, path: str) -> Renewal | None:
         """A later mtime for a repaired file that the client would soon delete; None if its mtime is recent enough."""
-
-
-class RemembersDeleted(ABC):
-    @abstractmethod
-    def deleted(self) -> list[Summary]:
-        """Sessions that the agent's other files know of. Sessions that still exist may be among them."""
 
 
 class KeepsOwnBackups(ABC):

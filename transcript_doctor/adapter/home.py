@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from ..core.blocks import Role
+from ..system.paths import working_folder
 from .stores import Store
+
+DELETED = "deleted"  # the id of the note on a session whose file is gone
 
 
 class Note(NamedTuple):
@@ -15,6 +20,19 @@ class Note(NamedTuple):
     id: str
     message: str  # must quote no conversation
     command: Sequence[str] = ()  # the verb of ours that helps, with its flags, if there is one
+
+
+class Trace(NamedTuple):
+    """One thing that a deleted session has left behind. All but the first two fields are empty where unknown."""
+
+    id: str
+    path: str  # where the session's file was, as far as the trace tells
+    project: str = ""
+    time: float = 0
+    title: str = ""
+    prompt: str = ""
+    subagent: str = ""  # the path of a subagent's transcript
+    side_file: str = ""  # the path of another file with text, such as a tool's long output
 
 
 class Summary(NamedTuple):
@@ -31,6 +49,21 @@ class Summary(NamedTuple):
     key: str | None = None  # tells the session from the others in the same database
     typed: Sequence[str] = ()  # for a deleted session, the prompts that survive, so that a search finds them
     aliases: Sequence[str] = ()  # other names by which the user may ask for the session
+    traces: Sequence[Trace] = ()  # for a deleted session, what it has left behind
+    is_outranked: bool = False  # whether the id stands for another file that has the same id
+
+    @property
+    def is_deleted(self) -> bool:
+        """If so, `path` is a backup of ours or does not exist."""
+        return any(note.id == DELETED for note in self.notes)
+
+
+class Rank(IntEnum):
+    """How a client treats a file when it is asked to resume the file's id. The highest rank wins."""
+
+    NOT_FOUND = 0
+    FOUND = 1
+    FOUND_FIRST = 2  # for example because the file belongs to the working folder
 
 
 class Holder(NamedTuple):
@@ -79,6 +112,15 @@ class Home:
         """Whether a user starts and resumes this session. That is not so for a subagent's, or for a superseded file."""
         return True
 
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        """For a file in a store where the client looks. By default the client goes by the id in the file's name."""
+        if not (summary.key or os.path.splitext(summary.path)[0].endswith(summary.id)):
+            return Rank.NOT_FOUND
+        return self.rank_by_project(summary)
+
+    def rank_by_project(self, summary: Summary) -> Rank:
+        return Rank.FOUND_FIRST if self.lists_by_project and summary.project == working_folder() else Rank.FOUND
+
     def current_session(self) -> str:
         """The id of the session that started this process; empty if none did."""
         return ""
@@ -97,8 +139,4 @@ class Home:
 
     def notes(self, summary: Summary) -> list[Note]:
         """What the agent's settings and other files say of the session. `list` calls this for every session."""
-        return []
-
-    def remnants(self, path: str, id: str) -> list[Remnant]:
-        """The session's text in the agent's other files. The session's own file may be gone."""
         return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -20,7 +21,7 @@ class Store(NamedTuple):
     unseen: str = ""
     is_archive: bool = False  # An archive is searched, but it is scanned or repaired only if the user names it.
     # If only some parts of the folder hold sessions, a pattern for each, such as "*/chats". No other part is read.
-    parts: Sequence[str] = ()
+    parts: tuple[str, ...] = ()
     format: str = ""  # filled in by `sessions.stores.all_stores`
 
     @property
@@ -33,7 +34,29 @@ class Store(NamedTuple):
         return list(dict.fromkeys(found))
 
 
-def moved_by(variable: str, default: str, *inside: str, parts: Sequence[str] = ()) -> list[Store]:
+class Layout(NamedTuple):
+    """A folder that is laid out as a store, whether or not an agent declares it."""
+
+    store: str  # what the store's `path` would be
+    variable: str  # the environment variable that moves the store
+    value: str  # the value that makes the client look here; empty if no value does
+
+    @classmethod
+    def of(cls, store: str, variable: str, *inside: str) -> Layout:
+        """For a client that keeps its store at the path `inside`, below the folder that the variable names."""
+        tail = "".join(os.sep + name for name in inside)
+        return cls(store, variable, store.removesuffix(tail) if store.endswith(tail) else "")
+
+
+class KnowsLayout(ABC):
+    """An ability of a `Home` whose client finds a session only in its store, so that `rescue` must write there."""
+
+    @abstractmethod
+    def layout_around(self, path: str) -> Layout | None:
+        """The folder around the file that is laid out as a store; None for a loose file."""
+
+
+def moved_by(variable: str, default: str, *inside: str, parts: tuple[str, ...] = ()) -> list[Store]:
     """The store in the folder that an environment variable names, if it is set, and the one in the default folder."""
     usual = Store(os.path.join(os.path.normpath(os.path.expanduser(default)), *inside), "the default folder")
     stores = overridden([usual], variable, folder_from(variable, ""), *inside)

@@ -21,7 +21,9 @@ _SHOW = Advice("To see what helps", ["show"])
 
 # What the command of each note achieves, the most pressing note first.
 _GOALS = {
-    "deleted": "To get its text",
+    "deleted": "To bring it back as a new session",
+    "archived": "To bring it back as a new session",
+    "other-folder": "To get a session that the client finds",
     "hidden-from-picker": "To get a session that the picker lists",
     "other-branch": "To go on from the other branch",
     "compacted": "To read the compacted turns",
@@ -30,7 +32,7 @@ _GOALS = {
     "expires-soon": "To keep it",
 }
 # With any other note the session works as it is, so the note's command is only an offer.
-_CALLS_FOR_ACTION = ("deleted",)
+_CALLS_FOR_ACTION = ("deleted", "archived", "other-folder")
 
 
 def next_step(analysis: Analysis, faults: list[Fault], settings: Settings, notes: Sequence[Note] = ()) -> Advice | None:

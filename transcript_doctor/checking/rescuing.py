@@ -28,8 +28,8 @@ from ..planning.rescue import NoChoice, Selection, require_mended, select, whate
 from ..planning.rescue_proof import Wanted, require_proof
 from ..planning.shrink import sent_places, shrunk
 from ..planning.text_only import has_text, plain_messages
-from ..sessions.find import summary_for
 from ..sessions.remnants import lost_and_found
+from ..sessions.summarise import summary_for
 from ..storage.source import FileSource, Source
 from ..system.paths import is_windows_path, windows_path
 from ..words import shortened

@@ -12,9 +12,10 @@ import click
 from ..checking import config
 from ..checking.results import Report
 from ..errors import DoctorError
-from ..report.escape import path_text
+from ..report.escape import path_text, plain
 from ..report.text import TextReport
 from ..sessions import discover
+from ..sessions.stores import places_searched, unreadable_settings
 from .options import (
     PATH,
     Callback,
@@ -104,6 +105,8 @@ class Job:
         else:
             _write_for_machines(report, self.format)
         list_failures(report.failures)
+        if self.unknown_ids:
+            click.echo("\n".join(map(plain, places_searched())), err=True)
         return NOT_DONE if report.failures else HEALTHY if report.ok else DAMAGED
 
 
@@ -133,9 +136,10 @@ def resolve_ids(names: Sequence[str]) -> tuple[list[str], dict[str, list[str | N
 
 def _default_paths() -> list[str]:
     if not (paths := discover.default_paths()):
-        raise DoctorError("there is no ~/.sessions and no agent's session folder here; name a PATH")
+        raise DoctorError("there is no ~/.sessions and no agent's session folder here; name a PATH", *places_searched())
     for path in paths:
         click.echo(f"Using {path_text(path)}", err=True)
+    list_failures(unreadable_settings())
     return paths
 
 

@@ -50,6 +50,7 @@ def command(
     QUERY matches the id, the title and what you typed, in any letter case.
     """
     from ..sessions.find import Filter, find_sessions
+    from ..sessions.stores import places_searched, unreadable_settings
 
     found, failures = find_sessions(places, Filter(" ".join(query), project, agent and agent_for(agent).format, since))
     if format == "json":
@@ -57,8 +58,10 @@ def command(
 
         write_document(sessions_document(found[: limit or None]))
     else:
-        from ..report.table import print_sessions
+        from ..report.table import print_places, print_sessions
 
         print_sessions(found, _LISTED if limit is None else limit or len(found), by_path=bool(places))
-    list_failures(failures)
+        if not found and not places:
+            print_places(places_searched())
+    list_failures(failures if places else [*failures, *unreadable_settings()])
     return NOT_DONE if failures else HEALTHY

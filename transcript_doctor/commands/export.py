@@ -22,7 +22,7 @@ from ..core.entry import SENT
 from ..core.session import Session
 from ..errors import DoctorError
 from ..planning.rescue import as_main
-from ..sessions.find import DELETED
+from ..sessions import deleted
 from ..sessions.remnants import lost_and_found
 from ..sessions.resolve import Target, open_session
 from ..storage import backups
@@ -67,7 +67,8 @@ def export(target: Target, options: ExportOptions) -> Iterator[Export]:
     with open_session(target) as session:
         analysis = _analysed(session, options)
         today = load_of(analysis, analysis.newest)
-        subagents = _subagents(analysis, options) if analysis.session is session else []
+        orphans = deleted.subagents_of(target.deleted) if target.deleted else []
+        subagents = _subagents(analysis, orphans, options) if analysis.session is session else []
         excerpt, places = Excerpt(options.text_only, options.fit), _places(analysis, options)
         conversation = excerpt.conversation(analysis.session, places, lambda: _messages(analysis.session, places))
         found = list(map(message_from, lost_and_found(session))) if "lost" in options.statuses else []
@@ -91,11 +92,29 @@ def export(target: Target, options: ExportOptions) -> Iterator[Export]:
 
 
 def _of_deleted(gone: Summary, options: ExportOptions) -> Export:
-    agent = registry.agent_for(gone.format)
-    remnants = agent.home.remnants(gone.path, gone.id) if "lost" in options.statuses else []
-    facts = gone.path, gone.title, gone.project, agent.name, DELETED.message, options.statuses
-    found = Excerpt(options.text_only, options.fit).loose(list(map(message_from, remnants)))
-    return Export(*facts, ended=gone.last_active or None, found=found)
+    """Subagents are given unasked, since they may be all that is left. Everything counts as lost with the session."""
+    excerpt, is_wanted = Excerpt(options.text_only, options.fit), "lost" in options.statuses
+    remnants = [*deleted.texts_in_logs(gone), *deleted.texts_in_side_files(gone)] if is_wanted else []
+    found = excerpt.loose(list(map(message_from, remnants)))
+    subagents = _in_files(deleted.subagents_of(gone) if is_wanted else [], options._replace(statuses=STATUSES))
+    kept = ((name, excerpt.appendix(map(_as_lost, messages))) for name, messages in subagents)
+    given = [Subagent(name, messages) for name, messages in kept if messages is not None]
+    return Export(
+        path=gone.path,
+        title=gone.title,
+        project=gone.project,
+        agent=registry.agent_for(gone.format).name,
+        on_resume="its file is gone",
+        statuses=options.statuses,
+        ended=gone.last_active or None,
+        found=found,
+        subagents=given,
+        subagents_left_out=len(subagents) - len(given),
+    )
+
+
+def _as_lost(message: Message) -> Message:
+    return message._replace(fate="lost", source="subagent transcript")
 
 
 def _analysed(session: Session, options: ExportOptions) -> Analysis:
@@ -123,15 +142,17 @@ def _as_appendix(found: list[Message], excerpt: Excerpt) -> list[Message]:
     return [Message("unknown", "lost", [mark], source=found[0].source)]
 
 
-def _subagents(analysis: Analysis, options: ExportOptions) -> list[Subagent]:
+def _subagents(analysis: Analysis, more_files: list[str], options: ExportOptions) -> list[Subagent]:
     """No subagent's file is opened until its messages are asked for."""
     session, subagents = analysis.session, []
     for name, places in inline_subagents(analysis).items():
         wanted = [place for place in places if status_of(place.fate) in options.statuses]
         subagents.append(Subagent(name, readable_messages(session, wanted)))
-    for path in subagent_files(session):
-        subagents.append(Subagent(os.path.basename(path).partition(".")[0], _in_file(path, options)))
-    return subagents
+    return [*subagents, *_in_files(sorted({*subagent_files(session), *more_files}), options)]
+
+
+def _in_files(paths: list[str], options: ExportOptions) -> list[Subagent]:
+    return [Subagent(os.path.basename(path).partition(".")[0], _in_file(path, options)) for path in paths]
 
 
 def _in_file(path: str, options: ExportOptions) -> Iterator[Message]:

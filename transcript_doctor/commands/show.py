@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
 from ..adapter.home import Note
@@ -19,8 +18,7 @@ from ..lint.request.causes import Cause
 from ..lint.request.checks import is_about_size
 from ..lint.request.stuck import HUGE_TOKENS, stuck_on
 from ..lint.rule import Fault
-from ..sessions.find import DELETED, summary_for, with_notes
-from ..storage import backups
+from ..sessions.notes import notes_for
 from ..words import count
 
 _MAX_BRANCHES = 5
@@ -38,9 +36,7 @@ class Diagnosis(NamedTuple):
 def diagnosis_of(analysis: Analysis, faults: list[Fault], settings: Settings) -> Diagnosis:
     session, (_, summarised, branches) = analysis.session, analysis.once(surroundings)
     report = describe(analysis, faults, settings)._replace(about=describe_session(analysis))
-    notes = {note.id: note for note in with_notes(summary_for(session)).notes}
-    if (original := backups.original_of(session.path)) and not os.path.lexists(original):
-        notes = {DELETED.id: DELETED}
+    notes = {note.id: note for note in notes_for(session)}
     if summarised:
         earlier = count(len(summarised), "earlier message")
         message = f"{remover(analysis)} replaced {earlier}, which the model no longer sees"

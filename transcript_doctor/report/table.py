@@ -51,6 +51,12 @@ def print_sessions(sessions: list[Summary], limit: int, by_path: bool) -> None:
     out.suggest("To look into one", ["show", argument(shown[0].path) if by_path else ids[shown[0].id]])
 
 
+def print_places(lines: list[str]) -> None:
+    out = Terminal()
+    for line in lines:
+        out.line(plain(line))
+
+
 def _cells(summary: Summary, id: str) -> tuple[str, ...]:
     project = os.path.basename(summary.project.replace("\\", "/").rstrip("/"))
     notes = ", ".join(note.id for note in summary.notes)

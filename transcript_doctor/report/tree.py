@@ -126,5 +126,5 @@ def draw_deleted(summary: Summary) -> None:
     out.line((path_text(summary.path), "bold"))
     out.quotation(["  "], summary.title)
     for note in summary.notes:
-        out.paragraph(["  note ", (note.id, "bold"), "  "], note.message, 6)
-    out.suggest("To get its prompts", ["export", summary.id])
+        out.paragraph(["  note ", (note.id, "bold"), "  "], plain(note.message), 6)
+    out.suggest("To get what survives", ["export", summary.id])

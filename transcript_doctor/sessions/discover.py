@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 
+from .. import registry
 from ..errors import Failure
 from .stores import all_stores, paths_of
 
@@ -14,6 +15,13 @@ _SKIPPED_FOLDERS = (".git", "node_modules")
 
 def may_be_transcript(name: str) -> bool:
     return name.lower().endswith(_SUFFIXES)
+
+
+def may_hold_a_session(name: str) -> bool:
+    """A search also reads our backups and the clients' archives, which a scan of a folder passes over."""
+    if may_be_transcript(name) or name.endswith(".td-backup"):
+        return True
+    return ".jsonl." in name and any(home.is_archive(name) for home in registry.homes())
 
 
 def default_paths() -> list[str]:

@@ -1,29 +1,25 @@
-"""The sessions of all agents, and the one that a user means."""
+"""List the sessions of all agents that match a filter."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .. import registry
-from ..adapter.abilities import RemembersDeleted
-from ..adapter.agent import Agent
-from ..adapter.home import Home, Note, Summary
-from ..conversation.summaries import summary_of, summary_of_sample
-from ..core.session import Origin, Session
+from ..adapter.home import Summary
 from ..errors import Failure, reason
 from ..storage import backups
 from ..storage.listing import listing_each_folder_once
 from ..storage.source import open_source
 from ..system.paths import is_foreign, local_path, parts_below
-from . import discover
-from .identify import sample_of
+from . import deleted, discover
+from .copies import Copies
+from .notes import with_notes
 from .open import origins_in
 from .search import folded, holds_phrase
 from .stores import all_stores, paths_of
-
-DELETED = Note("deleted", "its file is gone; only the prompt history or a backup of ours still knows it", ["export"])
+from .summarise import summarise
+from .whereabouts import Whereabouts
 
 
 class Filter(NamedTuple):
@@ -33,7 +29,7 @@ class Filter(NamedTuple):
     since: float | None = None
 
     def admits(self, summary: Summary) -> bool:
-        """All but the query."""
+        """Whether the session meets every condition but the query, which may need the whole file."""
         is_in_project = self.project is None or _is_within(summary.project, self.project)
         is_recent = self.since is None or summary.last_active >= self.since
         return is_in_project and is_recent and self.format in (None, summary.format)
@@ -41,80 +37,67 @@ class Filter(NamedTuple):
 
 @listing_each_folder_once()
 def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary], list[Failure]]:
-    """Newest first. With no places, in the agents' own folders."""
-    files, failures = discover.find(places or paths_of(all_stores()), lambda _: False, _may_hold_a_session)
-    phrase = folded(wanted.query)
+    """The wanted sessions, newest first, and the paths that could not be read.
+
+    With no places, all stores are searched, and deleted sessions are included.
+    """
+    whereabouts, phrase = Whereabouts(all_stores()), folded(wanted.query)
+    paths = places or paths_of(whereabouts.stores)
+    files, failures = discover.find(paths, lambda _: False, discover.may_hold_a_session)
+    existing: list[Summary] = []
     found: list[Summary] = []
-    seen: set[str] = set()
-    for path in sorted(files, key=backups.is_ours):
-        original = backups.original_of(path)
-        if original and (os.path.lexists(original) or backups.all_of(original)[-1:] != [path]):
-            continue
+    for path in filter(_is_worth_reading, files):
         try:
             for summary, matches in _in_file(path, wanted, phrase):
-                seen.add(summary.id)
+                existing.append(summary)
                 if matches:
-                    found.append(summary._replace(notes=[DELETED]) if original else with_notes(summary))
+                    found.append(with_notes(summary, whereabouts))
         except Exception as error:
             failures.append(Failure(path, reason(error)))
-    for summary in () if places else _remembered():
-        is_gone = summary.id not in seen and not os.path.lexists(summary.path)
-        is_typed = (phrase in folded(text) for text in summary.typed)
-        if is_gone and wanted.admits(summary) and (_is_named(summary, phrase) or any(is_typed)):
-            found.append(summary._replace(notes=[DELETED]))
+    if not places:
+        found = list(_with_copies_noted(found, existing, whereabouts))
+        traces = deleted.traces_by_id(whereabouts.stores, existing, failures)
+        found = [each._replace(traces=traces.get((each.format, each.id), ())) for each in found]
+        backed_up = {(each.format, each.id) for each in existing}
+        gone = (deleted.summary_from(key[0], each) for key, each in traces.items() if key not in backed_up)
+        found += [each for each in gone if each and wanted.admits(each) and _deleted_matches(each, phrase)]
     return sorted(found, key=lambda summary: -summary.last_active), failures
 
 
-def _remembered() -> list[Summary]:
-    """The sessions that the agents' other files know of."""
-    return [summary for home in registry.homes() if isinstance(home, RemembersDeleted) for summary in home.deleted()]
-
-
-def _may_hold_a_session(name: str) -> bool:
-    return discover.may_be_transcript(name) or name.endswith(".td-backup")
+def _is_worth_reading(path: str) -> bool:
+    """Of our backups, only the last one of a deleted file stands for a session."""
+    original = backups.original_of(path)
+    return not original or (deleted.is_backup_of_deleted(path) and backups.all_of(original)[-1:] == [path])
 
 
 def _in_file(path: str, wanted: Filter, phrase: str) -> Iterator[tuple[Summary, bool]]:
+    """Each session in the file that a user would resume, and whether it is wanted."""
     with open_source(path) as source:
         for agent, origin in origins_in(path, source):
-            if agent.home.is_listed(path):
+            if agent.home.is_listed(backups.original_of(path) or path):
                 summary = summarise(agent, origin)
                 summary = summary._replace(last_active=summary.last_active or source.status.st_mtime)
                 is_admitted = wanted.admits(summary)
                 yield summary, is_admitted and (_is_named(summary, phrase) or holds_phrase(agent, origin, phrase))
 
 
-def summarise(agent: Agent[Any], origin: Origin) -> Summary:
-    if origin.in_database:
-        return summary_of(agent.read(origin))
-    return summary_of_sample(agent, sample_of(origin.path, origin.source))
+def _with_copies_noted(found: list[Summary], existing: list[Summary], whereabouts: Whereabouts) -> Iterator[Summary]:
+    """Note the sessions that share an id. A spare copy is left out if the copy that the id stands for was found too."""
+    by_id: dict[tuple[str, str], list[Summary]] = {}
+    for summary in existing:
+        by_id.setdefault((summary.format, summary.id), []).append(summary)
+    shared = {key: Copies(each, whereabouts) for key, each in by_id.items() if len(each) > 1}
+    found_paths = {summary.path for summary in found}
+    for summary in found:
+        if not (copies := shared.get((summary.format, summary.id))):
+            yield summary
+        elif not (copies.is_spare(summary) and any(each.path in found_paths for each in copies.leading)):
+            notes = [*summary.notes, *filter(None, [copies.brief_note(summary)])]
+            yield summary._replace(notes=notes, is_outranked=not copies.leads(summary))
 
 
-def summary_for(session: Session) -> Summary:
-    """As `list` gives it, for a session that is read already."""
-    return summary_of(session) if session.origin.in_database else summarise(session.agent, session.origin)
-
-
-def with_notes(summary: Summary) -> Summary:
-    """With what its surroundings say."""
-    home = registry.agent_for(summary.format).home
-    notes = [*summary.notes, *home.notes(summary)]
-    if home.lists_by_project and _is_project_gone(summary, home):
-        message = "its project's folder is not on this machine, and the client lists sessions by their folder"
-        notes.append(Note("project-moved", message, ["rescue", "--project", "."]))
-    if holder := home.holder(summary.path, summary.id):
-        notes.append(Note("open-in-client", f"{holder.who} has it open: {holder.advice}"))
-    return summary._replace(notes=notes)
-
-
-def _is_project_gone(summary: Summary, home: Home) -> bool:
-    """Another system's folder counts as gone only once the session has been copied to a client on this system."""
-    if project := local_path(summary.project):
-        return not os.path.isdir(project)
-    path = os.path.abspath(summary.path)
-    return is_foreign(summary.project) and any(
-        parts_below(path, os.path.abspath(top)) for top in paths_of(home.stores())
-    )
+def _deleted_matches(gone: Summary, phrase: str) -> bool:
+    return _is_named(gone, phrase) or any(phrase in folded(text) for text in gone.typed)
 
 
 def _is_named(summary: Summary, phrase: str) -> bool:
@@ -122,7 +105,7 @@ def _is_named(summary: Summary, phrase: str) -> bool:
 
 
 def _is_within(project: str, folder: str) -> bool:
-    """Whether the project is that folder or lies below it, under either of the folder's names."""
+    """Whether the project is the folder or lies below it. The folder may be named through a symbolic link."""
     if is_foreign(folder):
         return parts_below(project, folder) is not None
     names = {os.path.abspath(folder), os.path.realpath(folder)}

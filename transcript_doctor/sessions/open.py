@@ -63,7 +63,7 @@ def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Orig
     elif path.endswith(".sqlite"):
         return
     elif identity := _identify_live_session(path, source):
-        read_only = _read_only_if_backup(path) or identity.doubt
+        read_only = _read_only_if_set_aside(path, identity.agent) or identity.doubt
         yield identity.agent, Origin(path, source, read_only, is_wiped=identity.is_wiped)
     elif not (encoding := json.detect_encoding(head)).startswith("utf-8"):
         yield from _in_utf16_or_utf32(path, source, encoding)
@@ -76,14 +76,15 @@ def _in_database(path: str) -> Iterator[tuple[Agent[Any], Origin]]:
 
 
 def _identify_live_session(path: str, source: Source) -> Identity | None:
-    """None also for an archive or a copy that an agent keeps beside its sessions."""
+    """None also for a log or a working copy that an agent keeps beside its sessions."""
     identity = identify(sample_of(path, source))
     return None if not identity or identity.agent.home.is_side_file(path) else identity
 
 
-def _read_only_if_backup(path: str) -> str:
+def _read_only_if_set_aside(path: str, agent: Agent[Any]) -> str:
     name = os.path.realpath(path) if os.path.islink(path) else path
-    return "it is a backup, which repair never edits; `rescue` makes a session of it" if backups.is_ours(name) else ""
+    what = "a backup" if backups.is_ours(name) else "an archive" if agent.home.is_archive(name) else ""
+    return what and f"it is {what}, which repair never edits; `rescue` makes a session of it"
 
 
 def _in_utf16_or_utf32(path: str, source: Source, encoding: str) -> Iterator[tuple[Agent[Any], Origin]]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from .. import registry
 from ..adapter.abilities import KeepsOwnBackups, RepeatsMessages
 from ..adapter.home import Remnant
 from ..conversation.order import queued_prompts
@@ -17,8 +18,11 @@ from ..core.session import Session
 from ..errors import DoctorError
 from ..storage import backups, salvage
 from ..storage.source import open_source
+from .copies import other_copies
 from .open import sessions_in
 from .search import folded
+from .stores import all_stores
+from .whereabouts import Whereabouts
 
 _STRING_BODY = rb'((?:[^"\\]++|\\.)*+)'  # The tear may have cut off the closing quote.
 # The value of a key under which agents keep text, such as `content` or `summaryContent`.
@@ -43,6 +47,7 @@ def lost_and_found(session: Session) -> list[Remnant]:
         *(session.agent.remnants(session) if isinstance(session.agent, RepeatsMessages) else ()),
         *_in_other_files(session),
         *_in_backups(session),
+        *_in_other_copies(session),
     ]
     if not candidates:
         return []
@@ -66,7 +71,20 @@ def lost_and_found(session: Session) -> list[Remnant]:
 
 def _in_other_files(session: Session) -> list[Remnant]:
     """A subagent's rows may bear its parent's id, so what other files hold under that id is not the subagent's."""
-    return [] if session.is_of_subagent else session.agent.home.remnants(session.path, session.id)
+    finder = registry.traces_for(session.agent.format)
+    return finder.remnants(session.path, session.id) if finder and not session.is_of_subagent else []
+
+
+def _in_other_copies(session: Session) -> Iterator[Remnant]:
+    if not session.is_of_subagent:
+        for _, copy in other_copies(session, session.id, Whereabouts(all_stores())):
+            yield from _messages_in(copy, "archive" if copy.agent.home.is_archive(copy.path) else "other copy")
+
+
+def _messages_in(copy: Session, source: str) -> Iterator[Remnant]:
+    for row in copy.entries:
+        if row.kind in MESSAGES:
+            yield from (Remnant(block.role, block.text, source) for block in copy.blocks(row))
 
 
 def _in_torn_lines(session: Session, source: str) -> Iterator[Remnant]:
@@ -106,6 +124,4 @@ def _in_backups(session: Session) -> Iterator[Remnant]:
         with suppress(OSError, DoctorError), open_source(backup) as source:
             for old in sessions_in(backup, source):
                 yield from (each._replace(line=None) for each in _in_torn_lines(old, "backup"))
-                for row in old.entries:
-                    if row.kind in MESSAGES:
-                        yield from (Remnant(block.role, block.text, "backup") for block in old.blocks(row))
+                yield from _messages_in(old, "backup")

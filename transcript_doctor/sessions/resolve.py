@@ -1,4 +1,4 @@
-"""From what the user typed to one session."""
+"""Turn what the user typed into one session, and open that session."""
 
 from __future__ import annotations
 
@@ -16,14 +16,16 @@ from ..adapter.home import Summary
 from ..collector import collector_paused
 from ..conversation.summaries import summary_of
 from ..core.session import Session
-from ..errors import DoctorError, reason
+from ..errors import DoctorError, Failure, reason
 from ..storage.source import open_source
 from ..system.paths import has_separator, local_path, working_folder
 from ..words import short_ids, shortened
 from . import discover
-from .find import DELETED, Filter, find_sessions
+from .deleted import with_survivors_named
+from .find import Filter, find_sessions
 from .open import sessions_in
 from .search import folded
+from .stores import places_searched, unreadable_settings
 
 _SHORTEST_PREFIX = 4
 _MAX_CANDIDATES = 10
@@ -33,20 +35,27 @@ class Target(NamedTuple):
     """A session that the user named."""
 
     path: str
-    key: str | None = None  # in a database
-    id: str = ""  # set if it was looked up, and this finds it again
+    key: str | None = None  # tells the session from the others in the same database
+    id: str = ""  # a short id that names this session in a later command; empty if the path must be used
     deleted: Summary | None = None  # if set, `path` is a backup or does not exist
 
 
 class Resolver:
-    """From what the user typed to a session. It never guesses between several."""
+    """Finds the session that the user means. If several match, it asks, unless the client itself would pick one."""
 
     @cached_property
+    def _search(self) -> tuple[list[Summary], list[Failure]]:
+        return find_sessions((), Filter())
+
+    @property
     def sessions(self) -> list[Summary]:
-        return find_sessions((), Filter())[0]
+        return self._search[0]
 
     def one(self, name: str | None, key: str | None = None) -> Target:
-        """A path, an id, the beginning of one, or words of a title. With none, the obvious session."""
+        """`name` is a path, an id, the beginning of an id, or words of a title.
+
+        Without a name, take the session that started this process, or else the newest one of the working folder.
+        """
         if name is None:
             name = next(filter(None, (home.current_session() for home in registry.homes())), None)
         if name is None:
@@ -56,25 +65,32 @@ class Resolver:
         if target := self.by_id(name) or self._only(name, self._titled(name)):
             return target
         if _looks_like_a_path(name):
-            return Target(name, key)  # opening it will say what is wrong
-        raise DoctorError(f"no file, session id or title matches {name!r}; `list WORDS` also searches what you typed")
+            return Target(name, key)  # Opening the path will say what is wrong with it.
+        message = f"no file, session id or title matches {name!r}; `list WORDS` also searches what you typed"
+        raise DoctorError(message, *self.where_it_looked())
+
+    def where_it_looked(self) -> list[str]:
+        """Lines that name the places searched, and what could not be read there."""
+        problems = [*self._search[1], *unreadable_settings()]
+        return [*places_searched(), *(f"{path}: {message}" for path, message in problems[:_MAX_CANDIDATES])]
 
     def by_id(self, name: str) -> Target | None:
         if _looks_like_a_path(name):
             return None
         exact = [each for each in self.sessions if name == each.id or name in each.aliases]
-        # A copy under another name has the id of its original.
-        exact = [each for each in exact if name in os.path.basename(each.path)] or exact
         if exact or len(name) < _SHORTEST_PREFIX:
-            return self._only(name, exact)
-        return self._only(name, [each for each in self.sessions if each.id.lower().startswith(name.lower())])
+            return self._only(name, _without_outranked(exact))
+        begun = [each for each in self.sessions if each.id.lower().startswith(name.lower())]
+        return self._only(name, _without_outranked(begun))
 
     def _titled(self, name: str) -> list[Summary]:
+        """The sessions whose title has all the words. Deleted sessions count only if no other has them."""
         words = folded(name).split()
         found = [each for each in self.sessions if words and all(word in folded(each.title) for word in words)]
-        return [each for each in found if DELETED not in each.notes] or found
+        return _without_outranked([each for each in found if not each.is_deleted] or found)
 
     def _only(self, name: str, found: list[Summary]) -> Target | None:
+        """The one session that was found; None if none was. If several were, raise an error that lists them."""
         if len(found) > 1:
             ids = short_ids(each.id for each in self.sessions)
             is_told_by_id = len({each.id for each in found}) == len(found)
@@ -84,16 +100,19 @@ class Resolver:
         return self._target(found[0]) if found else None
 
     def _target(self, summary: Summary) -> Target:
-        is_unique = sum(each.id == summary.id for each in self.sessions) == 1
-        id = short_ids(each.id for each in self.sessions)[summary.id] if is_unique else ""
+        named_by_id = [each for each in self.sessions if each.id == summary.id and not each.is_outranked]
+        id = short_ids(each.id for each in self.sessions)[summary.id] if named_by_id == [summary] else ""
         is_usable = re.fullmatch(r"\w[\w-]+", id) and not os.path.lexists(id)
-        return Target(summary.path, summary.key, id if is_usable else "", summary if DELETED in summary.notes else None)
+        if summary.is_deleted and not os.path.lexists(summary.path):
+            summary = with_survivors_named(summary)
+        return Target(summary.path, summary.key, id if is_usable else "", summary if summary.is_deleted else None)
 
     def _newest_here(self) -> Summary:
-        """Of this folder, or else of the nearest one above it that has any, short of the home folder."""
+        """The newest session of the working folder, or of the nearest folder above it that is not the home folder."""
         by_project: dict[Path, Summary] = {}
-        for each in self.sessions:
-            if (project := local_path(each.project)) and "\0" not in project and DELETED not in each.notes:
+        # A session that its client cannot find counts only if the folder has no other.
+        for each in sorted(self.sessions, key=_is_out_of_reach):
+            if (project := local_path(each.project)) and "\0" not in project and not each.is_deleted:
                 by_project.setdefault(Path(os.path.realpath(project)), each)
         if not working_folder():
             raise DoctorError("the working folder has been deleted, so name a session that `list` shows")
@@ -102,6 +121,16 @@ class Resolver:
             if folder in by_project:
                 return by_project[folder]
         raise DoctorError("no session was held in this folder; `transcript-doctor list` shows those of all folders")
+
+
+def _without_outranked(found: list[Summary]) -> list[Summary]:
+    """Leave out each copy whose id stands for another of these sessions."""
+    leading = {each.id for each in found if not each.is_outranked}
+    return [each for each in found if not (each.is_outranked and each.id in leading)]
+
+
+def _is_out_of_reach(summary: Summary) -> bool:
+    return summary.is_outranked or any(note.id in ("archived", "other-folder") for note in summary.notes)
 
 
 def _looks_like_a_path(name: str) -> bool:
@@ -114,7 +143,7 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
         stack.enter_context(collector_paused())
         try:
             if target.deleted and not os.path.exists(target.path):
-                raise DoctorError("the file is gone; `export` gives the prompts that are left of it")
+                raise DoctorError("the file is gone, and no whole copy was found; `export` gives what survives")
             sessions = sessions_in(target.path, stack.enter_context(open_source(target.path)))
             session = _choose(sessions, target.key)
             if session.origin.encoding and not any_encoding:
@@ -125,6 +154,7 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
 
 
 def _choose(sessions: Iterator[Session], key: str | None) -> Session:
+    """The session with this key or alias, or the file's only session. A database may hold many."""
     keys, last = [], None
     for last in sessions:
         if last.origin.key in (None, key) or (key and key in summary_of(last).aliases):

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from .. import registry
 from ..adapter.stores import Store
+from ..errors import Failure
+from ..storage.settings import problem_with
 
 
 def all_stores() -> list[Store]:
@@ -24,3 +26,22 @@ def all_stores() -> list[Store]:
 def paths_of(stores: Iterable[Store]) -> list[str]:
     """The folders and files of these stores that exist."""
     return [path for store in stores for path in store.paths()]
+
+
+def places_searched() -> list[str]:
+    """A line for each store that exists, for when a search finds nothing. If none exists, the usual ones are named."""
+    stores = all_stores()
+    existing = [store for store in stores if os.path.lexists(store.path) or store.paths()]
+    names = {detector.format: detector.name for detector in registry.detectors()}
+    by_path = {store.path: store for store in reversed(existing or [each for each in stores if each.client_looks_here])}
+    lines = []
+    for path, store in reversed(by_path.items()):
+        owner = f"{names[store.format]}: " if store.format else ""
+        lines.append(f"  {path} ({owner}{store.what})")
+    return ["Searched:" if existing else "None of these places exists:", *lines]
+
+
+def unreadable_settings() -> list[Failure]:
+    """The settings files that exist but cannot be read. A store that one of them names is not searched."""
+    problems = {file: problem_with(file) for home in registry.homes() for file in home.settings_files()}
+    return [Failure(file, f"ignored: {problem}") for file, problem in problems.items() if problem]

@@ -81,3 +81,16 @@ def _checksum(order: str, data: bytes, sums: tuple[int, int]) -> tuple[int, int]
         first = (first + one + second) & 0xFFFFFFFF
         second = (second + other + first) & 0xFFFFFFFF
     return first, second
+
+
+def rows_if_readable(path: str, query: str, *values: str) -> list[dict[str, object]]:
+    """The rows of a query, by column name. A database that is missing, damaged or of another shape gives none."""
+    if not os.path.isfile(path):
+        return []
+    try:
+        with read_database(path) as database:
+            database.text_factory = lambda raw: raw.decode(errors="replace")
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(query, values)]
+    except (OSError, DoctorError):
+        return []

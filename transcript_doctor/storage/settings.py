@@ -7,8 +7,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ..errors import DoctorError
-from ..values import Record, mapping
+import orjson
+
+from ..errors import DoctorError, reason
+from ..values import Record
 from .remembering import while_unchanged
 from .source import open_source
 
@@ -19,12 +21,7 @@ _MAX_YAML_DEPTH = 32
 @while_unchanged
 def json5_settings(path: str) -> Record:
     """The object in a JSON5 file. JSON with comments is a subset of JSON5."""
-    if text := _text_of(path):
-        import pyjson5
-
-        with suppress(pyjson5.Json5Exception, RecursionError):
-            return mapping(pyjson5.decode(text))
-    return {}
+    return (_json5_object(text) or {}) if (text := _text_of(path)) else {}
 
 
 @while_unchanged
@@ -59,6 +56,33 @@ def yaml_strings(path: str) -> dict[str, str]:
             if depth > _MAX_YAML_DEPTH or (depth == 1 and isinstance(event, yaml.SequenceStartEvent)):
                 break
     return {key: value for key, value in zip(nodes[::2], nodes[1::2], strict=False) if key and value}
+
+
+def problem_with(path: str) -> str:
+    """Why a settings file in JSON, JSON5 or TOML cannot be read; empty if it can, or if it is missing or blank."""
+    try:
+        with open_source(path) as source:
+            text = source.read(0, _MAX_SIZE).decode("utf-8-sig", errors="replace")
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return ""
+    except (OSError, DoctorError) as error:
+        return reason(error)
+    if path.endswith(".toml"):
+        return "it is not valid TOML" if toml_settings(path) is None else ""
+    return "it is not a valid JSON object" if text.strip() and _json5_object(text) is None else ""
+
+
+def _json5_object(text: str) -> Record | None:
+    try:
+        value = orjson.loads(text)
+    except ValueError:
+        import pyjson5
+
+        try:
+            value = pyjson5.decode(text)
+        except (pyjson5.Json5Exception, RecursionError):
+            return None
+    return value if isinstance(value, dict) else None
 
 
 def _text_of(path: str) -> str | None:

@@ -6,24 +6,23 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...adapter.abilities import DeletesByFileAge, RemembersDeleted, Renewal
-from ...adapter.home import Holder, Home, Note, Remnant, Summary
-from ...adapter.stores import Store, moved_by
+from ...adapter.abilities import DeletesByFileAge, Renewal
+from ...adapter.home import Holder, Home, Note, Rank, Summary
+from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...storage.remembering import while_unchanged
-from ...storage.side_files import names_in, side_document, side_records
+from ...storage.side_files import names_in, side_document
 from ...system.folders import app_data_folders, folder_from, system_settings_folder
+from ...system.paths import working_folder
 from ...system.processes import is_ancestor, is_running
-from ...values import UUID_PATTERN, Record, dig, string, total
-from ...words import count, shortened
+from ...values import UUID_PATTERN, Record, dig
+from ...words import count
 from .projects import is_folder_name, project_folder
 
 _DAY = 86_400
 _CLEANUP_DAYS = 30
 _WARNING_DAYS = 7
-_PASTE = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
 _document = while_unchanged(side_document)
 
 
@@ -55,12 +54,23 @@ def name_of(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-class ClaudeHome(Home, DeletesByFileAge, RemembersDeleted):
+class ClaudeHome(Home, DeletesByFileAge, KnowsLayout):
     def stores(self) -> list[Store]:
         return [*moved_by("CLAUDE_CONFIG_DIR", "~/.claude", "projects"), *_desktop_stores(), *_second_configs()]
 
     def settings_files(self) -> list[str]:
         return [os.path.join(managed_folder(), "managed-settings.json"), os.path.join(config_folder(), "settings.json")]
+
+    def layout_around(self, path: str) -> Layout | None:
+        place = place_of(path)
+        return Layout.of(os.path.dirname(place[1]), "CLAUDE_CONFIG_DIR", "projects") if place else None
+
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        """The client first looks in the folder of the project that it is started in, whatever the rows say."""
+        place, path = place_of(summary.path), os.path.abspath(summary.path)
+        if not place or path != os.path.join(place[1], f"{summary.id}.jsonl"):
+            return Rank.NOT_FOUND
+        return Rank.FOUND_FIRST if place[1] == project_folder(place[0], working_folder()) else Rank.FOUND
 
     def is_listed(self, path: str) -> bool:
         return not name_of(path).startswith("agent-")
@@ -108,35 +118,10 @@ class ClaudeHome(Home, DeletesByFileAge, RemembersDeleted):
         )
         return [Note("expires-soon", message)]
 
-    def deleted(self) -> list[Summary]:
-        config = config_folder()
-        by_session: dict[str, list[Record]] = {}
-        for entry in _history(config):
-            by_session.setdefault(entry["sessionId"], []).append(entry)
-        return [
-            Summary(
-                id=id,
-                path=os.path.join(project_folder(config, string(entries[0].get("project"))), f"{id}.jsonl"),
-                format="claude-code",
-                title=shortened(entries[0]["display"]),
-                project=string(entries[0].get("project")),
-                last_active=total(entries[-1], "timestamp") / 1000,
-                typed=[_typed(entry) for entry in entries],
-            )
-            for id, entries in by_session.items()
-        ]
-
-    def remnants(self, path: str, id: str) -> list[Remnant]:
-        config = (place_of(path) or (config_folder(),))[0]
-        ids = {id, name_of(path)}
-        return [
-            Remnant("user", _typed(entry), "history.jsonl") for entry in _history(config) if entry["sessionId"] in ids
-        ]
-
 
 def _desktop_stores() -> list[Store]:
     """The desktop app gives each Cowork session a configuration folder of its own."""
-    unseen, parts = "looks there only when the desktop app runs it", ["*/*/local_*/.claude/projects"]
+    unseen, parts = "looks there only when the desktop app runs it", ("*/*/local_*/.claude/projects",)
     folders = (os.path.join(app, "local-agent-mode-sessions") for app in app_data_folders("Claude"))
     return [Store(folder, "the desktop app's folder", unseen, parts=parts) for folder in folders]
 
@@ -189,21 +174,6 @@ def processes_with(path: str) -> list[Record]:
 
 def _is_running(entry: Record, path: str) -> bool:
     return is_running(entry.get("pid"), wrote=path, start_stamp=entry.get("procStart"))
-
-
-def _history(config: str) -> Iterator[Record]:
-    """The prompts that the user typed, without slash commands and shell commands."""
-    for entry in side_records(os.path.join(config, "history.jsonl"), lambda record: "display" in record):
-        text = string(entry.get("display"))
-        is_command = text.startswith("!") or re.fullmatch(r"/[\w:-]+\s*\S*\s*", text)
-        if text.strip() and not is_command and UUID_PATTERN.fullmatch(string(entry.get("sessionId"))):
-            yield entry
-
-
-def _typed(entry: Record) -> str:
-    return _PASTE.sub(
-        lambda paste: string(dig(entry, "pastedContents", paste[1], "content")) or paste[0], entry["display"]
-    )
 
 
 HOME = ClaudeHome()

@@ -6,19 +6,31 @@ import os
 from contextlib import AbstractContextManager
 
 from ...adapter.abilities import TakesLock
-from ...adapter.home import Holder, Home, Note, Remnant, Summary
-from ...adapter.stores import Store, moved_by
-from ...storage.side_files import side_records
-from ...values import dig, string
+from ...adapter.home import Holder, Home, Note, Rank, Summary
+from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
+from ...values import dig
 from .layout import FOLDERS, home_of, links_of, name_of
 
 
-class CodexHome(Home, TakesLock):
+class CodexHome(Home, TakesLock, KnowsLayout):
     def stores(self) -> list[Store]:
         return moved_by("CODEX_HOME", "~/.codex", parts=FOLDERS)
 
     def settings_files(self) -> list[str]:
         return [os.path.join(self.stores()[0].path, "config.toml")]
+
+    def layout_around(self, path: str) -> Layout | None:
+        home = home_of(path)
+        return Layout.of(home, "CODEX_HOME") if home and name_of(path) else None
+
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        """Codex takes the path in its index. If that file is missing, it searches by name."""
+        from . import state
+
+        entry = state.indexed(home_of(summary.path), summary.id)
+        if entry and os.path.realpath(entry.path) == os.path.realpath(summary.path):
+            return Rank.FOUND_FIRST
+        return Rank.FOUND if name_of(summary.path) and not is_archived(summary.path) else Rank.NOT_FOUND
 
     def is_listed(self, path: str) -> bool:
         from . import state
@@ -48,13 +60,6 @@ class CodexHome(Home, TakesLock):
         if is_archived(summary.path):
             return [Note("hidden-from-picker", f"it is archived; `codex unarchive {summary.id}` brings it back")]
         return []
-
-    def remnants(self, path: str, id: str) -> list[Remnant]:
-        from . import state
-
-        log = os.path.join(home_of(path) or state.default_home(), "history.jsonl")
-        prompts = (record for record in side_records(log, lambda each: "ts" in each) if record.get("session_id") == id)
-        return [Remnant("user", text, "history.jsonl") for record in prompts if (text := string(record.get("text")))]
 
 
 def is_archived(path: str) -> bool:

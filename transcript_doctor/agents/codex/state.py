@@ -46,17 +46,17 @@ def default_home() -> str:
 
 def cursor_of(home: str, rollout: str) -> Anchor | None:
     """How far the history view has read the rollout."""
-    return _cursors(_database(home, "thread_history")).rows.get(rollout)
+    return _cursors(database_named(home, "thread_history")).rows.get(rollout)
 
 
 def database_problem(home: str) -> str:
     """Why the cursors or the index cannot be read. Empty if both can, or if Codex has stored none."""
-    return _cursors(_database(home, "thread_history")).problem or _threads(_database(home, "state")).problem
+    return _cursors(database_named(home, "thread_history")).problem or _threads(database_named(home, "state")).problem
 
 
 def indexed(home: str, thread: str) -> Indexed | None:
     """The thread's row in the index. A path that another system wrote is given as the same place in `home`."""
-    entry = _threads(_database(home, "state")).rows.get(thread)
+    entry = _threads(database_named(home, "state")).rows.get(thread)
     if not (entry and is_foreign(entry.path)):
         return entry
     recorded = parse(entry.path)
@@ -68,7 +68,7 @@ def shown_items(home: str, rollout: str) -> set[str] | None:
     """The ids of the items that the history view holds already. None if its table is missing or cannot be read."""
     # The NULL makes sure that a query which succeeds returns a row.
     query = "SELECT item_id FROM thread_items WHERE thread_id = ? UNION ALL SELECT NULL"
-    rows, _ = _query(_database(home, "thread_history"), query, rollout)
+    rows, _ = _query(database_named(home, "thread_history"), query, rollout)
     return {_text(id) for (id,) in rows} if rows else None
 
 
@@ -101,7 +101,7 @@ def _system_folder() -> str:
     return system_settings_folder(linux="/etc/codex", macos="/etc/codex", windows=r"C:\ProgramData\OpenAI\Codex")
 
 
-def _database(home: str, stem: str) -> str:
+def database_named(home: str, stem: str) -> str:
     """The path of the database `<stem>_<number>.sqlite` with the highest number. Empty if there is none."""
     moved = _setting(home, "sqlite_home")
     if not moved and "CODEX_SQLITE_HOME" in os.environ and os.path.realpath(home) == os.path.realpath(default_home()):

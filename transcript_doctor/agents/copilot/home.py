@@ -6,8 +6,8 @@ import os
 import re
 
 from ...adapter.abilities import KeepsOwnBackups
-from ...adapter.home import Holder, Home
-from ...adapter.stores import Store, moved_by
+from ...adapter.home import Holder, Home, Rank, Summary
+from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...storage.settings import yaml_strings
 from ...storage.side_files import names_in
 from ...system.folders import folder_from
@@ -40,9 +40,20 @@ def workspace_of(path: str) -> dict[str, str]:
     return {key: value.strip().partition("\n")[0] for key, value in fields.items()}
 
 
-class CopilotHome(Home, KeepsOwnBackups):
+class CopilotHome(Home, KeepsOwnBackups, KnowsLayout):
     def stores(self) -> list[Store]:
         return moved_by("COPILOT_HOME", "~/.copilot", "session-state")
+
+    def layout_around(self, path: str) -> Layout | None:
+        top = os.path.dirname(os.path.dirname(os.path.abspath(path)))
+        return Layout.of(top, "COPILOT_HOME", "session-state") if id_in_path(path) else None
+
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        is_in_place = os.path.basename(summary.path) == EVENTS and id_in_path(summary.path) == summary.id
+        return Rank.FOUND if is_in_place else Rank.NOT_FOUND
+
+    def is_archive(self, path: str) -> bool:
+        return is_recovery_backup(path)
 
     def is_listed(self, path: str) -> bool:
         """A session's folder also holds files that the model made, which may be copies of sessions."""

@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 from pathlib import PurePath
 
-from ...adapter.home import Holder, Home, Note, Summary
-from ...adapter.stores import Store, moved_by
+from ...adapter.home import Holder, Home, Note, Rank, Summary
+from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...errors import DoctorError
 from ...storage import backups
 from ...storage.remembering import while_unchanged
@@ -130,11 +130,11 @@ def sessions_beside(path: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-class GeminiHome(Home):
+class GeminiHome(Home, KnowsLayout):
     def stores(self) -> list[Store]:
         """In its sandbox on macOS the client may not write to `~/.gemini`, so it keeps sessions in the cache folder."""
-        plain = moved_by("GEMINI_CLI_HOME", "~", ".gemini", "tmp", parts=["*/chats"])
-        cached = moved_by("GEMINI_CLI_HOME", "~", ".cache", ".gemini", "tmp", parts=["*/chats"])
+        plain = moved_by("GEMINI_CLI_HOME", "~", ".gemini", "tmp", parts=("*/chats",))
+        cached = moved_by("GEMINI_CLI_HOME", "~", ".cache", ".gemini", "tmp", parts=("*/chats",))
         boxed = [store._replace(what="the folder of its sandbox") for store in cached]
         if _runs_in_sandbox():
             return [*boxed, *(store._replace(unseen="looks there only outside its sandbox") for store in plain)]
@@ -142,6 +142,17 @@ class GeminiHome(Home):
 
     def settings_files(self) -> list[str]:
         return [_user_settings(), os.path.join(".gemini", "settings.json")]
+
+    def layout_around(self, path: str) -> Layout | None:
+        chats = chats_folder(path)
+        if not chats or chats.parent.parent.name != "tmp":
+            return None
+        return Layout.of(str(chats.parent.parent), "GEMINI_CLI_HOME", ".gemini", "tmp")
+
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        """The client passes over a file that has no message, and so no title."""
+        is_offered = SESSION_NAME.fullmatch(os.path.basename(summary.path)) and summary.title
+        return self.rank_by_project(summary) if is_offered else Rank.NOT_FOUND
 
     def is_listed(self, path: str) -> bool:
         chats = chats_folder(path)

@@ -6,16 +6,15 @@ import os
 import re
 
 from ...adapter.abilities import KeepsEvidence
-from ...adapter.home import Holder, Home
+from ...adapter.home import Holder, Home, Rank, Summary
 from ...adapter.stores import Store
 from ...storage.side_files import side_document
 from ...system.processes import is_running
 from ...values import dig
-from .places import DATABASE_NAME, IMPORT_ARCHIVE, config_files, moved_databases, roots
+from .places import DATABASE_NAME, IMPORT_ARCHIVE, config_files, is_archive, moved_databases, roots
 from .side_files import INTERNAL_RUNS, evidence
 
-_SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl$|\.jsonl\.(?:reset|deleted|bak)\b")
-_SIDE_FOLDERS = (INTERNAL_RUNS, IMPORT_ARCHIVE)
+_SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl(?:$|\.)")
 
 
 class OpenClawHome(Home, KeepsEvidence):
@@ -26,10 +25,10 @@ class OpenClawHome(Home, KeepsEvidence):
         stores = []
         for root in roots():
             unseen = "" if root == roots()[0] else f"looks there only with OPENCLAW_STATE_DIR={root}"
-            agents, live = os.path.join(root, "agents"), ["*/sessions", f"*/agent/{DATABASE_NAME}"]
+            agents, live = os.path.join(root, "agents"), ("*/sessions", f"*/agent/{DATABASE_NAME}")
             stores.append(Store(agents, "the folder of its agents", unseen, parts=live))
             stores += [Store(path, "the folder that `agentDir` names", unseen) for path in moved_databases(root)]
-            stores.append(Store(agents, "its import archive", "never looks there", True, [f"*/{IMPORT_ARCHIVE}"]))
+            stores.append(Store(agents, "its import archive", "never looks there", True, (f"*/{IMPORT_ARCHIVE}",)))
         return stores
 
     def settings_files(self) -> list[str]:
@@ -37,7 +36,14 @@ class OpenClawHome(Home, KeepsEvidence):
 
     def is_side_file(self, path: str) -> bool:
         folder, name = os.path.split(os.path.abspath(path))
-        return bool(_SIDE_FILE.search(name)) or os.path.basename(folder) in _SIDE_FOLDERS
+        return bool(_SIDE_FILE.search(name)) or os.path.basename(folder) == INTERNAL_RUNS
+
+    def is_archive(self, path: str) -> bool:
+        return is_archive(path)
+
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        """Once OpenClaw has a session in its database, it no longer reads the file."""
+        return Rank.FOUND_FIRST if summary.key else super().rank_among_copies(summary)
 
     def evidence(self, path: str) -> list[str]:
         return evidence(path) if path.endswith(".jsonl") else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ...storage.settings import json5_settings
 from ...storage.side_files import names_in
@@ -12,6 +13,14 @@ from ...values import array, dig, mapping, string
 
 DATABASE_NAME = "openclaw-agent.sqlite"
 IMPORT_ARCHIVE = "session-sqlite-import-archive"
+
+# A reset, a deletion, OpenClaw's own repair and the import into the database each leave a file with such a name.
+_ARCHIVE_NAME = re.compile(r"\.jsonl\.(?:reset|deleted|bak|imported)[.-]\d")
+
+
+def is_archive(path: str) -> bool:
+    folder, name = os.path.split(path)
+    return bool(_ARCHIVE_NAME.search(name)) or os.path.basename(folder) == IMPORT_ARCHIVE
 
 
 def roots() -> list[str]:

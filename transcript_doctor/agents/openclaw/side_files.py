@@ -10,6 +10,7 @@ from ...core.blocks import content_blocks, gist
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
 from ...values import Record, dig, mapping, string
+from .places import IMPORT_ARCHIVE
 from .runs import Run, runs_in
 
 INDEX = "sessions.json"
@@ -26,7 +27,7 @@ class InternalRun(NamedTuple):
 def is_home_of(path: str) -> bool:
     """Whether the file lies where OpenClaw keeps transcripts."""
     parts = os.path.abspath(path).split(os.sep)
-    if parts[-4:-1:2] == ["agents", "sessions"] or parts[-2] == INTERNAL_RUNS:
+    if parts[-4:-1:2] == ["agents", "sessions"] or parts[-2] in (INTERNAL_RUNS, IMPORT_ARCHIVE):
         return True
     stem = path.removesuffix(".jsonl").removesuffix(".trajectory")
     neighbours = (f"{stem}.trajectory.jsonl", f"{path}.lock", os.path.join(os.path.dirname(path), INDEX))

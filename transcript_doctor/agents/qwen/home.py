@@ -6,8 +6,8 @@ import os
 from pathlib import PurePath
 
 from ...adapter.folder_names import dashed
-from ...adapter.home import Holder, Home, Note, Summary
-from ...adapter.stores import Store, moved_by, named_by, overridden
+from ...adapter.home import Holder, Home, Note, Rank, Summary
+from ...adapter.stores import KnowsLayout, Layout, Store, moved_by, named_by, overridden
 from ...storage.settings import json5_settings
 from ...storage.side_files import side_document
 from ...system.folders import folder_from
@@ -42,7 +42,7 @@ def folder_name(project: str) -> str:
     return dashed(project.lower() if is_windows_path(project) else project)
 
 
-class QwenHome(Home):
+class QwenHome(Home, KnowsLayout):
     def stores(self) -> list[Store]:
         """The variable overrides the project's setting, which overrides the user's, which overrides the default."""
         users, projects = (_output_folder_in(file) for file in self.settings_files())
@@ -53,6 +53,15 @@ class QwenHome(Home):
     def settings_files(self) -> list[str]:
         """The user's settings, and those of the project that we were started in."""
         return [os.path.join(folder, "settings.json") for folder in (folder_from("QWEN_HOME", "~/.qwen"), ".qwen")]
+
+    def layout_around(self, path: str) -> Layout | None:
+        folder = project_folder(path)
+        if not folder or os.path.relpath(path, folder).partition(os.sep)[0] not in ("chats", "subagents"):
+            return None
+        return Layout.of(str(folder.parent), "QWEN_RUNTIME_DIR", "projects")
+
+    def rank_among_copies(self, summary: Summary) -> Rank:
+        return Rank.NOT_FOUND if _why_hidden(summary) else self.rank_by_project(summary)
 
     def is_listed(self, path: str) -> bool:
         return "subagents" not in PurePath(path).parts[-3:-1]
@@ -72,18 +81,23 @@ class QwenHome(Home):
         return None
 
     def notes(self, summary: Summary) -> list[Note]:
-        folder, path = project_folder(summary.path), PurePath(summary.path)
-        if not folder:
-            return []
-        if path.parent.name == "archive":
-            why = "it is archived"
-        elif path.stem != summary.id:
-            why = "its file is not named after its id"
-        elif folder.name != folder_name(summary.project) and ".qwen" not in parse(summary.project).parts:
-            why = "its first row names the folder of another project"
-        else:
+        if not (why := _why_hidden(summary)):
             return []
         return [Note("hidden-from-picker", f"{why}, so Qwen Code does not offer it", ["rescue", "--project", "."])]
+
+
+def _why_hidden(summary: Summary) -> str:
+    """Why the client does not offer a file in its folders; empty if it does."""
+    folder, path = project_folder(summary.path), PurePath(summary.path)
+    if not folder:
+        return ""
+    if path.parent.name == "archive":
+        return "it is archived"
+    if path.stem != summary.id:
+        return "its file is not named after its id"
+    if folder.name != folder_name(summary.project) and ".qwen" not in parse(summary.project).parts:
+        return "its first row names the folder of another project"
+    return ""
 
 
 def _is_this_host(name: object) -> bool:

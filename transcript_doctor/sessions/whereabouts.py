@@ -1,0 +1,62 @@
+"""Whether a session lies where its client looks, and where it would have to lie."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cache
+
+from .. import registry
+from ..adapter.home import Note, Summary
+from ..adapter.stores import KnowsLayout, Store
+from ..system.paths import is_windows_path, local_path, windows_path
+
+
+class Whereabouts:
+    """Answers for the stores as they are when it is made. One instance serves all the sessions of a command."""
+
+    def __init__(self, stores: Sequence[Store]) -> None:
+        self.stores = stores
+        self._folders = cache(_folders_of)
+        self._real = cache(os.path.realpath)
+
+    def unseen_store(self, summary: Summary) -> Store | None:
+        """The store that holds the session, if the client does not look there. A loose file lies in no store."""
+        own = [store for store in self.stores if store.format == summary.format]
+        if holders := self.stores_holding(summary):
+            return None if any(store.client_looks_here for store in holders) else holders[0]
+        # A folder that nobody declared, such as a backup, is the wrong place only if the client has a right one.
+        home = registry.agent_for(summary.format).home
+        layout = home.layout_around(summary.path) if isinstance(home, KnowsLayout) else None
+        if not layout or not any(store.client_looks_here and self._folders(store) for store in own):
+            return None
+        is_of_windows_client = is_windows_path(summary.project) and windows_path(os.path.realpath(summary.path))
+        unseen = f"looks there only with {layout.variable}={layout.value}" if layout.value else "does not look there"
+        return None if is_of_windows_client else Store(layout.store, "another folder", unseen, format=summary.format)
+
+    def stores_holding(self, summary: Summary) -> list[Store]:
+        """The declared stores of the session's agent in which the session lies, directly or through a link."""
+        folder, name = os.path.split(os.path.abspath(summary.path))
+        names = [os.path.normcase(os.path.join(each, name, "")) for each in (folder, self._real(folder))]
+        own = (store for store in self.stores if store.format == summary.format)
+        return [store for store in own if any(each.startswith(self._folders(store)) for each in names)]
+
+    def note_on(self, summary: Summary) -> Note | None:
+        agent = registry.agent_for(summary.format)
+        if agent.home.is_archive(summary.path):
+            message = f"{agent.name} has set this file aside and does not load it; `rescue` makes a session of it"
+            return Note("archived", message, ["rescue"])
+        if not (store := self.unseen_store(summary)):
+            return None
+        message = f"it lies in {store.what}, {store.path}, and {agent.name} {store.unseen}"
+        if not isinstance(agent.home, KnowsLayout):
+            return Note("other-folder", message)
+        has_project = os.path.isdir(local_path(summary.project))
+        command = ["rescue"] if has_project else ["rescue", "--project", "."]
+        return Note("other-folder", f"{message}; `rescue` writes a copy where it looks now", command)
+
+
+def _folders_of(store: Store) -> tuple[str, ...]:
+    """The store's existing paths, each also by its real name. All end with a separator, to be used as prefixes."""
+    names = {name for path in store.paths() for name in (os.path.abspath(path), os.path.realpath(path))}
+    return tuple(os.path.normcase(os.path.join(name, "")) for name in names)
