@@ -58,6 +58,14 @@ def test_a_blocked_prompt_is_left_behind_but_a_blocked_tool_output_costs_no_prom
     assert exported(follow_advice(failing(chat, "400 content_filter").save())) == spoken(chat.live)
 
 
+def test_plain_text_is_not_advised_where_it_would_change_nothing():
+    assert next_flags(failing(Claude(), "400 no").save()) is None
+    chat = failing(Claude().turn(), "400 no")
+    chat.add({"type": "custom-title", "customTitle": "Coupons (rescued)"})
+    assert next_flags(chat.save()) is None and "settings" in run("show", chat.save()).stdout
+    assert next_flags(with_text(chat, "A02-word", LOG * 4000))[:2] == ["rescue", "--fit"]
+
+
 def test_a_refused_model_needs_another_model_and_no_command_of_ours():
     output = run("show", path := failing(Claude().turn(), "400 unknown model large-1").save()).stdout
     assert next_flags(path) is None and "--model" in output and "rescue" not in output

@@ -204,7 +204,7 @@ def test_a_call_is_added_inside_a_list_of_messages():
     del chat.messages[1]
     path = chat.list_again().save()
     assert run("repair", path).exit_code == 0
-    listed = json.loads(path.read_bytes().splitlines()[-1])["$set"]["messages"]
+    listed = json.loads(path.read_bytes().splitlines()[len(chat.rows) - 1])["$set"]["messages"]
     assert listed[2]["content"][0]["functionCall"]["id"] == listed[3]["content"][0]["functionResponse"]["id"]
 
 

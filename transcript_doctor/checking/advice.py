@@ -12,6 +12,7 @@ from ..errors import DoctorError
 from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..sessions.open import sessions_in
+from ..sessions.tips import resolve_tip
 from ..storage.source import open_source
 from .config import Settings
 from .results import REPAIR, Advice, FileReport
@@ -52,14 +53,17 @@ def offer_for(notes: Sequence[Note]) -> Advice | None:
     return Advice(_GOALS.get(id, f"To deal with {id}"), commands[id]) if id else None
 
 
-def advice_for(file: FileReport, settings: Settings) -> Advice:
-    """The next step for a scanned file, which is read again. Where that would be slow, the advice is to run `show`."""
+def advice_for(file: FileReport, settings: Settings, tip: str | None = None) -> Advice:
+    """The next step for a scanned file, which is read again. Where that would be slow, the advice is to run `show`.
+
+    `tip` is the argument of `--tip`, if the user chose a branch.
+    """
     with suppress(OSError, DoctorError):
         if os.path.isfile(file.path) and os.path.getsize(file.path) <= _LARGEST_TRIAL:
             with open_source(file.path) as source:
                 for session in sessions_in(file.path, source):
                     if session.origin.key == file.session:
-                        analysis = Analysis(session, settings.client)
+                        analysis = Analysis(session, settings.client, resolve_tip(session, tip) if tip else None)
                         return next_step(analysis, diagnose(analysis), settings) or _SHOW
     # A repair proves its own plan, and says so if it must withhold a fix.
     return REPAIR if not file.repair and _needs_only_repair(file) else _SHOW

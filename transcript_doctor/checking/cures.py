@@ -13,7 +13,7 @@ from ..lint.request.checks import REFUSED_TURNS, is_about_size
 from ..lint.request.stuck import Stuck, stuck_on
 from ..lint.rule import Fault, Layer
 from .config import Settings
-from .rescuing import RescueOptions
+from .rescuing import RESCUED, RescueOptions
 from .results import REPAIR, Advice
 from .scanning import is_due
 from .trials import rescue_options, rescue_words, try_repair, try_rescue
@@ -25,6 +25,11 @@ _EXPORT = Advice("To get its text", ["export"])
 _OTHER_MODEL = Advice(
     "The transcript is not the cause. Resume it with `--model` and a model that your provider serves."
 )
+_NOTHING_TO_DROP = Advice(
+    "The session holds only plain text, so a rescue would send the same. If an empty session fails too, the cause is "
+    "in the client's settings or your account."
+)
+_SMALL_WINDOW = 32_000  # tokens
 
 
 class Cures:
@@ -137,9 +142,20 @@ class Cures:
             goal = "To go on as plain text, without the blocked prompts"
             for advice in self._rescue_by_any_means(goal, before._replace(text_only=True)):
                 yield advice._replace(alternatives=[*self._rescue("To drop only the blocked prompts", before)])
+        if stuck.cause in (Cause.CONTENT, Cause.POLICY) and not self.due and self._is_bare_text():
+            if stuck.cause == Cause.CONTENT and self.analysis.once(Weight).tokens >= _SMALL_WINDOW:
+                yield from self._smaller("")  # Some servers do not say that the size is what they refuse.
+            yield _NOTHING_TO_DROP._replace(alternatives=[_EXPORT])
         for advice in self._rescue_by_any_means(_AS_TEXT, RescueOptions(text_only=True)):
             cut = self._rescue(f"To drop the turns from line {before.before} on instead", before) if before else ()
             yield advice._replace(alternatives=list(cut))
+
+    def _is_bare_text(self) -> bool:
+        """Whether `--text-only` would change nothing: there is only text, which the user typed or a rescue wrote."""
+        session, messages = self.analysis.session, self.analysis.messages
+        if any(row.kind == REPLY for row in messages) and not session.title.endswith(RESCUED):
+            return False
+        return all(block.kind == "text" for row in messages for block in session.blocks(row))
 
     def _only_prompts_follow(self, stuck: Stuck) -> bool:
         first = stuck.first_turn
@@ -164,6 +180,8 @@ class Cures:
         self, goal: str, options: RescueOptions, is_cured: Callable[[Analysis], bool] | None = None
     ) -> Iterator[Advice]:
         """The advice, if its trial succeeds."""
+        if self.analysis.chosen:
+            options = options._replace(tip=self.analysis.chosen.id)
         if try_rescue(self.analysis, options, is_cured):
             yield Advice(goal, rescue_words(self.analysis, options))
 

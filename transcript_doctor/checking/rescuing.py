@@ -34,6 +34,7 @@ from ..storage.source import FileSource, Source
 from ..system.paths import is_windows_path, windows_path
 from ..words import shortened
 
+RESCUED = "(rescued)"  # ends the title of a session that a rescue wrote
 _TITLE_LENGTH = 60
 _SPOOL_BUFFER = 1 << 16
 
@@ -80,7 +81,7 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
     agent, summary = session.agent, summary_for(session)
     if not isinstance(agent, WritesNewSessions):
         raise DoctorError(f"no new session can be written for {agent.name}; `export` gives the text")
-    title = f"{shortened(summary.title.removesuffix(' (rescued)'), _TITLE_LENGTH)} (rescued)".lstrip()
+    title = f"{shortened(summary.title.removesuffix(RESCUED), _TITLE_LENGTH)} {RESCUED}".lstrip()
     project = _as_the_client_names_it(options.project, session) if options.project else ""
     chosen = _choose(session, agent.detached(session), client, options)
     draft = Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe, chosen.tally)

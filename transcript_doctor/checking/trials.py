@@ -10,6 +10,7 @@ from ..errors import DoctorError
 from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..planning.plan import plan_repair
+from ..sessions.tips import resolve_tip
 from .config import Settings
 from .rescuing import RescueOptions, trial_rescue
 from .scanning import is_due
@@ -63,6 +64,5 @@ def rescue_words(analysis: Analysis, options: RescueOptions) -> list[str]:
 
 def rescue_options(analysis: Analysis, words: Sequence[str]) -> RescueOptions:
     """The options of a `rescue` that a check suggests. A check gives no other flags than these two."""
-    prefix = words[words.index("--tip") + 1] if "--tip" in words else None
-    ids = [row.id for row in analysis.session.entries if prefix and row.id.startswith(prefix)]
-    return RescueOptions(tip=min(ids, key=len, default=None), unsafe="--unsafe" in words)
+    tip = resolve_tip(analysis.session, words[words.index("--tip") + 1]) if "--tip" in words else None
+    return RescueOptions(tip=tip, unsafe="--unsafe" in words)

@@ -7,9 +7,11 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from ..analysis.loss import Analysis
+from ..conversation.budget import MARK_TOKENS
 from ..conversation.size import block_tokens, media_bytes, resumed_tokens, resumed_weights
 
 _HEAVIEST_ROWS = 3
+_NOTABLE_TOKENS, _NOTABLE_BYTES = 1000, 100_000  # A row below both is not worth naming.
 _USUAL_BUDGET = 100_000  # tokens; half of the context window that most models have at least
 _SMALLEST_BUDGET = 2000
 _SHARE_OF_WINDOW = 0.6  # The rest is for the system prompt, the tools and the next turns.
@@ -29,7 +31,8 @@ class Weight:
 
     def __init__(self, analysis: Analysis) -> None:
         self.tokens = resumed_tokens(analysis)
-        self.text_bytes = self.media_bytes = self.media_tokens = 0
+        self.text_bytes = self.media_bytes = 0
+        self._tokens_without_media = self.tokens  # with a mark in the place of each piece
         self._rows = []
         for row, tokens in analysis.once(resumed_weights).items():
             blocks = analysis.session.blocks(row)
@@ -37,7 +40,7 @@ class Weight:
             text, each = sum(len(block.text) for block in blocks), media_bytes(row, blocks)
             self.text_bytes += text
             self.media_bytes += each * len(media)
-            self.media_tokens += sum(block_tokens(block, each) for block in media)
+            self._tokens_without_media -= sum(block_tokens(block, each) - MARK_TOKENS for block in media)
             self._rows.append(HeavyRow(row.line, row.kind, tokens, text + each * len(media)))
 
     @property
@@ -50,7 +53,8 @@ class Weight:
 
     def heaviest_rows(self, complaint: str) -> list[HeavyRow]:
         by_size = self.is_media_to_blame(complaint)
-        return nlargest(_HEAVIEST_ROWS, self._rows, key=lambda row: row.size if by_size else row.tokens)
+        notable = (row for row in self._rows if row.tokens >= _NOTABLE_TOKENS or row.size >= _NOTABLE_BYTES)
+        return nlargest(_HEAVIEST_ROWS, notable, key=lambda row: row.size if by_size else row.tokens)
 
     def budgets(self, complaint: str) -> list[int]:
         """Budgets for `--fit` that may end this complaint, in whole thousands, the one that gives up least first."""
@@ -60,5 +64,6 @@ class Weight:
             budget = min(_USUAL_BUDGET, self.tokens // 2)
         budgets = [budget // 1000 * 1000] if budget >= _SMALLEST_BUDGET else []
         if self.is_media_to_blame(complaint):
-            budgets.insert(0, (self.tokens - self.media_tokens + 1500) // 1000 * 1000)
+            # The room that is left must hold no picture, or `--fit` would keep one.
+            budgets.insert(0, (self._tokens_without_media + 1500) // 1000 * 1000)
         return budgets

@@ -25,6 +25,7 @@ from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..planning.plan import Plan, plan_repair
 from ..sessions import discover
+from ..sessions.tips import resolve_tip
 from ..storage import store
 from ..storage.listing import listing_each_folder_once
 from ..storage.sample import Sample
@@ -106,14 +107,6 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
 
     outcome = each_session(path, repair)
     return outcome._replace(failure=refusals[0]) if refusals else outcome
-
-
-def resolve_tip(session: Session, prefix: str) -> str:
-    """The id of the one row that the argument of --tip names."""
-    ids = {row.id for row in session.entries if row.id.startswith(prefix)}
-    if prefix in ids or len(ids) == 1:
-        return prefix if prefix in ids else ids.pop()
-    raise DoctorError(f"--tip {prefix!r} matches {len(ids) or 'no'} rows; `transcript-doctor show` lists the branches")
 
 
 def _with_last_use_renewed(plan: Plan) -> Plan:

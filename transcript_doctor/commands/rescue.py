@@ -13,9 +13,9 @@ from ..collector import collector_paused
 from ..core.tally import LeftOut
 from ..errors import DoctorError, reason
 from ..sessions.resolve import Target, open_session
+from ..sessions.tips import resolve_tip
 from ..storage import store
 from ..storage.source import FileSource, Source
-from .repair import resolve_tip
 
 
 class Rescued(NamedTuple):

@@ -144,7 +144,8 @@ class TextReport:
         if any(each.needs_choice for each in findings):
             self.out.suggest("To compare the branches", ["show", *name_for(file)])
             return
-        advice = advice_for(file, self.settings)
+        tip = self.flags[self.flags.index("--tip") + 1] if "--tip" in self.flags else None
+        advice = advice_for(file, self.settings, tip)
         for goal, words, _ in (*advice.alternatives, advice):
             flags = [flag for flag in self.flags if flag != "--unsafe"] if "repair" in words[:1] else []
             self.out.advise(repair_goal if goal == REPAIR.goal else goal, words, [*flags, *name_for(file)])

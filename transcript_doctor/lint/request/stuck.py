@@ -38,7 +38,7 @@ class Stuck(NamedTuple):
         if self.cause == Cause.MODEL:
             return f"the API refused the model's name in {requests}; resume with `--model` and a name that it serves"
         where = f", and points to the turn on line {self.named_turn.line}" if self.named_turn else ""
-        return f"the API refused {requests} for something in the history{where}"
+        return f"the API refused {requests}{where}"
 
 
 def stuck_on(analysis: Analysis) -> Stuck | None:
