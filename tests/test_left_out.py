@@ -8,7 +8,7 @@ import pytest
 import rollouts
 from claude_rows import SESSION, api_error, call, compaction, progress, reply, result, saved, turns, user
 from homes import exported
-from support import FIXTURES, findings, report, run, write
+from support import FIXTURES, Case, findings, report, run, write
 
 PICTURE = {"type": "input_image", "image_url": "data:image/png;base64," + "A" * 40_000}
 
@@ -63,6 +63,19 @@ def test_turns_that_were_taken_back_leave_the_codex_view_too():
         rollouts.save(rollouts.paginated(*rollouts.turn(1), *rollouts.turn(2), rollback, *rollouts.turn(3)))
     )
     assert said(new) == shown(new) == ["ask 1", "answer 1", "ask 3", "answer 3"]
+
+
+def test_the_codex_view_loses_its_bulk_only_in_the_turns_that_were_replaced():
+    ran = rollouts.event("exec_command_end", stdout="a line of output\n" * 3000, images=[PICTURE["image_url"]])
+    rows = [*rollouts.turn(1, ran), rollouts.compacted(rollouts.user("ask 1")), *rollouts.turn(2, ran)]
+    new, left_out = rescued(rollouts.save(rollouts.paginated(*rows)))
+    assert left_out["pictures and long outputs in the history view"] == 2
+    assert new.read_text().count(PICTURE["image_url"]) == 1
+
+
+def test_dropping_the_error_rows_does_not_hide_content_that_only_they_show_to_be_bad():
+    done = run("rescue", Case("stale-tool-reference/removed-tool").copy())
+    assert done.exit_code == 2 and "stale-tool-reference too; --unsafe" in done.stderr
 
 
 def test_a_codex_refusal_is_left_out():

@@ -1,7 +1,9 @@
 """In a long session most rows are copied as bytes and proved as bytes. The result must be the same."""
 
 import json
+from io import BytesIO
 from pathlib import Path
+from random import Random
 
 import pytest
 from claude_rows import SESSION, saved, system, turns, user
@@ -9,6 +11,7 @@ from homes import exported
 from support import names, report, run
 
 from transcript_doctor.agents.claude_code import rescue
+from transcript_doctor.storage.source import FileSource, ReadAhead
 
 
 @pytest.fixture(autouse=True)
@@ -36,3 +39,12 @@ def test_a_copy_that_differs_by_one_character_fails_the_proof(monkeypatch):
     monkeypatch.setattr(rescue, "_copied", lambda *arguments: copied(*arguments).replace(b"Answer 4", b"Answer 5"))
     done = run("rescue", path)
     assert (done.exit_code, names(".")) == (2, [path.name]) and "same text" in done.stderr
+
+
+def test_reading_ahead_gives_the_same_bytes_in_any_order():
+    random = Random(0)
+    source = ReadAhead(FileSource(BytesIO(data := random.randbytes(200_000))))
+    for _ in range(2000):
+        start = random.randrange(len(data) + 10)
+        end = start + random.choice([0, 1, 3000, 70_000])
+        assert source.read(start, end) == data[start:end]

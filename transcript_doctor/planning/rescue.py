@@ -12,19 +12,18 @@ from ..analysis.loss import Analysis
 from ..conversation.model import Message
 from ..conversation.order import places_of
 from ..core.chains import Chain
-from ..core.entry import ASIDE, BOUNDARY, MESSAGES, NOTICE, PROMPT, STAND_IN, SUMMARY, THINKING, Entry
+from ..core.entry import ASIDE, MESSAGES, NOTICE, THINKING, Entry
 from ..core.session import Session
 from ..core.tally import Tally
 from ..errors import DoctorError
 from ..lint.engine import diagnose
 from ..lint.rule import Fault, Layer
-from ..storage.source import Splice, SplicedSource
+from ..storage.source import ReadAhead
 from ..words import count
+from .cut_before import cut_before
 from .left_out import BOOKKEEPING, CUT_OFF, count_damage, count_rows_left, outermost
 from .plan import Plan, plan_repair
 from .proof import joins_sessions
-
-_TRAILING_LINES = 50  # how many lines of metadata may follow the last row
 
 
 class Selection(NamedTuple):
@@ -52,7 +51,7 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
     count_damage(session, tally)
     if before is not None:
         later_rows = outermost(session.entries)
-        session, turn, end = _up_to(session, before)
+        session, turn, end = cut_before(session, before)
         tip = tip or end
         for row in later_rows:
             if row.start >= session.source.size:
@@ -93,7 +92,9 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
         notes.append(f"left out: {count(len(dropped), 'message')} that the original resumes")
     count_rows_left(analysis, chain, rows, tally)
     unsent = {row for row in analysis.newest.resumed.left_out if row.kind == NOTICE}
-    return Selection(analysis.session, chain, rows, notes, tally, unmended, unsent)
+    repaired = analysis.session  # its rows are now read one after another, to be written and to be proved
+    repaired = replace(repaired, origin=replace(repaired.origin, source=ReadAhead(repaired.source)))
+    return Selection(repaired, chain, rows, notes, tally, unmended, unsent)
 
 
 def whatever_is_left(session: Session, client: str | None) -> Selection:
@@ -174,40 +175,3 @@ def as_main(session: Session) -> Session:
     for row in entries:
         row.flags &= ~ASIDE
     return replace(session, entries=entries)
-
-
-def _up_to(session: Session, line: int) -> tuple[Session, str | None, str | None]:
-    """Prepare to cut the history before the turn on this line.
-
-    Returns the session without any later compaction, and one of two ids: that of the row to cut before, or that of the
-    row to end at.
-    """
-    rows = [row for row in session.entries if row.line <= line and not row.flags & (ASIDE | STAND_IN)]
-    if not rows or line > session.entries[-1].line + _TRAILING_LINES:
-        raise DoctorError(f"there is no turn on line {line}; `show` gives the lines")
-    opener = _opener(rows)
-    if opener and opener.kind == SUMMARY:
-        opener = next((row for row in rows if row.kind == BOUNDARY and row.id == opener.parent), opener)
-    if not opener:
-        raise DoctorError(f"there is no turn on line {line}; `show` gives the lines")
-    # The last compaction moves the rows that it keeps, so the history before it is read without it.
-    if later := next((each.row for each in session.compactions if each.row.start >= opener.start), None):
-        source = SplicedSource(session.source, [Splice(later.start, session.source.size, b"")])
-        session = session.agent.read(replace(session.origin, source=source))
-    if opener.kind == PROMPT:
-        return session, opener.id, None
-    earlier = [row for row in rows if row.start < opener.start and row.kind in MESSAGES]
-    if not earlier:
-        raise DoctorError(f"no message lies before line {line}")
-    return (session, opener.id, None) if opener.parent and not later else (session, None, earlier[-1].id)
-
-
-def _opener(rows: list[Entry]) -> Entry | None:
-    """The prompt or the compaction that begins the turn of the last row."""
-    # A compaction's line may hold the rows that it keeps.
-    by_id, row = {row.id: row for row in rows}, next(row for row in rows if row.line == rows[-1].line)
-    for earlier in reversed(rows):
-        if row.kind in (PROMPT, SUMMARY, BOUNDARY):
-            return row
-        row = by_id.get(row.parent or "", earlier)
-    return None

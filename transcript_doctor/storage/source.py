@@ -15,6 +15,7 @@ from ..errors import DoctorError
 from ..system.files import open_without_waiting
 
 BLOCK = 1 << 18
+_AHEAD = 1 << 16
 MAX_UNPACKED = 1 << 30  # The most that is read from a compressed file.
 
 
@@ -67,6 +68,23 @@ class OpenFile(FileSource):
 def open_source(path: str) -> Iterator[OpenFile]:
     with open(path, "rb", buffering=0, opener=open_without_waiting) as file:
         yield OpenFile(file)
+
+
+class ReadAhead(Source):
+    """For work that reads many small rows in file order. One read of `base` then serves many of them."""
+
+    def __init__(self, base: Source) -> None:
+        self._base, self.size = base, base.size
+        self._block, self._start, self._end = b"", 0, 0
+
+    def read(self, start: int, end: int) -> bytes:
+        if not self._start <= start <= end <= self._end:
+            if end - start >= _AHEAD or start < self._start:
+                self._start = self._end = start
+                return self._base.read(start, end)
+            self._block = self._base.read(start, start + _AHEAD)
+            self._start, self._end = start, start + len(self._block)
+        return self._block[start - self._start : end - self._start]
 
 
 class Splice(NamedTuple):
