@@ -101,7 +101,7 @@ def test_numbers_and_separators_that_javascript_accepts_are_no_fault():
 @pytest.mark.parametrize(
     ("variable", "inside", "default"),
     [
-        ("HOME", ".sessions", ".sessions"),
+        ("USERPROFILE" if os.name == "nt" else "HOME", ".sessions", ".sessions"),
         ("CLAUDE_CONFIG_DIR", "projects/p", ".claude/projects/p"),
         ("PI_CODING_AGENT_DIR", "sessions", ".pi/agent/sessions"),
         ("PI_CODING_AGENT_SESSION_DIR", ".", ".pi/agent/sessions"),
