@@ -7,7 +7,8 @@ import pytest
 import rollouts
 from claude_rows import api_error, call, compaction, media, png, reply, result, saved, text, tool_use, turns, user
 from homes import exported
-from support import CASES, FIXTURES, Case, findings, names, report, run, write
+from sketches import sketch
+from support import CASES, FIXTURES, findings, names, report, run, write
 
 from transcript_doctor.agents.claude_code import writer
 from transcript_doctor.sessions.resolve import Target, open_session
@@ -71,9 +72,9 @@ def test_no_fault_stands_in_the_way_if_there_is_text(case):
 
 
 def test_where_a_plain_rescue_asks_for_a_choice_it_takes_what_the_client_resumes():
-    path = Case("mixed-sessions/two-files-joined").copy()
-    resumed = [message["text"] for message in exported(path, "--text-only", "--only", "resumed")]
-    assert [words for _, words in as_text(path)] == resumed
+    path = write("s.jsonl", sketch("U8 session=cafe time=90, A8 session=cafe time=99, U1 <null, A1, L <A8"))
+    assert run("rescue", path).exit_code == 2
+    assert as_text(path) == [("user", "U8"), ("assistant", "A8")]
 
 
 def test_text_that_survives_only_in_a_torn_line_is_taken():
