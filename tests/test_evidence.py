@@ -197,3 +197,29 @@ def command_rows(*contents):
 )
 def test_a_slash_command_is_a_prompt_if_it_was_expanded_for_the_model(rows, intended):
     assert scan(write("s.jsonl", command_rows(*rows))).files[0].intended == intended
+
+
+def test_a_cut_off_result_follows_the_result_of_its_parallel_call():
+    calls = [{"type": "toolCall", "id": id, "name": "read", "arguments": {}} for id in "ab"]
+    results = [message(3, 2, "toolResult", "One", toolCallId="a"), message(4, 9, "toolResult", "Two", toolCallId="b")]
+    rows = [*talk()[:2], message(2, 1, "assistant", calls), *results, message(5, 4, "assistant", "Done")]
+    assert run("repair", path := write("s.jsonl", lines(rows))).exit_code == 0
+    assert exported(path)[-3:] == ["One", "Two", "Done"]
+
+
+@pytest.mark.parametrize(("named", "fix"), [("gone", "unsafe"), ("U2", "safe")])
+def test_a_snapshot_shows_that_the_lost_row_replaced_an_unanswered_prompt(named, fix):
+    rows = sketch("U1, A1 tokens=5000, U2, A2 <gone tokens=5100").splitlines(keepends=True)
+    rows.insert(3, b'{"type":"file-history-snapshot","messageId":"%s"}\n' % named.encode())
+    assert verdict(write("s.jsonl", b"".join(rows)))[0] == fix
+
+
+def test_a_torn_row_before_a_prompt_may_have_been_a_rewind():
+    rows = lines([*talk()[:5], '{"type":"bra', message(6, 5, "user", "Ask 6"), message(7, 6, "assistant", "Reply 6")])
+    fix, text = verdict(write("s.jsonl", rows))
+    assert fix == "unsafe" and "may have been a rewind" in text
+
+
+def test_a_summary_that_changed_places_with_its_parent_is_not_linked_around():
+    path = write("s.jsonl", sketch("B, S <T time=5, T <B, T2 <gone, U1, A1"))
+    assert run("repair", path).exit_code == 0 and resumed(path) == ["S", "U1", "A1"]

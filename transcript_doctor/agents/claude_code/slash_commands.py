@@ -37,4 +37,6 @@ def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
             break
         ids.add(row.id)
     # The reply is lost, or never came. Only a command that is meant for the model has an expansion.
-    return request if opening.kind == COMMAND and any(row.flags & SLASH for row in request[1:]) else []
+    expansions = (row for row in following if row.flags & SLASH and row.flags & META)
+    is_expanded = opening.kind == COMMAND and any(row in request or row.parent == opening.id for row in expansions)
+    return request if is_expanded else []

@@ -6,7 +6,7 @@ from itertools import chain, takewhile
 
 from ...adapter.abilities import owner_of
 from ...adapter.gaps import is_torn, is_zeroed
-from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, Entry, by_position
+from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, RESULT, Entry, by_position
 from ...core.fix import Waiver
 from .doubts import OPENERS, Doubts
 from .evidence import uncounted_rows
@@ -31,7 +31,11 @@ class Breaks:
         eldest = min([row, *(other for other in siblings if other not in trail.visited)], key=by_position)
         if self._starts_afresh(eldest) or not (parent := trail.likely_parent(eldest)):
             return None
-        parent = self.doubts.call_of(row, row) or self._past_withdrawn_prompt(eldest, parent)
+        call = self.doubts.call_of(row, row)
+        # In most formats the results of parallel calls follow one another, and a link to the call would skip some.
+        follows_sibling = call and parent.kind == RESULT and parent.tools[0] in call.tools
+        if not follows_sibling or self.graph.loader.rewinds_only_to_prompts:
+            parent = call or self._past_withdrawn_prompt(eldest, parent)
         return self._cross(Relink("missing", row, parent), eldest)
 
     def cross_null(self, row: Entry) -> Entry | None:

@@ -29,7 +29,10 @@ OPENERS = MESSAGES | {COMMAND}  # the kinds of row that show how the conversatio
 # A pause is unusual if it is this many times the longest other one, and more than a tick of the clock.
 _UNUSUAL_PAUSE = 3
 _CLOCK_TICK = 0.01  # seconds
+_NAMING_DISTANCE = 1 << 16  # how many bytes before a break are searched for the id of the missing row
 
+_WITHDRAWN_PROMPT = Doubt(Waiver.REVIVES, "the prompt there may have been taken back for the one that is lost")
+_LOST_REWIND = Doubt(Waiver.REVIVES, "the torn row may have been a rewind, and no token counts rule that out")
 _BRANCH_MARK = Doubt(Waiver.REVIVES, "the row after the break starts a new branch")
 _TOO_FEW_MESSAGES = Doubt(Waiver.REVIVES, "the client's own count of messages is too low for that")
 _LOST_PROMPT = Doubt(Waiver.REVIVES, "a prompt is lost, and no token counts show that it was no rewind")
@@ -56,6 +59,8 @@ class Doubts:
             return None
         if runs_backwards(chain([parent], trail.unvisited_before(row)), trail.walked()):
             return OUT_OF_ORDER
+        if before.kind == PROMPT and self._replaced_a_prompt(row, before):
+            return _WITHDRAWN_PROMPT
         earlier, later = self.replies_around(row)
         earlier = first(chain([parent], trail.ancestors(parent)), {REPLY, SUMMARY}) or earlier
         if (answer := first(trail.walked(), {REPLY})) and answer.start < row.start:  # the lines changed places
@@ -99,6 +104,18 @@ class Doubts:
             rows.append(row)
         return [*rows, *takewhile(lambda row: row.kind != REPLY and row is not later, self.trail.walked())]
 
+    def _replaced_a_prompt(self, row: Entry, prompt: Entry) -> bool:
+        """Whether the missing parent seems to be a second prompt, which the user sent in place of the unanswered one.
+
+        A client names a prompt in records that are no rows, such as the snapshot of files that it takes for each turn.
+        """
+        if not row.parent or row.parent in self.graph.by_id or is_torn(row):
+            return False
+        start = max(next(self.trail.written_before(row), prompt).end, row.start - _NAMING_DISTANCE)
+        return start < row.start and f'"{row.parent}"'.encode(errors="replace") in self.session.source.read(
+            start, row.start
+        )
+
     def _lost_header(self, row: Entry, after: Entry, tokens_fit: bool) -> Doubt | None:
         """Where only a header names the session, the rows after a lost header look like more of the same session."""
         agent, raw = self.session.agent, self.session.raw
@@ -120,10 +137,16 @@ class Doubts:
                 return _LOST_PROMPT
             if row.parent is None:  # no row is missing, and nobody can rewind to the middle of a turn
                 return None
+        elif self._may_be_a_torn_rewind(row, parent) and ends_a_turn(before):
+            return _LOST_REWIND
         elif row.parent is not None and self._first_lost_prompt < row.start:
             # The parent may have been lost with that earlier prompt, and then everything since was rewound.
             return _LOST_PROMPT
         return self._by_the_clock(row, before, after)
+
+    def _may_be_a_torn_rewind(self, row: Entry, parent: Entry) -> bool:
+        """A client that rewinds only to a prompt writes no row for the rewind; other clients may write one."""
+        return is_torn(row) and row.parent != parent.id and not self.graph.loader.rewinds_only_to_prompts
 
     def _by_the_clock(self, row: Entry, before: Entry, after: Entry) -> Doubt | None:
         longest = self._longest_pauses.get(self._kind_of_pause(before, after))

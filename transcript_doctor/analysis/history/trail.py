@@ -192,8 +192,8 @@ class Trail:
 
 
 def is_cycle_end(child: Entry, parent: Entry) -> bool:
-    """Whether the child precedes its parent both in the file and in time, as only a tool result rightly can."""
-    return child.start < parent.start and child.time < parent.time and child.kind != RESULT
+    """Whether the child precedes its parent in the file and in time, as only a result or a summary rightly can."""
+    return child.start < parent.start and child.time < parent.time and child.kind not in (RESULT, SUMMARY)
 
 
 def first(rows: Iterable[Entry], kinds: Collection[str]) -> Entry | None:
