@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import catalog
 from .adapter.agent import Agent
@@ -14,6 +14,9 @@ from .adapter.home import Home
 from .adapter.hook import Hook
 from .adapter.traces import Traces
 from .errors import DoctorError
+
+if TYPE_CHECKING:
+    from .adapter.moving import Mover
 
 # Each format, and the package that holds its agent.
 PACKAGES = {
@@ -53,6 +56,11 @@ def traces_for(format: str) -> Traces | None:
 def hooks() -> dict[str, Hook]:
     """The hook of each agent that has one, by format."""
     return _parts("hook", "HOOK")
+
+
+def movers() -> dict[str, Mover]:
+    """The mover of each agent whose client finds sessions by their project, by format."""
+    return _parts("move", "MOVER")
 
 
 @cache

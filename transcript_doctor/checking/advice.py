@@ -28,7 +28,7 @@ _GOALS = {
     "hidden-from-picker": "To get a session that the picker lists",
     "other-branch": "To go on from the other branch",
     "compacted": "To read the compacted turns",
-    "project-moved": "To go on in this folder",
+    "project-moved": "To bring it to the project's present folder",
     "superseded": "To go on in it under a new key",
     "expires-soon": "To keep it",
 }

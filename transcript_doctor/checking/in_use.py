@@ -1,14 +1,21 @@
-"""Whether a client is using a session that `repair` or `undo` is about to replace."""
+"""Whether a client is using a session that a command is about to replace or move."""
 
 from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
+from .. import registry
+from ..adapter.agent import Agent
+from ..adapter.home import Summary
 from ..core.session import Session
 from ..errors import DoctorError
-from ..storage.source import OpenFile
+from ..storage.source import OpenFile, open_source
 from ..system.processes import arguments_of, is_running, working_in
+from ..system.writers import has_writer
 from ..values import moment
 
 QUIET_SECONDS = 15
@@ -35,11 +42,34 @@ def idle_client_notes(session: Session) -> list[str]:
         return [f"{holder.who} has it open: {holder.advice}"]
     if not os.path.isdir(session.project):
         return []
-    program = next(iter(session.agent.home.resume_command(session.path, session.id)), session.agent.format)
     return [
         f"{session.agent.name} (process {pid}) is running in this project; restart it if it has this session open"
-        for pid in working_in(session.project)
+        for pid in _clients_in(session.project, session.agent, session.path, session.id)
+    ]
+
+
+def user_of(session: Summary, folders: Iterable[str]) -> str:
+    """The process that has the session open or may have, busy or idle; empty if there is none.
+
+    `folders` are those in which a client that has the session open may be working.
+    """
+    agent = registry.agent_for(session.format)
+    if holder := agent.home.holder(session.path, session.id):
+        return holder.who
+    with suppress(OSError, DoctorError), open_source(session.path) as source:
+        if has_writer(source.file, session.path):
+            return "a process that writes to its file"
+    pids = (pid for folder in folders for pid in _clients_in(folder, agent, session.path, session.id))
+    return next((f"{agent.name} (process {pid})" for pid in pids), "")
+
+
+def _clients_in(folder: str, agent: Agent[Any], path: str, id: str) -> list[int]:
+    """The agent's processes that work in the folder, and already ran when the session's file was last written."""
+    program = next(iter(agent.home.resume_command(path, id)), agent.format)
+    return [
+        pid
+        for pid in working_in(folder)
         # The first argument may be an interpreter, such as node.
         if any(os.path.splitext(os.path.basename(word))[0] == program for word in arguments_of(pid)[:2])
-        and is_running(pid, wrote=session.path)
+        and is_running(pid, wrote=path)
     ]

@@ -47,6 +47,11 @@ class Advice(NamedTuple):
     alternatives: Sequence[Advice] = ()
 
 
+def command_for(words: Sequence[str], session: Sequence[str]) -> list[str]:
+    """The words of an advice, followed by the arguments that name the session if the verb takes one."""
+    return list(words) if words[0] in ("move", "keep") else [*words, *session]
+
+
 REPAIR = Advice("To repair", ["repair"])
 
 

@@ -23,7 +23,7 @@ HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 
 
 # Each verb has a module of its name in this package, which holds it as `command`.
-VERBS = ("list", "show", "repair", "rescue", "export", "scan", "undo", "hook", "redact", "explain")
+VERBS = ("list", "show", "repair", "rescue", "export", "move", "scan", "undo", "hook", "redact", "explain")
 
 
 class Program(click.Group):

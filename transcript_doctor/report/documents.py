@@ -11,7 +11,7 @@ import orjson
 
 from ..adapter.gaps import shown_parent
 from ..adapter.home import Note, Summary
-from ..checking.results import FileReport, Finding, Report
+from ..checking.results import FileReport, Finding, Report, command_for
 from ..values import Record, timestamp
 from .escape import PROGRAM, readable
 
@@ -118,7 +118,7 @@ def listing_document(listing: Listing, diagnosis: Diagnosis, arguments: Sequence
         "notes": _notes(diagnosis.notes),
         "tokens": diagnosis.tokens,
         "heaviest": [row._asdict() for row in diagnosis.heaviest],
-        "next": _command(*diagnosis.advice.words, *arguments) if diagnosis.advice and diagnosis.advice.words else None,
+        "next": _command(diagnosis.advice.words, arguments) if diagnosis.advice and diagnosis.advice.words else None,
     }
 
 
@@ -131,12 +131,12 @@ def deleted_document(summary: Summary) -> Record:
         "notes": _notes(summary.notes),
         "tokens": 0,
         "heaviest": [],
-        "next": _command("export", summary.id),
+        "next": _command(["export"], [summary.id]),
     }
 
 
-def _command(*words: str) -> list[str]:
-    return [PROGRAM, *map(readable, words)]
+def _command(words: Sequence[str], session: Sequence[str]) -> list[str]:
+    return [PROGRAM, *map(readable, command_for(words, session))]
 
 
 def _notes(notes: Sequence[Note]) -> list[Record]:

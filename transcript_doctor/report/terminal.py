@@ -11,7 +11,7 @@ from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..checking.results import Outcome
+from ..checking.results import Outcome, command_for
 from .escape import PROGRAM, command, plain
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Terminal:
     def advise(self, goal: str, words: Sequence[str], arguments: Sequence[str]) -> None:
         """Suggest the command `words` with these arguments. Where no command helps, `goal` says what does."""
         if words:
-            self.suggest(goal, [*words, *arguments])
+            self.suggest(goal, command_for(words, arguments))
         else:
             self.paragraph([], goal, 2)
 

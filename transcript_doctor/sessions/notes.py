@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from .. import registry
-from ..adapter.home import Home, Note, Summary
+from ..adapter.home import Note, Summary
 from ..core.session import Session
-from ..system.paths import is_foreign, local_path, parts_below
 from .copies import note_on_copies
 from .deleted import backup_note, is_backup_of_deleted
-from .stores import all_stores, paths_of
+from .lost_projects import note_on_project
+from .stores import all_stores
 from .summarise import summary_for
 from .whereabouts import Whereabouts
 
@@ -21,9 +19,8 @@ def with_notes(summary: Summary, whereabouts: Whereabouts) -> Summary:
         return summary._replace(notes=[backup_note()])
     home = registry.agent_for(summary.format).home
     notes = [*filter(None, [whereabouts.note_on(summary)]), *summary.notes, *home.notes(summary)]
-    if home.lists_by_project and _is_project_gone(summary, home):
-        message = "its project's folder is not on this machine, and the client lists sessions by their folder"
-        notes.append(Note("project-moved", message, ["rescue", "--project", "."]))
+    if home.lists_by_project and (note := note_on_project(summary, whereabouts)):
+        notes.append(note)
     if holder := home.holder(summary.path, summary.id):
         notes.append(Note("open-in-client", f"{holder.who} has it open: {holder.advice}"))
     return summary._replace(notes=notes)
@@ -34,13 +31,3 @@ def notes_for(session: Session) -> list[Note]:
     summary, whereabouts = summary_for(session), Whereabouts(all_stores())
     on_copies = None if session.is_of_subagent else note_on_copies(session, summary, whereabouts)
     return [*with_notes(summary, whereabouts).notes, *filter(None, [on_copies])]
-
-
-def _is_project_gone(summary: Summary, home: Home) -> bool:
-    """Another system's folder counts as gone only once the session has been copied to a client on this system."""
-    if project := local_path(summary.project):
-        return not os.path.isdir(project)
-    path = os.path.abspath(summary.path)
-    return is_foreign(summary.project) and any(
-        parts_below(path, os.path.abspath(top)) for top in paths_of(home.stores())
-    )

@@ -23,6 +23,7 @@ from ..words import short_ids, shortened
 from . import discover
 from .deleted import with_survivors_named
 from .find import Filter, find_sessions
+from .lost_projects import lost_projects
 from .open import sessions_in
 from .search import folded
 from .stores import places_searched, unreadable_settings
@@ -120,7 +121,10 @@ class Resolver:
         for folder in (here, *takewhile(lambda folder: folder not in (home, folder.parent), here.parents)):
             if folder in by_project:
                 return by_project[folder]
-        raise DoctorError("no session was held in this folder; `transcript-doctor list` shows those of all folders")
+        message = "no session was held in this folder; `transcript-doctor list` shows those of all folders"
+        if lost := lost_projects(self.sessions):
+            message += ". If it was one of these before, run `transcript-doctor move OLD .` first:"
+        raise DoctorError(message, *lost)
 
 
 def _without_outranked(found: list[Summary]) -> list[Summary]:

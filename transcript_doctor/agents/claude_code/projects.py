@@ -31,6 +31,17 @@ def folder_name(project: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_hash(project)}"
 
 
+def is_named_for(project: str, folder: str) -> bool:
+    """Whether some release of the client gives the project's folder this name. They differ in accents and hashes."""
+    name, spellings = os.path.normcase(os.path.basename(folder)), [project]
+    if not project.isascii():
+        from unicodedata import normalize
+
+        spellings.append(normalize("NFC", project))
+    names = (os.path.normcase(folder_name(spelling)) for spelling in spellings)
+    return any(each[: _LONGEST_NAME + 1] == name[: _LONGEST_NAME + 1] for each in names)
+
+
 def is_folder_name(name: str) -> bool:
     """Whether the name could have been made from an absolute path of any system."""
     return bool(_FOLDER_NAME.match(name))

@@ -8,11 +8,13 @@ from itertools import pairwise
 
 from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import ATTACHMENT, BOUNDARY, FAILED, HIDDEN, LATE, NAMELESS, PROMPT, SYSTEM, Entry
+from ...storage.sample import Sample
 from ...values import Record, moment, new_id, string, timestamp
 from .flags import UNKNOWN
 from .home import config_folder, place_of
 from .projects import project_folder
 from .session import ClaudeSession
+from .whereabouts import checkout_of_removed_worktree, listed_under, recorded_in
 
 # With any of these on its first row, the picker leaves a session out.
 _HIDING = ("teamName", "agentName", "agentId", "sessionKind")
@@ -28,8 +30,8 @@ def placed(draft: Draft[ClaudeSession], lines: Iterable[bytes]) -> NewSession:
     place = place_of(draft.session.path)
     folder = place[1] if place else os.path.dirname(draft.session.path)
     notes = ["not carried over: file checkpoints for /rewind, subagents' transcripts and cost totals"]
-    if draft.project:
-        folder = project_folder(place[0] if place else config_folder(), draft.project)
+    if project := draft.project or (place and _checkout_to_return_to(draft.session)):
+        folder = project_folder(place[0] if place else config_folder(), project)
     path = os.path.join(folder, f"{draft.id}.jsonl")
     is_at_home = place or draft.project
     if not is_at_home:
@@ -38,6 +40,12 @@ def placed(draft: Draft[ClaudeSession], lines: Iterable[bytes]) -> NewSession:
         )
     resume = ["claude", "--resume", draft.id if is_at_home else os.path.abspath(path)]
     return NewSession(path, draft.id, lines, resume, notes)
+
+
+def _checkout_to_return_to(session: ClaudeSession) -> str:
+    """A new session must not go into the folder of a worktree that has been removed."""
+    recorded = recorded_in(Sample(session.path, session.source, session.agent.is_row))
+    return checkout_of_removed_worktree(listed_under(session.path, recorded))
 
 
 def _lines(draft: Draft[ClaudeSession]) -> Iterator[bytes]:

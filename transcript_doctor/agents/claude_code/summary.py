@@ -16,6 +16,7 @@ from ...storage.sample import Sample
 from ...values import UUID_PATTERN, Record, moment, string
 from .home import name_of, place_of
 from .reader import TITLES, best_title
+from .whereabouts import checkout_of_removed_worktree, last_row, listed_under, recorded_projects
 
 _MAY_BE_TYPED = ("user", "queue-operation")
 _SDKS = ("sdk-cli", "sdk-ts", "sdk-py")
@@ -39,9 +40,13 @@ def summarise(agent: Agent[Any], sample: Sample) -> Summary:
         _note_title(titles, record)
     for record in reversed(list(sample.tail(b'-title"'))):
         _note_title(titles, record)
-    last = next((record for record in sample.tail(b'"parentUuid"') if moment(record.get("timestamp"))), {})
+    last = last_row(sample)
     name = name_of(sample.path)
     notes = []
+    project = listed_under(sample.path, recorded_projects(sample, first, last))
+    if checkout := checkout_of_removed_worktree(project):
+        message = "it lies in the folder of a worktree that has been removed, where the SDK and older releases miss it"
+        notes.append(Note("project-moved", message, ["rescue", "--project", checkout]))
     if why := _why_hidden(sample.path, first, opening.command):
         notes.append(Note("hidden-from-picker", f"Claude Code's picker does not list it: {why}", ["rescue"]))
     if any(record.get("subtype") == "compact_boundary" for record in sample.tail(b'"compact_boundary"')):
@@ -51,7 +56,7 @@ def summarise(agent: Agent[Any], sample: Sample) -> Summary:
         path=sample.path,
         format=agent.format,
         title=best_title(titles) or opening.title,
-        project=string(first.get("cwd") or last.get("cwd")),
+        project=checkout or project,
         last_active=moment(last.get("timestamp")) or 0,
         size=sample.source.size,
         notes=notes,

@@ -44,7 +44,7 @@ class CopilotReader(Reading):
             **self.finish(),
             id=id_in_path(self.origin.path) or string(self.start.get("sessionId")),
             title=workspace.get("name") or workspace.get("summary", ""),
-            project=self.project or workspace.get("cwd", ""),
+            project=workspace.get("cwd") or self.project,  # The client lists a session by the former.
             writer=string(self.start.get("copilotVersion")),
             start=self.start,
             has_header=self.has_header,

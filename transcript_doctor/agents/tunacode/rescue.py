@@ -6,7 +6,6 @@ import json
 import os
 import re
 from datetime import UTC, datetime
-from pathlib import Path
 
 from ...adapter.rescue import Draft, NewSession
 from ...catalog import schema_problem
@@ -16,6 +15,7 @@ from ...storage import salvage
 from ...system.paths import working_folder
 from ...values import Record, array, dig, string, total, value_at
 from .content import is_old
+from .projects import project_id
 from .session import TunaSession
 
 _COUNTS = ("input", "output", "cache_read", "cache_write")
@@ -29,11 +29,11 @@ def placed(draft: Draft[TunaSession], messages: list[Record]) -> NewSession:
     """A document of these messages, with the old summary if that is among the draft's rows."""
     session, old, now = draft.session, draft.session.document, datetime.now(UTC).isoformat()
     has_summary = any(row.kind == SUMMARY for row in draft.rows)
-    project_id = _project_id(draft)
+    prefix = _project_id(draft)
     document = {
         "version": 1,
         "session_id": draft.id,
-        "project_id": project_id,
+        "project_id": prefix,
         "created_at": now,
         "last_modified": now,
         "working_directory": draft.project or session.project,
@@ -47,19 +47,14 @@ def placed(draft: Draft[TunaSession], messages: list[Record]) -> NewSession:
     notes = [f"TunaCode keeps no titles: open it with /resume load {draft.id[:8]}"]
     if session.is_old:
         notes.append("it has the form of TunaCode 0.1.62 and later, without the old system prompt, costs and to-dos")
-    path = os.path.join(os.path.dirname(os.path.abspath(session.path)), f"{project_id}_{draft.id}.json")
+    path = os.path.join(os.path.dirname(os.path.abspath(session.path)), f"{prefix}_{draft.id}.json")
     return NewSession(path, draft.id, [json.dumps(document, indent=2).encode()], ["tunacode"], notes)
 
 
 def _project_id(draft: Draft[TunaSession]) -> str:
-    """TunaCode lists the files that begin with a hash of the repository's folder, or else of the working folder."""
-    from hashlib import sha256
-
     if not draft.project and re.fullmatch(r"\w{1,64}", old := string(draft.session.document.get("project_id"))):
         return old
-    folder = Path(draft.project or draft.session.project or working_folder())
-    top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
-    return sha256(str(top).encode(errors="replace")).hexdigest()[:16]
+    return project_id(draft.project or draft.session.project or working_folder())
 
 
 def _message(session: TunaSession, row: Entry) -> Record:

@@ -1,0 +1,16 @@
+"""Codex's sessions cannot be moved from outside, but Codex records the new folder when it resumes a thread there."""
+
+from __future__ import annotations
+
+from ...adapter.home import Summary
+from ...adapter.moving import LeavesToClient
+
+
+class CodexMover(LeavesToClient):
+    reason = "Codex keeps its folder in a database, which only Codex may write; resuming it in the new folder moves it"
+
+    def command(self, session: Summary, project: str) -> list[str]:
+        return ["codex", "resume", session.id, "--cd", project]
+
+
+MOVER = CodexMover()
