@@ -30,8 +30,9 @@ class Store(NamedTuple):
 
     def paths(self) -> list[str]:
         """The folders and files to read. One that may not be opened is included, so that the reader reports it."""
-        found = (path for part in self.parts or [""] for path in _matching(self.path, part.split("/") if part else []))
-        return list(dict.fromkeys(found))
+        if not self.parts:
+            return list(_matching(self.path, []))
+        return list(dict.fromkeys(path for part in self.parts for path in paths_matching(self.path, part)))
 
 
 class Layout(NamedTuple):
@@ -74,8 +75,12 @@ def named_by(name: str, folder: str, *inside: str) -> list[Store]:
     return [Store(os.path.join(os.path.expanduser(folder), *inside), f"the folder that {name} names")] if folder else []
 
 
+def paths_matching(folder: str, pattern: str) -> Iterator[str]:
+    """Like `glob`, except that a folder which may not be opened is given itself, and not passed over in silence."""
+    return _matching(folder, pattern.split("/"))
+
+
 def _matching(path: str, patterns: Sequence[str]) -> Iterator[str]:
-    """Like `glob`, which would pass over an unreadable folder in silence."""
     try:
         if not patterns:
             os.stat(path)

@@ -29,7 +29,9 @@ from ..planning.rescue_proof import Wanted, require_proof
 from ..planning.shrink import sent_places, shrunk
 from ..planning.text_only import has_text, plain_messages
 from ..sessions.remnants import lost_and_found
+from ..sessions.stores import all_stores
 from ..sessions.summarise import summary_for
+from ..sessions.whereabouts import Whereabouts
 from ..storage.source import FileSource, Source
 from ..system.paths import is_windows_path, windows_path
 from ..words import shortened
@@ -84,7 +86,9 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
     title = f"{shortened(summary.title.removesuffix(RESCUED), _TITLE_LENGTH)} {RESCUED}".lstrip()
     project = _as_the_client_names_it(options.project, session) if options.project else ""
     chosen = _choose(session, agent.detached(session), client, options)
-    draft = Draft(chosen.session, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe, chosen.tally)
+    placement = Whereabouts(all_stores()).place_for_copy(summary)
+    placed = _as_if_at(placement.path, chosen.session)
+    draft = Draft(placed, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe, chosen.tally)
     wanted = Wanted(draft.id, options.text_only)
     if options.text_only:
         new = _as_plain_text(draft, chosen, options.fit, wanted)
@@ -92,6 +96,7 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
         draft = shrunk(draft, options.fit) if options.fit else draft
         require_mended(chosen, draft)
         new = agent.rescue(draft)
+    new = new._replace(resume=[*placement.prefix, *new.resume], notes=[*new.notes, *placement.notes])
 
     folder = os.path.dirname(os.path.abspath(new.path))
     spool_folder = folder if os.path.isdir(folder) and not options.dry_run else None
@@ -120,6 +125,11 @@ def _as_utf8(session: Session) -> Session:
     text = data.decode(json.detect_encoding(data), errors="replace")
     agent: Agent[Session] = session.agent
     return agent.read(Origin(session.path, FileSource(BytesIO(text.encode()))))
+
+
+def _as_if_at(path: str, session: Session) -> Session:
+    """Each agent places a new session by the path of the old one."""
+    return session if path == session.path else replace(session, origin=replace(session.origin, path=path))
 
 
 def _choose(session: Session, detached: Session, client: str | None, options: RescueOptions) -> Selection:

@@ -69,14 +69,18 @@ def lost_and_found(session: Session) -> list[Remnant]:
     return found
 
 
-def _in_other_files(session: Session) -> list[Remnant]:
+def _owns_its_id(session: Session) -> bool:
     """A subagent's rows may bear its parent's id, so what other files hold under that id is not the subagent's."""
+    return not session.is_of_subagent and session.agent.home.is_listed(session.path)
+
+
+def _in_other_files(session: Session) -> list[Remnant]:
     finder = registry.traces_for(session.agent.format)
-    return finder.remnants(session.path, session.id) if finder and not session.is_of_subagent else []
+    return finder.remnants(session.path, session.id) if finder and _owns_its_id(session) else []
 
 
 def _in_other_copies(session: Session) -> Iterator[Remnant]:
-    if not session.is_of_subagent:
+    if _owns_its_id(session):
         for _, copy in other_copies(session, session.id, Whereabouts(all_stores())):
             yield from _messages_in(copy, "archive" if copy.agent.home.is_archive(copy.path) else "other copy")
 

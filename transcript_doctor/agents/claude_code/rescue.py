@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import ATTACHMENT, BOUNDARY, FAILED, HIDDEN, LATE, NAMELESS, PROMPT, SYSTEM, Entry
 from ...storage.sample import Sample
 from ...values import Record, moment, new_id, string, timestamp
+from . import sidebar
 from .flags import UNKNOWN
 from .home import config_folder, place_of
 from .projects import project_folder
@@ -38,6 +39,9 @@ def placed(draft: Draft[ClaudeSession], lines: Iterable[bytes]) -> NewSession:
         notes.append(
             "it lies outside Claude Code's folders, so it resumes by its path; --project puts it in the picker"
         )
+    rows = (row for row in draft.session.entries if row.kind == PROMPT)
+    if any(draft.session.record(row).get("entrypoint") == sidebar.DESKTOP for row in islice(rows, 1)):
+        notes.append(sidebar.RESCUE_NOTE)
     resume = ["claude", "--resume", draft.id if is_at_home else os.path.abspath(path)]
     return NewSession(path, draft.id, lines, resume, notes)
 

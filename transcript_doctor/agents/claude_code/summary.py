@@ -16,6 +16,7 @@ from ...storage.sample import Sample
 from ...values import UUID_PATTERN, Record, moment, string
 from .home import name_of, place_of
 from .reader import TITLES, best_title
+from .sidebar import DESKTOP, sidebar_notes
 from .whereabouts import checkout_of_removed_worktree, last_row, listed_under, recorded_projects
 
 _MAY_BE_TYPED = ("user", "queue-operation")
@@ -49,6 +50,8 @@ def summarise(agent: Agent[Any], sample: Sample) -> Summary:
         notes.append(Note("project-moved", message, ["rescue", "--project", checkout]))
     if why := _why_hidden(sample.path, first, opening.command):
         notes.append(Note("hidden-from-picker", f"Claude Code's picker does not list it: {why}", ["rescue"]))
+    if first.get("entrypoint") == DESKTOP:
+        notes += sidebar_notes(sample.path)
     if any(record.get("subtype") == "compact_boundary" for record in sample.tail(b'"compact_boundary"')):
         notes.append(Note("compacted", "earlier turns were replaced by a summary", ["export", "--only", "discarded"]))
     return Summary(

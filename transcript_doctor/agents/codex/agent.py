@@ -25,6 +25,7 @@ from .home import HOME
 from .items import blocks_of
 from .layout import home_of, name_of
 from .loader import CodexLoader
+from .picker import NO_PREVIEW, has_only_empty_requests
 from .reader import CodexReader
 from .requests import CodexRequests
 from .rescue import detach, new_session
@@ -78,7 +79,11 @@ class Codex(
 
     def summarise(self, sample: Sample) -> Summary:
         """Without its bases, which may be large; so a fork is known by the first prompt of its own."""
-        summary = summary_of(self.read(Detached(sample.path, sample.ends())))._replace(size=sample.source.size)
+        ends = self.read(Detached(sample.path, sample.ends()))
+        summary = summary_of(ends)._replace(size=sample.source.size)
+        # A request may lie in the middle of the file, so the whole file is read if its ends have none.
+        if has_only_empty_requests(ends) and has_only_empty_requests(self.read(Detached(sample.path, sample.source))):
+            summary = summary._replace(notes=[NO_PREVIEW])
         if not (name := name_of(sample.path)):
             return summary
         title = state.title_of(home, name.thread) if (home := home_of(sample.path)) else ""

@@ -38,10 +38,12 @@ def placed(draft: Draft[GeminiSession], records: Iterable[Record]) -> NewSession
     chats, now = chats_folder(draft.session.path), timestamp(time.time())
     folder, side_files = str(chats or os.path.dirname(draft.session.path)), []
     notes = ["not carried over: file checkpoints, subagents' transcripts and the client's own notices"]
-    if draft.project:
-        home = _folder_for(draft.project, str(chats.parent.parent) if chats else projects_folder())
+    # A session from another store may have the name of a folder that is missing here, or belongs to another project.
+    is_misplaced = chats and project_in(str(chats.parent)) != draft.session.project
+    if project := draft.project or (draft.session.project if is_misplaced else ""):
+        home = _folder_for(project, str(chats.parent.parent) if chats else projects_folder())
         folder = os.path.join(home, "chats")
-        side_files = [] if project_in(home) else [(os.path.join(home, ".project_root"), os.fsencode(draft.project))]
+        side_files = [] if project_in(home) else [(os.path.join(home, ".project_root"), os.fsencode(project))]
     elif not chats:
         notes.append("it lies outside Gemini CLI's folders; --project puts it where the client finds it")
     if any(row.flags & UNSENT for row in draft.rows):

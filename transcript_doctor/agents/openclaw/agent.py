@@ -21,6 +21,7 @@ from .database import NEWEST_SCHEMA, sessions
 from .detect import OpenClawDetector
 from .editor import OpenClawEditor
 from .home import HOME
+from .import_rules import texts_of_originals
 from .loader import ClawLoader, StoredLoader
 from .reader import ClawReader, StoredReader
 from .rescue import new_session
@@ -70,7 +71,8 @@ class OpenClaw(
 
     def remnants(self, session: PiSession) -> list[Remnant]:
         runs = runs_without_a_row(cast(ClawSession, session), prompt_texts(session))
-        return [Remnant("user", run.text, run.source) for run in runs]
+        archived = texts_of_originals(session) if isinstance(session, StoredSession) else []
+        return [*(Remnant("user", run.text, run.source) for run in runs), *archived]
 
     def completed(self, summary: Summary, session: PiSession) -> Summary:
         key, entry, successor = cast(ClawSession, session).listed

@@ -15,7 +15,7 @@ from ...errors import DoctorError
 from ...values import Record, dig, timestamp
 from ..pi.rescue import Lines, new_lines
 from . import side_files
-from .places import DATABASE_NAME, artifacts_of, root_of, roots
+from .places import DATABASE_NAME, IMPORT_ARCHIVE, artifacts_of, root_of, roots
 from .session import ClawSession
 
 # Fields of an entry that describe the old transcript or its last run.
@@ -31,8 +31,11 @@ def placed(draft: Draft[ClawSession], make_lines: Lines) -> NewSession:
     session, now = draft.session, time.time()
     root, agent = root_of(session.path), _agent(session)
     folder = os.path.dirname(os.path.abspath(session.path))
+    was_imported = os.path.basename(folder) == IMPORT_ARCHIVE
     if session.origin.in_database:
         folder = os.path.join(root, "agents", agent, "sessions") if root else artifacts_of(session.path)
+    elif was_imported:
+        folder = os.path.join(os.path.dirname(folder), "sessions")
     lines = make_lines(draft.project or session.project, timestamp(now))
     new = NewSession(os.path.join(folder, f"{draft.id}.jsonl"), draft.id, lines, [])
     if not session.origin.in_database and not side_files.is_home_of(session.path):
@@ -51,13 +54,15 @@ def placed(draft: Draft[ClawSession], make_lines: Lines) -> NewSession:
     program = (
         ["openclaw"] if root in ("", os.path.abspath(roots()[0])) else ["env", f"OPENCLAW_STATE_DIR={root}", "openclaw"]
     )
-    if not session.origin.in_database and not os.path.exists(os.path.join(folder, os.pardir, "agent", DATABASE_NAME)):
+    command = [*program, "doctor", "--session-sqlite", "import", "--session-sqlite-agent", agent]
+    has_database = os.path.exists(os.path.join(folder, os.pardir, "agent", DATABASE_NAME))
+    if not (session.origin.in_database or was_imported or has_database):
         restart = "restart the gateway, which keeps `sessions.json` in memory"
-        return new._replace(resume=[*program, "tui", "--session", key], notes=[note, restart])
+        if_newer = f"a release with a database needs `{' '.join(command[len(program) - 1 :])}` first"
+        return new._replace(resume=[*program, "tui", "--session", key], notes=[note, restart, if_newer])
     notes = [note, "stop the gateway and run the import: OpenClaw does not start while `sessions.json` waits for it"]
     if not root:
         notes.append(f"first move it and `sessions.json` to agents/{agent}/sessions in OpenClaw's folder")
-    command = [*program, "doctor", "--session-sqlite", "import", "--session-sqlite-agent", agent]
     return new._replace(resume=command, notes=notes)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...lint.rule import Check
 from ..pi import rules as pi_rules
-from . import database_rules, turn_rules
+from . import database_rules, import_rules, turn_rules
 
 CHECKS: list[Check[Any]] = [
     *pi_rules.CHECKS,
@@ -16,4 +16,5 @@ CHECKS: list[Check[Any]] = [
     database_rules.missing_header,
     database_rules.stale_index,
     database_rules.null_parents,
+    import_rules.dropped_by_import,
 ]
