@@ -78,7 +78,11 @@ def _modified(path: str) -> float:
 
 def backup_note() -> Note:
     """For our backup of a file that has since been deleted."""
-    return Note(DELETED, "its file is gone, but this backup of ours is a whole copy from before a repair", ["rescue"])
+    message = (
+        "its file is gone, but this backup of ours holds the session as it was before its last repair. "
+        "`export` adds what survives of any later turns"
+    )
+    return Note(DELETED, message, ["rescue"])
 
 
 def with_survivors_named(gone: Summary) -> Summary:

@@ -37,7 +37,7 @@ def _by_content(path: str, source: Source) -> str:
     sample = sample_of(path, source)
     if identity := identify(sample):
         if identity.agent.home.is_side_file(path):
-            return f"it is an archive or a copy that {identity.agent.name} keeps, and not a live session"
+            return f"it is a log or a working copy that {identity.agent.name} keeps, and not a session"
         return f"it holds records of {identity.agent.name}, but most of its lines are other text"
     if sample.is_wiped():
         return "it holds only NUL bytes or fragments, and its name is not that of a session"
