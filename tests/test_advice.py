@@ -6,7 +6,7 @@ from pathlib import Path
 import claude_rows
 import pytest
 from chats import exported
-from failures import AGENTS, LOG, Claude, Copilot, Pi, failing, follow_advice, next_flags, with_text
+from failures import AGENTS, LOG, Claude, Copilot, Pi, Qwen, failing, follow_advice, next_flags, rules, with_text
 from support import BROKEN, CASES, report, run
 
 from transcript_doctor.checking import advice, trials
@@ -82,6 +82,21 @@ def test_a_repair_that_would_not_end_the_refusals_is_not_advised():
     path = chat.save()
     assert next_flags(path) == ["rescue", "--text-only"]
     assert last_command(run("scan", path).stdout)[:2] == ["rescue", "--text-only"]
+
+
+def test_an_error_that_no_api_minds_does_not_explain_the_refusals():
+    chat = Pi().turn()
+    for _ in range(2):
+        chat.message("user", "Once more", idempotencyKey="k")
+    path = failing(chat, "400 no").save()
+    assert "error duplicate-user-turn" in rules(path) and next_flags(path) == ["rescue", "--text-only"]
+
+
+def test_a_rescue_that_would_copy_a_refused_item_is_not_advised():
+    chat = Qwen().turn(1).turn()
+    chat.row("P02")["message"]["parts"][1]["functionCall"]["name"] = ""
+    failing(chat, "400 tool name is empty").glue(0)
+    assert next_flags(chat.save()) == ["rescue", "--text-only"]
 
 
 def test_a_repair_that_its_proof_withholds_is_not_advised(monkeypatch):

@@ -39,9 +39,9 @@ _CALLS_FOR_ACTION = ("deleted", "archived", "other-folder")
 def next_step(analysis: Analysis, faults: list[Fault], settings: Settings, notes: Sequence[Note] = ()) -> Advice | None:
     """What to do next; None for a healthy session. Damage comes first, then the notes that call for action."""
     if faults:
-        from .cures import Cures  # It imports all that repair and rescue need, which a healthy scan does not.
+        from .cures import cures  # It imports all that repair and rescue need, which a healthy scan does not.
 
-        if cure := Cures(analysis, faults, settings).best():
+        if cure := next(cures(analysis, faults, settings), None):
             return cure
     return offer_for([note for note in notes if note.id in _CALLS_FOR_ACTION])
 

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ..analysis.loss import Analysis
 from ..errors import DoctorError
 from ..lint.engine import diagnose
+from ..lint.request.checks import REFUSED_TURNS
 from ..lint.rule import Fault
 from ..planning.plan import plan_repair
-from ..sessions.tips import resolve_tip
 from .config import Settings
 from .rescuing import RescueOptions, trial_rescue
+from .results import Advice
 from .scanning import is_due
+from .weight import Weight
+
+EXPORT = Advice("To get its text", ["export"])  # It needs no trial, since it works on any session.
+IsCured = Callable[[Analysis], bool]  # takes the new session
 
 
 class RepairOutcome(NamedTuple):
@@ -21,48 +27,77 @@ class RepairOutcome(NamedTuple):
     mends_all: bool = False
 
 
-def try_repair(
-    analysis: Analysis, faults: list[Fault], settings: Settings, unsafe: bool = False, tip: str | None = None
-) -> RepairOutcome:
-    session = analysis.session
+class Trials:
+    """The methods for a rescue yield the advice to run it if its trial succeeds, and otherwise nothing."""
 
-    def wanted(fault: Fault) -> bool:
-        return fault.fix is not None and (unsafe or fault.fix.safe) and is_due(settings, session.path, fault)
+    def __init__(self, analysis: Analysis, faults: list[Fault], settings: Settings) -> None:
+        self.analysis, self.faults, self.settings = analysis, faults, settings
+        self.damage = self._damage_among(faults)
 
-    if session.origin.read_only:
-        return RepairOutcome()
-    if tip:
-        analysis = Analysis(session, analysis.client, tip)
-        faults = diagnose(analysis)
-    plan = plan_repair(analysis, faults, wanted)
-    is_whole = not any(is_due(settings, session.path, fault) for fault in plan.faults)
-    return RepairOutcome(bool(plan.steps), bool(plan.steps) and is_whole)
+    def _damage_among(self, faults: list[Fault]) -> list[Fault]:
+        """The faults that fail a scan, less the refusals, which are only a symptom."""
+        path = self.analysis.session.path
+        return [fault for fault in faults if is_due(self.settings, path, fault) and fault.rule != REFUSED_TURNS.id]
 
+    def repair(self, unsafe: bool = False, tip: str | None = None) -> RepairOutcome:
+        analysis, faults, session = self.analysis, self.faults, self.analysis.session
 
-def try_rescue(analysis: Analysis, options: RescueOptions, is_cured: Callable[[Analysis], bool] | None = None) -> bool:
-    """Whether `rescue` would write a healthy session, of which `is_cured` holds too."""
-    try:
-        with trial_rescue(analysis.session, analysis.client, options) as new:
-            return is_cured is None or is_cured(new)
-    except (DoctorError, OSError):
-        return False
+        def wanted(fault: Fault) -> bool:
+            return fault.fix is not None and (unsafe or fault.fix.safe) and is_due(self.settings, session.path, fault)
 
+        if session.origin.read_only:
+            return RepairOutcome()
+        if tip:
+            analysis = Analysis(session, analysis.client, tip)
+            faults = diagnose(analysis)
+        plan = plan_repair(analysis, faults, wanted)
+        return RepairOutcome(bool(plan.steps), bool(plan.steps) and not self._damage_among(plan.faults))
 
-def rescue_words(analysis: Analysis, options: RescueOptions) -> list[str]:
-    """The command for these options, less the session."""
-    words = ["rescue"]
-    if options.tip:
-        words += ["--tip", analysis.graph.short_id(options.tip)]
-    if options.before:
-        words += ["--before", str(options.before)]
-    if options.text_only:
-        words.append("--text-only")
-    if options.fit:
-        words += ["--fit", f"{options.fit // 1000}k"]
-    return [*words, "--unsafe"] if options.unsafe else words
+    def rescue(self, goal: str, options: RescueOptions, is_cured: IsCured | None = None) -> Iterator[Advice]:
+        """The new session must be healthy, and `is_cured` must hold of it."""
+        analysis = self.analysis
+        if analysis.chosen:
+            options = options._replace(tip=analysis.chosen.id)
+        try:
+            with trial_rescue(analysis.session, analysis.client, options) as new:
+                succeeds = is_cured is None or is_cured(new)
+        except (DoctorError, OSError):
+            return
+        if succeeds:
+            yield Advice(goal, self._words_for(options))
 
+    def rescue_by_any_means(
+        self, goal: str, options: RescueOptions, is_cured: IsCured | None = None
+    ) -> Iterator[Advice]:
+        """The rescue as it is, and then with `--unsafe` if the session also has damage that needs it."""
+        yield from self.rescue(goal, options, is_cured)
+        if any(fault.fix and not fault.fix.safe for fault in self.damage):
+            yield from self.rescue(goal, options._replace(unsafe=True), is_cured)
 
-def rescue_options(analysis: Analysis, words: Sequence[str]) -> RescueOptions:
-    """The options of a `rescue` that a check suggests. A check gives no other flags than these two."""
-    tip = resolve_tip(analysis.session, words[words.index("--tip") + 1]) if "--tip" in words else None
-    return RescueOptions(tip=tip, unsafe="--unsafe" in words)
+    def smaller_rescues(self, complaint: str = "") -> Iterator[Advice]:
+        """Rescues with `--fit`. `complaint` is the server's, which may tell whether tokens or bytes must go."""
+        old = self.analysis.once(Weight)
+
+        def is_light(budget: int, new: Analysis) -> bool:
+            weight = Weight(new)
+            return weight.size <= old.size // 2 if old.is_media_to_blame(complaint) else weight.tokens <= budget
+
+        for text_only in (False, True):
+            for budget in old.budgets(complaint):
+                options = RescueOptions(text_only=text_only, fit=budget)
+                yield from self.rescue_by_any_means("To go on in a smaller session", options, partial(is_light, budget))
+
+    def plain_text_rescues(self) -> Iterator[Advice]:
+        return self.rescue_by_any_means("To go on with the conversation as plain text", RescueOptions(text_only=True))
+
+    def _words_for(self, options: RescueOptions) -> list[str]:
+        words = ["rescue"]
+        if options.tip:
+            words += ["--tip", self.analysis.graph.short_id(options.tip)]
+        if options.text_only:
+            words.append("--text-only")
+        if options.before:
+            words += ["--before", str(options.before)]
+        if options.fit:
+            words += ["--fit", f"{options.fit // 1000}k"]
+        return [*words, "--unsafe"] if options.unsafe else words

@@ -39,7 +39,7 @@ def _unexplained_loss(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault
         return
     faulty_layers = {fault.layer for fault in faults if fault.severity == "error"}
     is_caused_by_records = not analysis.lost_by_links or any(row.flags & NAMELESS for row in analysis.history.relinks)
-    if Layer.GRAPH in faulty_layers or (faulty_layers - {Layer.CONTENT} and is_caused_by_records):
+    if Layer.GRAPH in faulty_layers or (faulty_layers - {Layer.CONTENT, Layer.REQUEST} and is_caused_by_records):
         return
     losses = analysis.by_links if analysis.lost_by_links else analysis.as_written
     losing = [loss for loss in losses if loss.lost]

@@ -24,6 +24,7 @@ class Layer(IntEnum):
     RECORDS = 2
     GRAPH = 3
     CONTENT = 4
+    REQUEST = 5  # The client loads the session, but the API refuses what it sends.
 
 
 class Place(NamedTuple):

@@ -35,7 +35,7 @@ from .reasons import COPES, Outcome, Reason, Refused
 from .session import ClaudeSession
 from .shapes import is_tool_id
 
-REPEATED_TOOL_ID = Rule("repeated-tool-id", Layer.CONTENT)
+REPEATED_TOOL_ID = Rule("repeated-tool-id", Layer.REQUEST)
 
 
 class Outcomes:

@@ -17,13 +17,13 @@ from ...lint.rule import Layer, Place, Rule
 from . import behaviours
 from .behaviours import Behaviour, Release
 
-EMPTY_TEXT = Rule("empty-text", Layer.CONTENT)
-MALFORMED_BLOCK = Rule("malformed-block", Layer.CONTENT)
-ORPHANED_SERVER_RESULT = Rule("orphaned-server-result", Layer.CONTENT)
-SPLIT_SERVER_CALL = Rule("split-server-call", Layer.CONTENT)
-STALE_TOOL_REFERENCE = Rule("stale-tool-reference", Layer.CONTENT)
-UNREADABLE_MEDIA = Rule("unreadable-media", Layer.CONTENT)
-UNSIGNED_THINKING = Rule("unsigned-thinking", Layer.CONTENT)
+EMPTY_TEXT = Rule("empty-text", Layer.REQUEST)
+MALFORMED_BLOCK = Rule("malformed-block", Layer.REQUEST)
+ORPHANED_SERVER_RESULT = Rule("orphaned-server-result", Layer.REQUEST)
+SPLIT_SERVER_CALL = Rule("split-server-call", Layer.REQUEST)
+STALE_TOOL_REFERENCE = Rule("stale-tool-reference", Layer.REQUEST)
+UNREADABLE_MEDIA = Rule("unreadable-media", Layer.REQUEST)
+UNSIGNED_THINKING = Rule("unsigned-thinking", Layer.REQUEST)
 
 
 class Outcome(Enum):

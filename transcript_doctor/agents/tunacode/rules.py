@@ -20,7 +20,7 @@ from .session import TunaSession
 
 OLD_FORMAT = Rule("old-format", Layer.RECORDS)
 MISSING_REPLIES = Rule("missing-replies", Layer.RECORDS)
-TRAILING_TOOL_CALL = Rule("trailing-tool-call", Layer.CONTENT)
+TRAILING_TOOL_CALL = Rule("trailing-tool-call", Layer.REQUEST)
 
 _CANCELLED = "The call was interrupted, and its result was not recorded."
 

@@ -17,11 +17,11 @@ from .view import Request
 if TYPE_CHECKING:
     from .verdicts import Suspicion
 
-OVERSIZED_IMAGE = Rule("oversized-image", Layer.CONTENT)
-OVERSIZED_REQUEST = Rule("oversized-request", Layer.CONTENT)
-REFUSED_ITEM = Rule("refused-item", Layer.CONTENT)
-REFUSED_TURNS = Rule("refused-turns", Layer.CONTENT)
-UNPAIRED_TOOL_CALL = Rule("unpaired-tool-call", Layer.CONTENT)
+OVERSIZED_IMAGE = Rule("oversized-image", Layer.REQUEST)
+OVERSIZED_REQUEST = Rule("oversized-request", Layer.REQUEST)
+REFUSED_ITEM = Rule("refused-item", Layer.REQUEST)
+REFUSED_TURNS = Rule("refused-turns", Layer.REQUEST)
+UNPAIRED_TOOL_CALL = Rule("unpaired-tool-call", Layer.REQUEST)
 
 
 @UNPAIRED_TOOL_CALL.check(Session)
