@@ -7,9 +7,8 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..storage import backups
 from ..storage.listing import TEMPORARY_PREFIX
-from ..storage.moving import Carry, Prune, Step
+from ..storage.moving import Carry, Prune, Step, transcript_of
 from ..storage.side_files import names_in
 from ..system.paths import parts_below
 from ..values import UUID_PATTERN
@@ -94,12 +93,12 @@ class FolderMover(Mover):
         A file is a session's if it is named after the session's file, as backups are, or has its id in its path.
         """
         by_id = {session.id: session.path for session in sessions}
-        by_name = {_transcript_of(os.path.relpath(session.path, folder)): session.path for session in sessions}
+        by_name = {transcript_of(os.path.relpath(session.path, folder)): session.path for session in sessions}
         files: dict[str, list[str]] = defaultdict(list)
         for name in _files_below(folder):
             if name not in self.stays:
                 named = (by_id[id] for found in UUID_PATTERN.finditer(name) if (id := found[0]) in by_id)
-                files[by_name.get(_transcript_of(name)) or next(named, "")].append(name)
+                files[by_name.get(transcript_of(name)) or next(named, "")].append(name)
         return files
 
 
@@ -107,10 +106,6 @@ def carried_whole(folder: str, target: str) -> Task:
     """The task that merges all files of a folder, if it exists, into another."""
     names = list(_files_below(folder)) if os.path.isdir(folder) else []
     return Task([*_carried(names, folder, target), Prune(folder)])
-
-
-def _transcript_of(name: str) -> str:
-    return name.rsplit(".", 2)[0] if backups.is_ours(name) else name
 
 
 def _carried(names: Sequence[str], folder: str, target: str, keeps_source: bool = False) -> list[Step]:

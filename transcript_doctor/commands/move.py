@@ -14,7 +14,7 @@ from ..checking.in_use import user_of
 from ..errors import DoctorError, Failure, reason
 from ..sessions.find import Filter, find_sessions
 from ..sessions.stores import all_stores
-from ..storage.moving import Carry
+from ..storage.moving import Carry, transcript_of
 from ..system.paths import is_foreign, local_path, parse
 from ..words import count, shortened
 
@@ -101,10 +101,13 @@ def _refuse_if_open(sessions: Sequence[Summary], relocation: Relocation) -> None
 
 def _carry_out(plan: Sequence[Task], outcome: Outcome) -> None:
     """A session that fails costs only itself. If shared files fail, the rest waits, so that a second run finds them."""
-    problem, done = "", set()
-    for task in plan:
-        if task.session and task.session.path == task.path and task.path in done:
-            continue  # This is the copy that an interrupted run left of a session which has just been moved.
+    # A run that was killed can leave a session's backups, or a copy of it, in the new place. They are not a session
+    # of their own, and must not be edited before the rest has arrived.
+    awaited = {transcript_of(task.path) for task in plan if task.session and task.session.path != task.path}
+    early = [task for task in plan if task.session and task.session.path == task.path]
+    early = [task for task in early if transcript_of(task.path) in awaited]
+    problem = ""
+    for task in (task for task in plan if task not in early):
         why = problem or _run(task, outcome)
         if not task.session:
             problem = why
@@ -112,7 +115,6 @@ def _carry_out(plan: Sequence[Task], outcome: Outcome) -> None:
             outcome.left.append(Left(task.session, why))
         else:
             outcome.moved.append(task.session._replace(path=task.path))
-            done.add(task.path)
 
 
 def _run(task: Task, outcome: Outcome) -> str:

@@ -62,11 +62,11 @@ class Rewrite(NamedTuple):
     is_shared_log: bool = False  # If so, clients that work in other projects may append to the file meanwhile.
 
     def run(self) -> None:
-        if not os.path.isfile(self.path):
+        path = os.path.realpath(transcript_of(self.path))
+        if not os.path.isdir(os.path.dirname(path)):
             return
-        path = os.path.realpath(self.path)
         # The file itself comes last, because a second run finds the work that is left by what the file records.
-        versions = [*backups.all_of(path), path]
+        versions = list(filter(os.path.isfile, [*backups.all_of(path), path]))
         for record in list(backups.readable_records(path)):
             original, repaired = (self._edited(each, versions) for each in (record.original, record.repaired))
             if (original, repaired) != (record.original, record.repaired):
@@ -121,6 +121,11 @@ class Prune(NamedTuple):
 
 
 Step = Carry | Rewrite | Update | Prune
+
+
+def transcript_of(path: str) -> str:
+    """For a backup or an undo record, the file that it belongs to, which may be gone. Otherwise the path itself."""
+    return path.rsplit(".", 2)[0] if backups.is_ours(path) else path
 
 
 def _are_equal(one: str, other: str) -> bool:

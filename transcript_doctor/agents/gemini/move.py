@@ -15,7 +15,7 @@ from ...adapter.moving import Relocation, Task
 from ...adapter.project_folders import FolderMover
 from ...adapter.stores import Store
 from ...storage import salvage, splice
-from ...storage.moving import Rewrite
+from ...storage.moving import Rewrite, Update
 from ...storage.side_files import names_in, side_document
 from ...storage.source import Source, Splice
 from ...system.paths import is_windows_path, parse
@@ -46,11 +46,15 @@ class GeminiMover(FolderMover):
 
     def plan_folder(self, folder: str, sessions: Sequence[Summary], relocation: Relocation) -> Iterator[Task]:
         if project := relocation.target(old := project_in(folder)):
-            target = self.folder_for(project, folder)
+            target, recorded = (
+                self.folder_for(project, folder),
+                project.lower() if is_windows_path(project) else project,
+            )
             if target == folder:
-                yield _handing_over(folder, old, project.lower() if is_windows_path(project) else project)
+                yield _handing_over(folder, old, recorded)
             else:
-                yield Task([], notes=_eviction_notes(target, len(sessions)))
+                marker = Update(os.path.join(target, _MARKER), lambda present: present or os.fsencode(recorded))
+                yield Task([marker], notes=_eviction_notes(target, len(sessions)))
         yield from super().plan_folder(folder, sessions, relocation)
 
 

@@ -12,9 +12,9 @@ from ...adapter.folder_names import folders_dashed_as
 from ...adapter.home import Summary
 from ...adapter.moving import Relocation, Task, new_value
 from ...adapter.project_folders import FolderMover, carried_whole
-from ...storage import backups, salvage
+from ...storage import salvage
 from ...storage.lines import read_rows
-from ...storage.moving import Rewrite, Step
+from ...storage.moving import Rewrite, Step, transcript_of
 from ...storage.sample import HEAD_REACH
 from ...storage.side_files import side_document
 from ...storage.source import Source, Splice
@@ -62,7 +62,7 @@ def _hash(project: str) -> str:
 
 
 def _runtime_file(path: str) -> str:
-    return f"{os.path.splitext(backups.original_of(path) or path)[0]}.runtime.json"
+    return f"{os.path.splitext(transcript_of(path))[0]}.runtime.json"
 
 
 def _runtime_splices(relocation: Relocation, source: Source) -> list[Splice]:

@@ -11,8 +11,7 @@ from functools import partial
 from ...adapter.home import Summary
 from ...adapter.moving import Mover, Relocation, Task
 from ...adapter.stores import Store
-from ...storage import backups
-from ...storage.moving import Carry, Rewrite
+from ...storage.moving import Carry, Rewrite, transcript_of
 from ...storage.side_files import names_in
 from ...storage.source import BLOCK, Source, Splice
 from ...storage.splice import STRING
@@ -26,7 +25,9 @@ class TunaMover(Mover):
         for session in sessions:
             if project := relocation.target(session.project):
                 folder, name = os.path.split(session.path)
-                ours = [each for each in names_in(folder) if backups.is_ours(each) and each.startswith(f"{name}.")]
+                ours = [
+                    each for each in names_in(folder) if each != name and transcript_of(each) == transcript_of(name)
+                ]
                 carries = [
                     Carry(os.path.join(folder, each), os.path.join(folder, _PROJECT_ID.sub(project_id(project), each)))
                     for each in (*ours, name)

@@ -1,0 +1,60 @@
+"""The note `project-moved`, and the command that it advises."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from homes import chat, config, notes, save
+from projects import dashed, folders, listed, pi
+from support import posix_only, report, run, write
+
+
+@posix_only("the test splits the printed command as a POSIX shell does")
+@pytest.mark.parametrize("subfolder", ["", "web"])
+def test_the_advised_move_removes_the_note(subfolder, monkeypatch):
+    old, new = folders()
+    (new / "web").mkdir()
+    monkeypatch.chdir(new)
+    id = save(chat(), project=old / subfolder).stem
+    words = shlex.split(run("show", id).stdout.rpartition("transcript-doctor")[2])
+    assert notes(id) == {"project-moved"} and words == ["move", str(old), "."]
+    assert run(*words).exit_code == 0 and notes(id) == set()
+
+
+def test_a_loose_file_is_advised_to_rescue_since_move_would_not_find_it():
+    old, _ = folders()
+    pi(old).rename("copy.jsonl")
+    assert "rescue --project ." in run("show", "copy.jsonl").stdout
+
+
+def test_a_session_in_the_folder_of_an_existing_project_belongs_to_that():
+    old, new = folders()
+    path = save(chat(), project=old)
+    folder = path.parent.rename(path.parent.with_name(dashed(new)))
+    assert [(each["project"], each["notes"]) for each in listed(new)] == [(str(new), [])]
+    folder.rename(folder.with_name(dashed(f"{new}-2")))
+    assert notes(path.stem) == {"project-moved"}
+
+
+def test_a_folder_without_sessions_names_the_projects_that_are_gone():
+    old, _ = folders()
+    pi(old)
+    done = run("rescue", "--project", ".")
+    assert done.exit_code == 2 and "move OLD ." in done.stderr and str(old) in done.stderr
+
+
+def test_a_removed_worktree_is_noted_and_a_rescue_goes_to_the_checkout():
+    (worktree := Path(".claude/worktrees/feat").resolve()).mkdir(parents=True)
+    made = chat()
+    made.rows.append({"type": "relocated", "sessionId": made.session, "relocatedCwd": str(worktree)})
+    began = save(made)
+    path = write(config() / "projects" / dashed(worktree) / began.name, began.read_bytes())
+    began.unlink()
+    assert notes(path) == set() and Path(report("rescue", path, "--dry-run")["path"]).parent == path.parent
+    shutil.rmtree(worktree)
+    assert notes(path) == {"project-moved"} and "rescue --project" in run("show", path).stdout
+    rescued = Path(report("rescue", path)["path"])
+    assert rescued.parent == began.parent and notes(rescued) == set()
+    assert {each["project"] for each in listed(".")} == {os.getcwd()}
