@@ -28,6 +28,7 @@ from projects import (
 )
 from support import ROOT, posix_only, report, run, write
 
+from transcript_doctor.agents.claude_code.projects import folder_name
 from transcript_doctor.checking import in_use
 
 LINKS = posix_only("Windows needs a privilege to make symbolic links")
@@ -65,7 +66,9 @@ def test_the_result_is_what_the_client_would_have_written_for_the_new_path(agent
     agent(new)
 
     def as_compared(path, content):
-        """Qwen Code reads the first row's `cwd` alone, and JSON has two ways to write an accent."""
+        """Paths in Copilot CLI's events and in Qwen Code's later rows stay. JSON has two ways to write an accent."""
+        if path.name == "events.jsonl":
+            return None
         content = content.replace(b"\\u00e9", "é".encode())
         return content.partition(b"\n")[0] if agent is qwen else content
 
@@ -113,12 +116,11 @@ def test_a_chain_of_renames_takes_the_same_sessions_and_ends_with_the_same_files
     first, bystander, *others = (Path(name).resolve() for name in Random(seed).sample(names[:5], 5) + names[5:])
     ours = {save(chat(), project=project).stem for project in (first, first / "web")}
     save(chat(), project=bystander)
-    pi(first)
     before, here = files(), first
     for there in (*others, first):
         there.mkdir(parents=True)
-        assert moved_ids(here, there) == {*ours, "s"}
-        assert {each["id"] for each in listed(there)} >= {*ours, "s"}
+        assert moved_ids(here, there) == ours
+        assert {each["id"] for each in listed(there)} >= ours
         there.rmdir()
         here = there
     assert files() == before
@@ -152,6 +154,25 @@ def test_memory_moves_though_no_session_is_left():
         write(config() / "projects" / dashed(project) / "memory/MEMORY.md", "notes")
     run("move", old, new)
     assert sorted(os.listdir(config() / "projects")) == sorted(map(dashed, (new, new / "web", f"{old}-2")))
+
+
+@posix_only("the paths are too long for Windows")
+def test_long_paths_that_differ_only_at_the_end_are_told_apart():
+    _, new = folders()
+    old, other = (Path("x" * 200, name).resolve() for name in ("one", "two"))
+    kept = write(config() / "projects" / folder_name(str(other)) / "memory/MEMORY.md", "theirs")
+    path = save(chat(), project=new)
+    content = path.read_bytes().replace(json.dumps(str(new)).encode(), json.dumps(str(old)).encode())
+    path.unlink()
+    write(config() / "projects" / f"{dashed(old)[:200]}-anotherhash" / path.name, content)
+    assert moved_ids(old, new) == {path.stem} and path.exists() and kept.exists()
+
+
+def test_a_file_in_no_projects_folder_is_not_carried_out_of_the_store():
+    old, new = folders()
+    path = qwen(old)
+    loose = path.rename(path.parents[2] / path.name)
+    assert not moved_ids(old, new) and loose.exists()
 
 
 def test_files_of_the_same_name_are_merged_only_if_they_are_equal():

@@ -23,6 +23,7 @@ class FolderMover(Mover):
     """Different projects can have the same folder name, so each session is judged by the project that it records."""
 
     stays: Sequence[str] = ()  # the names of files that describe the folder itself
+    reads_top_folder = False  # whether the client also finds a session that lies directly in a store
 
     @abstractmethod
     def folder_for(self, project: str, folder: str) -> str:
@@ -57,7 +58,8 @@ class FolderMover(Mover):
             folder = os.path.dirname(session.path)
             while folder not in folders and parts_below(folder, store.path):
                 folder = os.path.dirname(folder)
-            folders.setdefault(folder, []).append(session)
+            if folder in folders or self.reads_top_folder:
+                folders.setdefault(folder, []).append(session)
         # Shorter names go first, so that a subfolder can take the place of its parent.
         for folder in sorted(folders, key=len):
             yield from self.plan_folder(folder, folders[folder], relocation)

@@ -101,13 +101,8 @@ def _refuse_if_open(sessions: Sequence[Summary], relocation: Relocation) -> None
 
 def _carry_out(plan: Sequence[Task], outcome: Outcome) -> None:
     """A session that fails costs only itself. If shared files fail, the rest waits, so that a second run finds them."""
-    # A run that was killed can leave a session's backups, or a copy of it, in the new place. They are not a session
-    # of their own, and must not be edited before the rest has arrived.
-    awaited = {transcript_of(task.path) for task in plan if task.session and task.session.path != task.path}
-    early = [task for task in plan if task.session and task.session.path == task.path]
-    early = [task for task in early if transcript_of(task.path) in awaited]
     problem = ""
-    for task in (task for task in plan if task not in early):
+    for task in _without_forerunners(plan):
         why = problem or _run(task, outcome)
         if not task.session:
             problem = why
@@ -115,6 +110,17 @@ def _carry_out(plan: Sequence[Task], outcome: Outcome) -> None:
             outcome.left.append(Left(task.session, why))
         else:
             outcome.moved.append(task.session._replace(path=task.path))
+
+
+def _without_forerunners(plan: Sequence[Task]) -> Iterator[Task]:
+    """A run that was killed can leave a session's backups, or a copy of the session, in the new place.
+
+    Such a file is listed as a session of its own, but must not be edited before the rest has arrived.
+    """
+    awaited = {transcript_of(task.path) for task in plan if task.session and task.session.path != task.path}
+    for task in plan:
+        if not (task.session and task.session.path == task.path and transcript_of(task.path) in awaited):
+            yield task
 
 
 def _run(task: Task, outcome: Outcome) -> str:

@@ -104,6 +104,7 @@ class Update(NamedTuple):
             os.unlink(self.path)
         elif os.path.lexists(self.path):
             store.put(self.path, new, keep_backup=False)
+            os.utime(self.path)  # A replaced file keeps its time, and a cached reading would then seem current.
         else:
             store.create_all([(self.path, FileSource(BytesIO(new)))])
 

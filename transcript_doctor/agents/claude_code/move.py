@@ -19,7 +19,7 @@ from ...storage.sample import Sample
 from ...storage.source import Source, Splice, open_source
 from ...values import string
 from .detect import DETECTOR
-from .projects import is_folder_name, is_named_for, project_folder
+from .projects import folder_name, is_folder_name, is_named_for, project_folder
 from .whereabouts import MOVES, moves_in, project_by_record, recorded_in, with_move, without_moves_to
 
 
@@ -36,7 +36,9 @@ class ClaudeMover(FolderMover):
 
     def projects_named(self, folder: str, relocation: Relocation) -> list[str]:
         name = os.path.basename(folder)
-        moving = super().projects_named(folder, relocation) or subfolders_dashed_as(name, *relocation)
+        # Long paths differ only in the hash, so without a record the whole name must agree.
+        exact = [old for old in relocation.old_names if os.path.normcase(folder_name(old)) == os.path.normcase(name)]
+        moving = exact or subfolders_dashed_as(name, relocation.old_names, relocation.new)
         return [*moving, *folders_dashed_as(name)]
 
     def project_of(self, session: Summary, folder: str, relocation: Relocation) -> str:

@@ -20,6 +20,8 @@ from .projects import folder_name, is_project_folder
 
 
 class PiMover(FolderMover):
+    reads_top_folder = True
+
     def folder_for(self, project: str, folder: str) -> str:
         """A folder that `sessionDir` names holds the sessions of all projects, and pi picks them by their `cwd`."""
         return os.path.join(os.path.dirname(folder), folder_name(project)) if is_project_folder(folder) else folder
