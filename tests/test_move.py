@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 from random import Random
 
@@ -324,6 +325,15 @@ def test_a_later_format_of_our_note_is_not_overwritten():
 def test_bad_arguments_get_a_clear_refusal(arguments, complaint):
     done = run("move", *arguments)
     assert done.exit_code == 2 and complaint in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no file names that are not Unicode")
+def test_a_new_path_that_no_client_could_record_is_refused():
+    old, _ = folders()
+    path = pi(old)
+    os.mkdir(b"caf\xe9")
+    done = run("move", old, os.fsdecode(b"caf\xe9"))
+    assert done.exit_code == 2 and "not valid UTF-8" in done.stderr and path.exists()
 
 
 def test_a_mistyped_old_path_gets_the_folders_that_are_gone():

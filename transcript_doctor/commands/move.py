@@ -48,6 +48,8 @@ def _relocation(old: str, new: str) -> Relocation:
     if not is_foreign(new) and not os.path.isdir(new):
         raise DoctorError(f"{new}: no such folder; move the project's own folder first, and then its sessions")
     new = str(parse(new)) if is_foreign(new) else os.path.realpath(new)
+    if new.encode(errors="replace").decode() != new:
+        raise DoctorError(f"{new}: the path is not valid UTF-8, so no client can record it")
     if is_foreign(old):
         names = [str(parse(old))]
     else:
