@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from transcript_doctor.storage import store
-from transcript_doctor.system.folders import SYSTEM_ROOT_VARIABLE
+from transcript_doctor.system.folders import CACHE_VARIABLE, SYSTEM_ROOT_VARIABLE
 
 OVERRIDES = (
     "CLAUDE_CONFIG_DIR",
@@ -17,6 +17,7 @@ OVERRIDES = (
     "QWEN_HOME",
     "QWEN_RUNTIME_DIR",
     "OPENCLAW_HOME",
+    "OPENCODE_DB",
     "OPENCLAW_CONFIG_PATH",
     "OPENCLAW_PROFILE",
     "TRANSCRIPT_DOCTOR_DEBUG",
@@ -62,6 +63,7 @@ def scratch_home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(home / folder))
     for name in (SYSTEM_ROOT_VARIABLE, "XDG_CONFIG_DIRS", "XDG_DATA_DIRS"):
         monkeypatch.setenv(name, str(tmp_path / "system"))
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "cache"))  # Windows takes the usual one from no variable.
     for name in OVERRIDES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TZ", "UTC")

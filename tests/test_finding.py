@@ -36,7 +36,7 @@ def test_any_healthy_file_can_be_listed_in_its_place(path):
     assert (session["format"], session["size"]) == (report("scan", path)["files"][0]["format"], path.stat().st_size)
 
 
-def test_a_query_matches_id_title_and_what_was_typed_but_not_the_replies():
+def test_a_query_matches_id_title_and_prompts_and_replies():
     titled, typed = chat(), chat(turns=300)
     exchange(typed, 'the "Größe" column\nis Wrong')
     typed.say("only the model says zebra")
@@ -48,7 +48,7 @@ def test_a_query_matches_id_title_and_what_was_typed_but_not_the_replies():
     path = save(typed)
     write(path, path.read_bytes().replace(b"\\u00f6", "Ö".encode()))
     assert listed("größe") == [typed.session]
-    assert listed("zebra") == listed("parentUuid") == []
+    assert len(listed("zebra")) == 1 and listed("parentUuid") == []
 
 
 def test_without_a_query_only_the_ends_of_a_file_are_read(monkeypatch):

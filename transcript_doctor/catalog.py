@@ -30,7 +30,7 @@ class Page(NamedTuple):
 
 
 @cache
-def _folder() -> str:
+def data_folder() -> str:
     """An installed package holds the data as `_rules`. In a checkout it lies beside the package."""
     package = os.path.dirname(__file__)
     installed = os.path.join(package, "_rules")
@@ -38,13 +38,13 @@ def _folder() -> str:
 
 
 def _read(*name: str) -> str:
-    with open(os.path.join(_folder(), *name), encoding="utf-8") as file:
+    with open(os.path.join(data_folder(), *name), encoding="utf-8") as file:
         return file.read()
 
 
 @cache
 def rule_ids() -> list[str]:
-    return sorted(name.removesuffix(".md") for name in os.listdir(_folder()) if name.endswith(".md"))
+    return sorted(name.removesuffix(".md") for name in os.listdir(data_folder()) if name.endswith(".md"))
 
 
 @cache

@@ -12,6 +12,21 @@ from ..system.paths import working_folder
 from .stores import Store
 
 DELETED = "deleted"  # the id of the note on a session whose file is gone
+# The id of every note. `list --note` takes these.
+NOTE_IDS = (
+    "archived",
+    "compacted",
+    DELETED,
+    "expires-soon",
+    "hidden-from-picker",
+    "not-in-sidebar",
+    "open-in-client",
+    "other-branch",
+    "other-copy",
+    "other-folder",
+    "project-moved",
+    "superseded",
+)
 
 
 class Note(NamedTuple):
@@ -51,6 +66,7 @@ class Summary(NamedTuple):
     aliases: Sequence[str] = ()  # other names by which the user may ask for the session
     traces: Sequence[Trace] = ()  # for a deleted session, what it has left behind
     is_outranked: bool = False  # whether the id stands for another file that has the same id
+    match: str | None = None  # after a search, the text around the words
 
     @property
     def is_deleted(self) -> bool:

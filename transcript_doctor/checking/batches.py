@@ -6,52 +6,72 @@ On a folder of small files it is faster to run each stage over a whole batch bef
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TypeVar
 
 from ..analysis.loss import Analysis
 from ..collector import collector_paused
 from ..core.session import Session
 from ..lint.engine import diagnose
+from ..observations import Recording
 from ..sessions.open import origins_in, read_sessions
 from ..storage.source import BLOCK, OpenFile, open_source
 from .config import Settings
 from .results import Outcome
+from .runs import Selection
 from .scanning import describe, scan_file
+
+T = TypeVar("T")
+Result = TypeVar("Result")
+Recordings = dict[str, AbstractContextManager[Recording | None]]  # by path
 
 _BATCH = 8  # The data of a larger batch would not fit those caches.
 _MOST_ROWS = 20_000  # A batch stops at this many rows, since a small fork can inherit a large history.
 
 
-def scan_files(settings: Settings, paths: list[str]) -> Iterator[Outcome]:
-    """The outcome of each path, exactly as `scan_file` would give it."""
+def scan_files(
+    settings: Settings, paths: list[str], selection: Selection | None = None, is_recorded: bool = False
+) -> Iterator[Outcome]:
+    """The outcome of each path, exactly as `scan_file` would give it. With `is_recorded`, each has its recording."""
     for start in range(0, len(paths), _BATCH):
         batch, done = paths[start : start + _BATCH], {}
+        recordings: Recordings = {path: Recording() if is_recorded else nullcontext() for path in batch}
         # After any error, each file of the batch is scanned alone, so that the error is reported for the right file.
         with suppress(Exception), collector_paused():
-            done = _scan_together(settings, dict(_small_logs(batch)))
-        yield from (done.get(path) or scan_file(settings, path) for path in batch)
+            done = _scan_together(settings, recordings)
+        for path in batch:
+            with recordings[path] as recording:
+                outcome = done.get(path) or scan_file(settings, path, selection.get(path) if selection else None)
+            yield outcome._replace(recording=recording) if recording else outcome
 
 
-def _small_logs(paths: list[str]) -> Iterator[tuple[str, OpenFile]]:
-    """The JSON files that fit in one block. Opening a file reads that block, so they stay readable once closed."""
-    for path in paths:
-        with open_source(path) as source:
-            if source.size <= BLOCK and source.read(0, 1) == b"{":
-                yield path, source
+def _scan_together(settings: Settings, recordings: Recordings) -> dict[str, Outcome]:
+    def stage(work: Callable[[T], Result], items: dict[str, T]) -> dict[str, Result]:
+        results = {}
+        for path, item in items.items():
+            with recordings[path]:
+                results[path] = work(item)
+        return results
 
-
-def _scan_together(settings: Settings, sources: dict[str, OpenFile]) -> dict[str, Outcome]:
-    origins = {path: list(origins_in(path, source)) for path, source in sources.items()}
+    sources = stage(_small_log, {path: path for path in recordings})
+    small = {path: (path, source) for path, source in sources.items() if source}
+    origins = stage(lambda file: list(origins_in(*file)), small)
     outcomes: dict[str, Outcome] = {}
-    sessions: list[Session] = []
+    sessions: dict[str, Session] = {}
     for path, found in origins.items():
-        if sum(len(session.entries) for session in sessions) <= _MOST_ROWS:
+        if sum(len(session.entries) for session in sessions.values()) <= _MOST_ROWS:
             outcomes[path] = Outcome(path)
-            sessions += read_sessions(found)
-    analyses = [Analysis(session, settings.client) for session in sessions]
-    for analysis in analyses:
-        analysis.as_written  # noqa: B018  (This computes a cached property, as a stage of its own.)
-    faults = [diagnose(analysis) for analysis in analyses]
-    reports = [describe(analysis, found, settings) for analysis, found in zip(analyses, faults, strict=True)]
-    return outcomes | {report.path: Outcome(report.path, (report,)) for report in reports}
+            with recordings[path]:
+                sessions |= {session.path: session for session in read_sessions(found)}
+    analyses = stage(lambda session: Analysis(session, settings.client), sessions)
+    stage(lambda analysis: analysis.as_written, analyses)  # This computes a cached property, as a stage of its own.
+    diagnosed = stage(lambda analysis: (analysis, diagnose(analysis)), analyses)
+    reports = stage(lambda diagnosis: describe(*diagnosis, settings), diagnosed)
+    return outcomes | {path: Outcome(path, (report,)) for path, report in reports.items()}
+
+
+def _small_log(path: str) -> OpenFile | None:
+    """The file, if it is JSON and fits in one block. Opening it reads that block, so it stays readable once closed."""
+    with open_source(path) as source:
+        return source if source.size <= BLOCK and source.read(0, 1) == b"{" else None

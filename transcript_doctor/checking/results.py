@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from ..errors import Failure
 from ..lint.rule import Severity
+from ..observations import Recording
 from ..planning.edits import Step
 from ..words import count
 
@@ -161,8 +162,9 @@ class Report(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """Of one path. With neither reports nor a failure, it held no transcript."""
+    """The result for one path. If it has neither reports nor a failure, the file held no transcript."""
 
     path: str
     files: tuple[FileReport, ...] = ()
     failure: str = ""
+    recording: Recording | None = None  # what the outcome depends on, if it is meant for the cache

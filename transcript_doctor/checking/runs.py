@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import Failure
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # A watcher is given the outcomes as they finish, and all the paths. It passes the outcomes on, and may show progress.
 Watcher = Callable[[Iterator[Outcome], list[str]], Iterable[Outcome]]
+# For some databases, by path, the keys of the only sessions to scan. Any other file is scanned whole.
+Selection = Mapping[str, frozenset[str]]
 
 
 def unwatched(outcomes: Iterator[Outcome], _: list[str]) -> Iterable[Outcome]:

@@ -2,20 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from ..checking import workers
-from ..checking.batches import scan_files
 from ..checking.config import Settings
-from ..checking.results import Report
+from ..checking.results import Outcome, Report
 from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
+from ..checking.scan_run import ScanRun
 from ..sessions import discover
 
+MAX_WARNED = 5  # The text report describes no more transcripts than this that have only warnings.
 
-def scan(paths: Sequence[str], settings: Settings, jobs: int | None = 1, watch: Watcher = unwatched) -> Report:
+
+def scan(
+    paths: Sequence[str],
+    settings: Settings,
+    jobs: int | None = 1,
+    watch: Watcher = unwatched,
+    use_cache: bool = False,
+    needs_text: bool = True,
+) -> Report:
+    """The cache holds no text, so with `needs_text` the transcripts that the text report describes are read again."""
     baseline = baseline_of(settings)
     files, failures = discover.find(paths, settings.excludes)
-    outcomes = workers.run(partial(scan_files, settings), files, jobs or workers.worthwhile_jobs(files))
-    report = collect_report(paths, files, failures, watch(outcomes, files), settings)
+    run = ScanRun(settings, jobs, watch)
+    outcomes = (
+        run.cached(files, partial(_described, settings) if needs_text else None) if use_cache else run.fresh(files)
+    )
+    report = collect_report(paths, files, failures, outcomes, settings)
     return baseline.applied(report, paths, settings) if baseline else report
+
+
+def _described(settings: Settings, outcomes: Iterable[Outcome]) -> set[str]:
+    """The paths of the transcripts that the text report may describe."""
+    found = [file for outcome in outcomes for file in outcome.files if file.findings]
+    warned = [file for file in found if file.health == "warnings"]
+    # With `strict`, a warning is damage. With a baseline, it is not yet known which findings will be left.
+    left_out = [] if settings.strict or settings.baseline else warned[MAX_WARNED:]
+    undescribed = {(file.path, file.session) for file in left_out}
+    return {file.path for file in found if (file.path, file.session) not in undescribed}

@@ -16,7 +16,7 @@ from . import deleted, discover
 from .copies import Copies
 from .notes import with_notes
 from .open import origins_in
-from .search import folded, holds_phrase
+from .search import Texts, match_in, texts_of, words_in
 from .stores import all_stores, paths_of
 from .summarise import summarise
 from .whereabouts import Whereabouts
@@ -41,17 +41,17 @@ def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary],
 
     With no places, all stores are searched, and deleted sessions are included.
     """
-    whereabouts, phrase = Whereabouts(all_stores()), folded(wanted.query)
+    whereabouts, words = Whereabouts(all_stores()), words_in(wanted.query)
     paths = places or paths_of(whereabouts.stores)
     files, failures = discover.find(paths, lambda _: False, discover.may_hold_a_session)
     existing: list[Summary] = []
     found: list[Summary] = []
     for path in filter(_is_worth_reading, files):
         try:
-            for summary, matches in _in_file(path, wanted, phrase):
+            for summary, texts in _in_file(path):
                 existing.append(summary)
-                if matches:
-                    found.append(with_notes(summary, whereabouts))
+                if wanted.admits(summary) and (matched := _matched(summary, words, texts)):
+                    found.append(with_notes(matched, whereabouts))
         except Exception as error:
             failures.append(Failure(path, reason(error)))
     if not places:
@@ -60,7 +60,7 @@ def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary],
         found = [each._replace(traces=traces.get((each.format, each.id), ())) for each in found]
         backed_up = {(each.format, each.id) for each in existing}
         gone = (deleted.summary_from(key[0], each) for key, each in traces.items() if key not in backed_up)
-        found += [each for each in gone if each and wanted.admits(each) and _deleted_matches(each, phrase)]
+        found += filter(None, (_matched_deleted(each, words) for each in gone if each and wanted.admits(each)))
     return sorted(found, key=lambda summary: -summary.last_active), failures
 
 
@@ -70,15 +70,14 @@ def _is_worth_reading(path: str) -> bool:
     return not original or (deleted.is_backup_of_deleted(path) and backups.all_of(original)[-1:] == [path])
 
 
-def _in_file(path: str, wanted: Filter, phrase: str) -> Iterator[tuple[Summary, bool]]:
-    """Each session in the file that a user would resume, and whether it is wanted."""
+def _in_file(path: str) -> Iterator[tuple[Summary, Texts]]:
+    """Each session in the file that a user would resume, with its texts, which can be read until the next is given."""
     with open_source(path) as source:
         for agent, origin in origins_in(path, source):
             if agent.home.is_listed(backups.original_of(path) or path):
                 summary = summarise(agent, origin)
                 summary = summary._replace(last_active=summary.last_active or source.status.st_mtime)
-                is_admitted = wanted.admits(summary)
-                yield summary, is_admitted and (_is_named(summary, phrase) or holds_phrase(agent, origin, phrase))
+                yield summary, texts_of(agent, origin)
 
 
 def _with_copies_noted(found: list[Summary], existing: list[Summary], whereabouts: Whereabouts) -> Iterator[Summary]:
@@ -96,12 +95,16 @@ def _with_copies_noted(found: list[Summary], existing: list[Summary], whereabout
             yield summary._replace(notes=notes, is_outranked=not copies.leads(summary))
 
 
-def _deleted_matches(gone: Summary, phrase: str) -> bool:
-    return _is_named(gone, phrase) or any(phrase in folded(text) for text in gone.typed)
+def _matched(summary: Summary, words: list[str], texts: Texts) -> Summary | None:
+    """The summary with its match; None if the session lacks one of the words."""
+    if not words:
+        return summary
+    match = match_in(summary, words, texts)
+    return None if match is None else summary._replace(match=match)
 
 
-def _is_named(summary: Summary, phrase: str) -> bool:
-    return any(phrase in folded(name) for name in (summary.title, summary.id, *summary.aliases))
+def _matched_deleted(gone: Summary, words: list[str]) -> Summary | None:
+    return _matched(gone, words, lambda _: gone.typed)
 
 
 def _is_within(project: str, folder: str) -> bool:

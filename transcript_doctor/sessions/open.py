@@ -17,6 +17,7 @@ from ..core.session import Origin, Session
 from ..errors import DoctorError
 from ..storage import backups
 from ..storage.source import BLOCK, MAX_UNPACKED, FileSource, Source
+from ..storage.status import link_target
 from .identify import Identity, foreign_share, identify, sample_of
 
 # A small archive that unpacks to far more bytes or lines than it has is no session, and would take minutes to read.
@@ -82,7 +83,7 @@ def _identify_live_session(path: str, source: Source) -> Identity | None:
 
 
 def _read_only_if_set_aside(path: str, agent: Agent[Any]) -> str:
-    name = os.path.realpath(path) if os.path.islink(path) else path
+    name = link_target(path)
     what = "a backup" if backups.is_ours(name) else "an archive" if agent.home.is_archive(name) else ""
     return what and f"it is {what}, which repair never edits; `rescue` makes a session of it"
 

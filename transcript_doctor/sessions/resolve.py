@@ -25,11 +25,12 @@ from .deleted import with_survivors_named
 from .find import Filter, find_sessions
 from .lost_projects import lost_projects
 from .open import sessions_in
-from .search import folded
+from .search import folded, words_in
 from .stores import places_searched, unreadable_settings
 
 _SHORTEST_PREFIX = 4
 _MAX_CANDIDATES = 10
+_LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-fA-F-]{4,}|[0-9a-fA-F-]{8,}")
 
 
 class Target(NamedTuple):
@@ -53,7 +54,7 @@ class Resolver:
         return self._search[0]
 
     def one(self, name: str | None, key: str | None = None) -> Target:
-        """`name` is a path, an id, the beginning of an id, or words of a title.
+        """`name` is a path, an id, the beginning of an id, or words that `list` would find.
 
         Without a name, take the session that started this process, or else the newest one of the working folder.
         """
@@ -63,11 +64,11 @@ class Resolver:
             return self._target(self._newest_here())
         if os.path.lexists(name):
             return Target(name, key)
-        if target := self.by_id(name) or self._only(name, self._titled(name)):
+        if target := self.by_id(name) or self._only(name, self._titled(name) or self._mentioning(name)):
             return target
         if _looks_like_a_path(name):
             return Target(name, key)  # Opening the path will say what is wrong with it.
-        message = f"no file, session id or title matches {name!r}; `list WORDS` also searches what you typed"
+        message = f"no file, session id, title or message matches {name!r}"
         raise DoctorError(message, *self.where_it_looked())
 
     def where_it_looked(self) -> list[str]:
@@ -85,10 +86,16 @@ class Resolver:
         return self._only(name, _without_outranked(begun))
 
     def _titled(self, name: str) -> list[Summary]:
-        """The sessions whose title has all the words. Deleted sessions count only if no other has them."""
-        words = folded(name).split()
+        """The sessions whose title has all the words."""
+        words = words_in(name)
         found = [each for each in self.sessions if words and all(word in folded(each.title) for word in words)]
-        return _without_outranked([each for each in found if not each.is_deleted] or found)
+        return _likeliest(found)
+
+    def _mentioning(self, name: str) -> list[Summary]:
+        """The sessions that `list` finds for the words. A mistyped id or path must not open one that mentions it."""
+        if not name.strip() or _looks_like_a_path(name) or _LIKE_AN_ID.fullmatch(name):
+            return []
+        return _likeliest(find_sessions((), Filter(name))[0])
 
     def _only(self, name: str, found: list[Summary]) -> Target | None:
         """The one session that was found; None if none was. If several were, raise an error that lists them."""
@@ -125,6 +132,11 @@ class Resolver:
         if lost := lost_projects(self.sessions):
             message += ". If it was one of these before, run `transcript-doctor move OLD .` first:"
         raise DoctorError(message, *lost)
+
+
+def _likeliest(found: list[Summary]) -> list[Summary]:
+    """Deleted sessions count only if no other was found."""
+    return _without_outranked([each for each in found if not each.is_deleted] or found)
 
 
 def _without_outranked(found: list[Summary]) -> list[Summary]:

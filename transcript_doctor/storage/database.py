@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from ..errors import DoctorError, reason
+from ..observations import mark_unrepeatable
 from ..system.locks import LOCKLESS_SQLITE_VFS
 from ..system.paths import sqlite_uri
+from .status import exists, is_file, note_content, real_path
 
 _READS_STRICT_TABLES = (3, 37)
 _LOG_HEADER, _FRAME_HEADER = 32, 24
@@ -20,7 +22,9 @@ _BYTE_ORDERS = {b"\x37\x7f\x06\x82": "<", b"\x37\x7f\x06\x83": ">"}  # of a log'
 @contextmanager
 def read_database(path: str) -> Iterator[sqlite3.Connection]:
     """Open one consistent view of the database, which gives text as bytes. SQLite's errors become `DoctorError`s."""
-    real = os.path.realpath(path)
+    real = real_path(path)
+    note_content(real)
+    note_content(real + "-wal")
     options = _options(real)
     try:
         with closing(sqlite3.connect(f"{sqlite_uri(real)}?mode=ro&{options}", uri=True)) as database:
@@ -31,6 +35,8 @@ def read_database(path: str) -> Iterator[sqlite3.Connection]:
             database.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()  # fails if the schema cannot be read
             yield database
     except sqlite3.Error as error:
+        if "no such " not in str(error):
+            mark_unrepeatable()  # Unlike a missing table or column, a lock or a failed read may pass.
         if "schema" in str(error) and sqlite3.sqlite_version_info < _READS_STRICT_TABLES:
             raise DoctorError(
                 f"this Python has SQLite {sqlite3.sqlite_version}, which is too old for this database; "
@@ -46,8 +52,9 @@ def _options(path: str) -> str:
     except FileNotFoundError:
         return "immutable=1"  # Without a log, no program has the database open.
     except OSError as error:
+        mark_unrepeatable()
         raise DoctorError(f"its write-ahead log cannot be read: {reason(error)}") from error
-    if os.path.exists(path + "-shm") and (has_commit or is_empty):
+    if exists(path + "-shm") and (has_commit or is_empty):
         return "readonly_shm=1"
     # An exclusive connection keeps the index in memory, and this VFS takes no lock for it. On closing, though, it would
     # delete a log that holds nothing to write back.
@@ -85,7 +92,7 @@ def _checksum(order: str, data: bytes, sums: tuple[int, int]) -> tuple[int, int]
 
 def rows_if_readable(path: str, query: str, *values: str) -> list[dict[str, object]]:
     """The rows of a query, by column name. A database that is missing, damaged or of another shape gives none."""
-    if not os.path.isfile(path):
+    if not is_file(path):
         return []
     try:
         with read_database(path) as database:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from ..observations import observed
 from .remembering import while_unchanged
 
 TEMPORARY_PREFIX, TEMPORARY_SUFFIX = ".transcript-doctor-", ".tmp"
@@ -43,6 +44,7 @@ def listing_of(folder: str) -> Listing:
     return listings[folder]
 
 
+@observed
 def may_have_backups(path: str) -> bool:
     """A scan asks this about every file, so the answer costs one `stat` for as long as the folder is unchanged."""
     folder, name = os.path.split(path)

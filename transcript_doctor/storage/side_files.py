@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from ..errors import DoctorError
+from ..observations import observed
 from ..values import Record
 from .lines import read_rows
 from .source import open_source
@@ -30,6 +31,7 @@ def side_records(path: str, is_row: Callable[[Record], bool] = lambda record: "t
             yield record
 
 
+@observed
 def names_in(folder: str) -> list[str]:
     try:
         return sorted(os.listdir(folder))

@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from ..errors import DoctorError
+from ..observations import mark_unrepeatable
 from ..system.files import open_without_waiting
+from .status import note_content
 
 BLOCK = 1 << 18
 _AHEAD = 1 << 16
@@ -66,8 +68,14 @@ class OpenFile(FileSource):
 
 @contextmanager
 def open_source(path: str) -> Iterator[OpenFile]:
-    with open(path, "rb", buffering=0, opener=open_without_waiting) as file:
-        yield OpenFile(file)
+    note_content(path)
+    try:
+        with open(path, "rb", buffering=0, opener=open_without_waiting) as file:
+            yield OpenFile(file)
+    except OSError as error:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            mark_unrepeatable()  # The next attempt may succeed although the file is unchanged.
+        raise
 
 
 class ReadAhead(Source):

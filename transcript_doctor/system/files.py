@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 from ..errors import DoctorError
 
@@ -18,6 +18,24 @@ _NONBLOCKING = getattr(os, "O_NONBLOCK", 0)
 
 _RETRY_PAUSES = (0.01, 0.05, 0.2, 0.5)  # seconds
 _HELD_OPEN = "another program has the file open, so Windows cannot replace it; close that program"
+
+
+class Stamp(NamedTuple):
+    """A file's status, which differs after any change of the file, even one that keeps its size and mtime."""
+
+    inode: int
+    size: int
+    modified: int  # nanoseconds since 1970
+    changed: int  # the same, for the last change of the content or the status; no ordinary program sets it back
+
+
+def stamp_of(path: str) -> Stamp:
+    status = os.stat(path)
+    if sys.platform == "win32":  # There, `st_ctime` is the time at which the file was created.
+        from .windows import change_time
+
+        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, change_time(path))
+    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def open_without_waiting(path: str, flags: int) -> int:

@@ -8,12 +8,22 @@ from pathlib import Path, PurePath
 
 # If set, system-wide settings are looked for below this folder, such as a mounted disk or a test's scratch folder.
 SYSTEM_ROOT_VARIABLE = "TRANSCRIPT_DOCTOR_SYSTEM_ROOT"
+CACHE_VARIABLE = "TRANSCRIPT_DOCTOR_CACHE_DIR"
 
 
 def folder_from(variable: str, default: str) -> str:
     """The folder that an environment variable names, or else the default. It has this system's separators."""
     folder = os.path.expanduser(os.environ.get(variable) or default)
     return folder.replace("/", os.sep)
+
+
+def cache_folder() -> str:
+    """Our own cache folder. It may not exist yet."""
+    if folder := os.environ.get(CACHE_VARIABLE):
+        return os.path.expanduser(folder)
+    from platformdirs import user_cache_dir  # A scan of named files is spared this slow import.
+
+    return user_cache_dir("transcript-doctor", appauthor=False)
 
 
 def app_data_folders(app: str) -> list[str]:

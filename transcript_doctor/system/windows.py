@@ -13,6 +13,9 @@ assert sys.platform == "win32"  # This tells mypy to skip the rest on other syst
 _GENERIC_READ, _DELETE = 0x8000_0000, 0x1_0000
 _FILE_SHARE_READ, _FILE_SHARE_DELETE, _FILE_SHARE_ALL = 1, 4, 7
 _OPEN_EXISTING = 3
+_FILE_READ_ATTRIBUTES, _FILE_FLAG_BACKUP_SEMANTICS = 0x80, 0x200_0000  # The flag lets a folder be opened too.
+_FILE_BASIC_INFO = 0
+_TICKS_BEFORE_1970 = 116_444_736_000_000_000  # Windows counts steps of 100 ns since 1601.
 _INVALID_HANDLE = wintypes.HANDLE(-1).value
 _LOCKFILE_FAIL_IMMEDIATELY, _LOCKFILE_EXCLUSIVE_LOCK = 1, 2
 _ERROR_SHARING_VIOLATION, _ERROR_LOCK_VIOLATION = 32, 33
@@ -31,11 +34,22 @@ class _Overlapped(ctypes.Structure):
     )
 
 
+class _BasicInfo(ctypes.Structure):
+    _fields_ = (
+        ("CreationTime", ctypes.c_int64),
+        ("LastAccessTime", ctypes.c_int64),
+        ("LastWriteTime", ctypes.c_int64),
+        ("ChangeTime", ctypes.c_int64),
+        ("FileAttributes", wintypes.DWORD),
+    )
+
+
 _DWORD, _HANDLE = wintypes.DWORD, wintypes.HANDLE
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateFileW.argtypes = (wintypes.LPCWSTR, _DWORD, _DWORD, wintypes.LPVOID, _DWORD, _DWORD, _HANDLE)
 _kernel.CreateFileW.restype = _HANDLE
 _kernel.CloseHandle.argtypes = (_HANDLE,)
+_kernel.GetFileInformationByHandleEx.argtypes = (_HANDLE, ctypes.c_int, ctypes.POINTER(_BasicInfo), _DWORD)
 _kernel.LockFileEx.argtypes = (_HANDLE, _DWORD, _DWORD, _DWORD, _DWORD, ctypes.POINTER(_Overlapped))
 _kernel.UnlockFileEx.argtypes = (_HANDLE, _DWORD, _DWORD, _DWORD, ctypes.POINTER(_Overlapped))
 
@@ -65,6 +79,19 @@ def open_deletable(path: str) -> int:
         number = ctypes.WinError(ctypes.get_last_error()).errno or 0
         raise OSError(number, os.strerror(number), path)  # This is worded as `open` would word it.
     return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
+
+
+def change_time(path: str) -> int:
+    """When the file's content or status last changed, in nanoseconds since 1970; 0 if that is not known."""
+    handle = _kernel.CreateFileW(
+        path, _FILE_READ_ATTRIBUTES, _FILE_SHARE_ALL, None, _OPEN_EXISTING, _FILE_FLAG_BACKUP_SEMANTICS, None
+    )
+    if handle == _INVALID_HANDLE:
+        return 0
+    info = _BasicInfo()
+    is_known = _kernel.GetFileInformationByHandleEx(handle, _FILE_BASIC_INFO, info, ctypes.sizeof(info))
+    _kernel.CloseHandle(handle)
+    return max(0, int(info.ChangeTime) - _TICKS_BEFORE_1970) * 100 if is_known else 0
 
 
 def try_lock(descriptor: int, shared: bool) -> bool:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ...errors import DoctorError
+from ...observations import observed
 from ...storage.lines import read_rows
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in
@@ -40,6 +41,7 @@ def name_of(path: str) -> Name | None:
     return Name(found[1], found[2], found[3] or found[2]) if found else None
 
 
+@observed
 def home_of(path: str) -> str:
     """The Codex folder that the rollout lies in; empty for a copy that lies elsewhere."""
     for resolve in (os.path.abspath, os.path.realpath):
@@ -51,6 +53,7 @@ def home_of(path: str) -> str:
     return ""
 
 
+@observed
 def find_rollout(id: str, near: str) -> str:
     """The path of the rollout with that id; empty if there is none."""
     return next((found[id] for found in map(_rollouts_in, _folders_near(near)) if id in found), "")
@@ -61,14 +64,20 @@ def rollouts_near(path: str) -> list[str]:
     return [rollout for folder in _folders_near(path) for rollout in _rollouts_in(folder).values()]
 
 
+@observed
 def cuts_into(id: str, near: str) -> list[Anchor]:
     """Where other rollouts end their inheritance from the one with that id."""
     return [cut for cuts in map(_cuts_in, _folders_near(near)) for cut in cuts.get(id, ())]
 
 
+@observed
+def last_segment(home: str, thread: str) -> Name | None:
+    """The thread's newest segment, if the thread was reverted."""
+    return _last_segments(home).get(thread)
+
+
 @cache
-def last_segments(home: str) -> dict[str, Name]:
-    """For each thread that was reverted, its newest segment."""
+def _last_segments(home: str) -> dict[str, Name]:
     paths = (path for folder in _folders_of(home) for path in _rollouts_in(folder).values())
     names = sorted(filter(None, map(name_of, paths)), key=attrgetter("rollout"))
     return {name.thread: name for name in names if name.rollout != name.thread}

@@ -13,6 +13,7 @@ from ...core.session import Origin
 from ...storage import salvage
 from ...storage.remains import foreign_lines
 from ...storage.salvage import BadLine, Row
+from ...storage.status import exists
 from ...values import Record, dig, new_id, string
 from . import state
 from .bases import Ancestry
@@ -151,7 +152,7 @@ class CodexReader(Reading):
         if state.is_superseded(home, self.name):  # it is never resumed itself
             return Surroundings(home, cursor, indexed, is_superseded=True)
         plain = indexed.path.removesuffix(".zst") if indexed else ""
-        is_dead = bool(indexed) and not (os.path.exists(plain) or os.path.exists(plain + ".zst"))
+        is_dead = bool(indexed) and not (exists(plain) or exists(plain + ".zst"))
         current = name_of(plain)
         is_behind = current is not None and self.name.follows(current)
         provider = indexed.provider if indexed else provider

@@ -10,13 +10,15 @@ import re
 from typing import Any, NamedTuple
 
 from ...errors import DoctorError, reason
+from ...observations import observed
 from ...storage.remembering import while_unchanged
 from ...storage.settings import toml_settings
 from ...storage.side_files import names_in, side_records
+from ...storage.status import is_file
 from ...system.folders import folder_from, system_settings_folder
 from ...system.paths import is_foreign, local_path, parse
 from ...values import dig, mapping, string
-from .layout import FOLDERS, Name, last_segments, name_of
+from .layout import FOLDERS, Name, last_segment, name_of
 from .numbering import Anchor
 
 DEFAULT_PROVIDER = "openai"
@@ -44,16 +46,19 @@ def default_home() -> str:
     return folder_from("CODEX_HOME", "~/.codex")
 
 
+@observed
 def cursor_of(home: str, rollout: str) -> Anchor | None:
     """How far the history view has read the rollout."""
     return _cursors(database_named(home, "thread_history")).rows.get(rollout)
 
 
+@observed
 def database_problem(home: str) -> str:
     """Why the cursors or the index cannot be read. Empty if both can, or if Codex has stored none."""
     return _cursors(database_named(home, "thread_history")).problem or _threads(database_named(home, "state")).problem
 
 
+@observed
 def indexed(home: str, thread: str) -> Indexed | None:
     """The thread's row in the index. A path that another system wrote is given as the same place in `home`."""
     entry = _threads(database_named(home, "state")).rows.get(thread)
@@ -75,10 +80,11 @@ def shown_items(home: str, rollout: str) -> set[str] | None:
 def is_superseded(home: str, name: Name) -> bool:
     """Whether a revert has left this rollout as a base only."""
     entry = indexed(home, name.thread)
-    current = name_of(entry.path) if entry else last_segments(home).get(name.thread)
+    current = name_of(entry.path) if entry else last_segment(home, name.thread)
     return current is not None and current.follows(name)
 
 
+@observed
 def title_of(home: str, thread: str) -> str:
     return _titles(os.path.join(home, "session_index.jsonl")).get(thread, "")
 
@@ -87,6 +93,7 @@ def configured_provider(home: str) -> str:
     return _setting(home, "model_provider") or DEFAULT_PROVIDER
 
 
+@observed
 def lacks_provider(home: str, provider: str) -> bool:
     """Whether we can read all of Codex's settings, and none of them defines the provider."""
     if not provider or provider in _BUILT_IN_PROVIDERS or os.path.isdir(_system_folder()):
@@ -101,6 +108,7 @@ def _system_folder() -> str:
     return system_settings_folder(linux="/etc/codex", macos="/etc/codex", windows=r"C:\ProgramData\OpenAI\Codex")
 
 
+@observed
 def database_named(home: str, stem: str) -> str:
     """The path of the database `<stem>_<number>.sqlite` with the highest number. Empty if there is none."""
     moved = _setting(home, "sqlite_home")
@@ -114,7 +122,7 @@ def database_named(home: str, stem: str) -> str:
 
 def _query(path: str, query: str, *values: str) -> tuple[list[Any], str]:
     """The rows, and the reason if they cannot be read. A database or table that does not exist simply has no rows."""
-    if not os.path.isfile(path):
+    if not is_file(path):
         return [], ""
     from ...storage.database import read_database
 

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from ...core.blocks import content_blocks, gist
+from ...observations import observed
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
 from ...values import Record, dig, mapping, string
@@ -24,6 +25,7 @@ class InternalRun(NamedTuple):
     prompts: dict[str, str]  # text by row id
 
 
+@observed
 def is_home_of(path: str) -> bool:
     """Whether the file lies where OpenClaw keeps transcripts."""
     parts = os.path.abspath(path).split(os.sep)
@@ -34,6 +36,7 @@ def is_home_of(path: str) -> bool:
     return any(map(os.path.exists, neighbours))
 
 
+@observed
 def index_entry(path: str, session: str) -> tuple[str, Record]:
     """The session's key and entry in `sessions.json`."""
     index = os.path.join(os.path.dirname(os.path.abspath(path)), INDEX)
@@ -47,6 +50,7 @@ def _entries_by_id(path: str) -> dict[str, tuple[str, Record]]:
     return {id: (key, entry) for key, entry in reversed(entries) if (id := string(dig(entry, "sessionId")))}
 
 
+@observed
 def evidence(path: str) -> list[str]:
     internal = [os.path.join(_internal_folder(path), f"{run.id}.jsonl") for run in internal_runs(path)]
     beside = [_trajectory(path), os.path.join(os.path.dirname(path), INDEX)]
