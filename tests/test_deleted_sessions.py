@@ -133,6 +133,15 @@ def test_gemini_and_qwen_code_keep_a_log_of_prompts(kind, log, subagent):
     assert [text for text, _ in texts(SESSION)] == ["Fire the kiln", "U01-word", "A02-word"]
 
 
+def test_a_prompt_that_gemini_logged_under_the_id_from_before_a_resume_is_no_deleted_session():
+    Gemini().turn().save(Path.home())
+    entry = {"sessionId": rollouts.THREAD, "type": "user", "message": "U01-word", "timestamp": "2026-03-01T09:01:00Z"}
+    log = write(Path.home() / ".gemini/tmp/kiln/logs.json", json.dumps([entry]))
+    assert list(listed()) == [SESSION]
+    write(log, json.dumps([entry, entry | {"message": "Never saved"}]))
+    assert texts(rollouts.THREAD) == [("Never saved", "logs.json")]
+
+
 def test_copilot_keeps_turns_in_its_index_and_a_plan_in_the_folder():
     path = Copilot().turn().save(Path.home())
     write(path.with_name("checkpoints") / "index.md", "# Checkpoints")

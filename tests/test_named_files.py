@@ -22,7 +22,7 @@ OTHERS = {
     "empty.txt": (b"", "it is empty"),
     "app.sqlite": (PLAIN, "does not begin as an SQLite file"),
     "debug.log": (PLAIN + b"DEBUG polling the queue\n" * 90, "records of Claude Code, but most of its lines"),
-    ".openclaw/agents/main/sessions/s.trajectory.jsonl": (PI, "a copy that OpenClaw keeps"),
+    ".openclaw/agents/main/sessions/s.trajectory.jsonl": (PI, "a working copy that OpenClaw keeps"),
 }
 
 

@@ -19,13 +19,12 @@ class LoggedPrompt(NamedTuple):
     text: str
     time: float
 
+    def as_remnant(self) -> Remnant:
+        return Remnant("user", self.text, _NAME)
+
 
 def prompts_logged_in(folder: str) -> list[LoggedPrompt]:
     return _prompts(os.path.join(folder, _NAME))
-
-
-def remnants_logged_in(folder: str, id: str) -> list[Remnant]:
-    return [Remnant("user", prompt.text, _NAME) for prompt in prompts_logged_in(folder) if prompt.session == id]
 
 
 @while_unchanged

@@ -23,8 +23,9 @@ class CodexTraces(Traces):
         home = store.path
         # A subagent's thread is not among the living sessions, although its rollout exists.
         rollouts = rollouts_near(_place_for(home, "any"))
-        existing = {name.thread for name in map(name_of, rollouts) if name}
-        for trace in (*_in_index(home), *_in_history(home), *_subagents(home, rollouts)):
+        threads = {path: name.thread for path in rollouts if (name := name_of(path))}
+        existing, unlisted = set(threads.values()), [path for path, id in threads.items() if id not in living]
+        for trace in (*_in_index(home), *_in_history(home), *_subagents(home, unlisted)):
             if trace.id not in living and trace.id not in existing and UUID_PATTERN.fullmatch(trace.id):
                 yield trace._replace(title=state.title_of(home, trace.id) or trace.title)
 

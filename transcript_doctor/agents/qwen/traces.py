@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
 from ...adapter.home import Remnant, Summary, Trace
-from ...adapter.prompt_log import prompts_logged_in, remnants_logged_in
+from ...adapter.prompt_log import prompts_logged_in
 from ...adapter.stores import Store
 from ...adapter.traces import Traces
 from ...storage.side_files import logs_in, names_in
@@ -35,7 +35,7 @@ class QwenTraces(Traces):
     def remnants(self, path: str, id: str) -> list[Remnant]:
         folder = project_folder(path)
         log_folders = _log_folders(str(folder.parent)) if folder else []
-        return [remnant for logs in log_folders for remnant in remnants_logged_in(logs, id)]
+        return [each.as_remnant() for logs in log_folders for each in prompts_logged_in(logs) if each.session == id]
 
 
 def _path_in(project_folder: str, id: str) -> str:
