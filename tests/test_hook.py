@@ -3,10 +3,12 @@
 import json
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
+from chats import Gemini
 from homes import broken, chat, config, markers, open_in_client, save
-from support import HOME_AS_PRINTED, Case, names, run, write
+from support import FIXTURES, Case, names, run, write
 
 OWN = {"model": "x", "hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "true"}]}]}, "big": 10**30}
 
@@ -38,8 +40,76 @@ def test_it_judges_by_the_release_that_is_running():
 def test_it_names_the_loss_and_the_command_and_writes_nothing():
     path = save(broken())
     message = said(event(path))
-    assert "4 messages" in message and f"transcript-doctor repair {HOME_AS_PRINTED}" in message and path.name in message
+    assert "4 messages" in message and f"transcript-doctor repair {path.name[:8]}\n" in message
     assert said(event(path, "SessionEnd")) == "" and names(path.parent) == [path.name]
+
+
+def test_a_session_that_was_resumed_from_another_folder_is_found_by_its_id():
+    path = save(made := broken())
+    wrong = config() / "projects/-elsewhere" / path.name
+    assert "4 messages" in said(event(wrong, session_id=made.session))
+    assert said(event(wrong, session_id=made.new_id())) == said(event(wrong, session_id="*")) == ""
+
+
+def test_a_session_that_its_id_would_not_find_is_named_by_its_path():
+    original = save(broken())
+    assert "copy.jsonl" in said(event(write(Path("copy.jsonl").absolute(), original.read_bytes())))
+
+
+def test_gemini_cli_gives_the_path_of_another_file():
+    made = Gemini().turn().turn()
+    made.glue(len(made.rows) - 2)
+    path = made.save(Path.home())
+    id = json.loads(path.read_bytes().splitlines()[0])["sessionId"]
+    given = event(path.with_name("session-2026-12-01T09-00-0a0a0a0a.jsonl"), session_id=id)
+    message = said(given, "--agent", "gemini", "--repair")
+    assert "Quit the client" in message and message.endswith(f"repair {id[:8]}") and path.read_bytes() == made.bytes()
+
+
+def test_copilot_cli_has_dropped_the_bad_line_before_it_runs_the_hook():
+    id, resume = "f97e764a-6505-4f4e-968e-2472dcd1c675", b'{"type":"session.resume","data":{},"id":"r"}\n'
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_bytes().splitlines(keepends=True)
+    at = next(at for at, line in enumerate(lines) if b'"assistant.message"' in line)
+    path = write(
+        Path.home() / f".copilot/session-state/{id}/events.jsonl", b"".join(lines[:at] + lines[at + 2 :]) + resume
+    )
+    write(f"{path}.backup-before-recovery-0a", b"".join([*lines[:at], lines[at].rstrip(), *lines[at + 1 :]]))
+    given = json.dumps({"sessionId": id, "source": "resume"})
+    output = json.loads(run("hook", "--agent", "copilot", input=given).stdout)
+    assert output["type"] == "progress" and "rescue" in output["message"] and "backup-before" in output["message"]
+    write(path, b"".join(lines) + resume * 2)
+    assert run("hook", "--agent", "copilot", input=given).stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("agent", "file"),
+    [
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("copilot", ".copilot/hooks/transcript-doctor.json"),
+    ],
+)
+def test_each_client_gets_the_hook_in_its_own_settings(agent, file):
+    assert "no hook" in run("hook", "--uninstall", "--agent", agent).stdout and names(Path.home()) == []
+    assert run("hook", "--install", "--repair", "--agent", agent).exit_code == 2
+    assert "Installed" in run("hook", "--install", "--agent", agent).stdout
+    assert "already" in run("hook", "--install", "--agent", agent).stdout
+    assert f"hook --agent {agent}" in (Path.home() / file).read_text("utf-8")
+    assert "Removed" in run("hook", "--uninstall", "--agent", agent).stdout
+    assert "--agent" not in (Path.home() / file).read_text("utf-8")
+
+
+def test_comments_among_the_users_hooks_stay():
+    text = '{\n  "hooks": { // mine\n    "SessionStart": [\n      {"hooks": []} // first\n    ]\n  }\n}\n'
+    path = write(Path.home() / ".gemini/settings.json", text)
+    assert run("hook", "--install", "--agent", "gemini").exit_code == 0 and b"--agent" in path.read_bytes()
+    assert run("hook", "--uninstall", "--agent", "gemini").exit_code == 0 and path.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("agent", ["qwen", "nonsense"])
+def test_a_client_that_shows_no_warning_gets_no_hook(agent):
+    assert run("hook", "--install", "--agent", agent).exit_code == 2 and names(Path.home()) == []
+    assert run("hook", "--agent", agent, input="{}").exit_code == 0
 
 
 def test_with_repair_it_mends_the_file_and_says_to_reload():
@@ -89,7 +159,7 @@ def test_installing_keeps_everything_else(text):
     assert "Removed" in run("hook", "--uninstall").stdout
     assert json.loads(path.read_bytes()) == json.loads(text.encode())
     assert "\n" not in text or path.read_bytes() == text.encode()
-    assert "no hook" in run("hook", "--uninstall").stdout and names(config()) == ["settings.json"]
+    assert "no hook" in run("hook", "--uninstall").stdout
 
 
 def start_commands(after, *commands):

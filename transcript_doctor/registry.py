@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from . import catalog
 from .adapter.agent import Agent
+from .adapter.cleanup import Cleanup
 from .adapter.detector import Detector
 from .adapter.home import Home
 from .adapter.hook import Hook
@@ -49,8 +50,22 @@ def homes_by_format() -> dict[str, Home]:
 @cache
 def traces_for(format: str) -> Traces | None:
     """The finder of what the agent's sessions leave in other files; None if they leave nothing."""
-    module = f"{PACKAGES[format]}.traces"
-    return import_module(module, __package__).TRACES if find_spec(module, __package__) else None
+    return cast("Traces | None", _part(format, "traces", "TRACES"))
+
+
+@cache
+def cleanup_for(format: str) -> Cleanup | None:
+    """None if the agent's client never deletes a session for its age."""
+    return cast("Cleanup | None", _part(format, "cleanup", "CLEANUP"))
+
+
+def cleanups() -> dict[str, Cleanup]:
+    return _parts("cleanup", "CLEANUP")
+
+
+def hook_for(format: str) -> Hook | None:
+    """None if the agent's client cannot show a hook's warning."""
+    return cast("Hook | None", _part(format, "hook", "HOOK"))
 
 
 def hooks() -> dict[str, Hook]:
@@ -73,9 +88,10 @@ def agent_for(format: str) -> Agent[Any]:
 
 def _parts(module: str, name: str) -> dict[str, Any]:
     """Import `name` from the given module of each agent, by format. Agents that lack the module are left out."""
-    modules = {format: f"{package}.{module}" for format, package in PACKAGES.items()}
-    return {
-        format: getattr(import_module(module, __package__), name)
-        for format, module in modules.items()
-        if find_spec(module, __package__)
-    }
+    return {format: part for format in PACKAGES if (part := _part(format, module, name))}
+
+
+def _part(format: str, module: str, name: str) -> Any:
+    """Import `name` from the given module of the agent; None if the agent lacks the module."""
+    path = f"{PACKAGES[format]}.{module}"
+    return getattr(import_module(path, __package__), name) if find_spec(path, __package__) else None

@@ -10,6 +10,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def file_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{max(1, size // 1000)} KB"
+
+
 def cut_off(messages: int) -> str:
     return f"{count(messages, 'message')} {'is' if messages == 1 else 'are'} cut off"
 

@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import ClassVar, Generic, NamedTuple
+from typing import ClassVar, Generic
 
 from ..core.entry import Entry
 from ..core.fix import Edit
@@ -95,17 +95,6 @@ class TakesLock(ABC):
     @abstractmethod
     def lock(self, path: str, id: str) -> AbstractContextManager[object]:
         """Keep the client out while the file is replaced. Raises `DoctorError` if the client holds the lock."""
-
-
-class Renewal(NamedTuple):
-    mtime: float
-    note: str  # tells the user how long the file now stays, and how to keep it longer
-
-
-class DeletesByFileAge(ABC):
-    @abstractmethod
-    def mtime_if_expiring(self, path: str) -> Renewal | None:
-        """A later mtime for a repaired file that the client would soon delete; None if its mtime is recent enough."""
 
 
 class KeepsOwnBackups(ABC):

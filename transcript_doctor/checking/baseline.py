@@ -63,7 +63,7 @@ class Baseline:
         entries = [json.dumps({**key._asdict(), "count": number}) for key, number in sorted(known.items())]
         text = f'{{"version": {VERSION}, "findings": [' + ",".join(f"\n  {entry}" for entry in entries) + "\n]}\n"
         try:
-            store.put(self.path, text.encode(), keep_backup=False)
+            store.put(self.path, text.encode())
         except OSError as error:
             raise DoctorError(f"{self.path}: {reason(error)}") from error
         return known.total()

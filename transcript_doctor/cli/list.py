@@ -9,6 +9,7 @@ from datetime import datetime
 
 import click
 
+from ..adapter.cleanup import EXPIRES_SOON
 from ..registry import agent_for
 from .options import PATH, examples, format_option
 from .program import HEALTHY, NOT_DONE, Verb, list_failures
@@ -58,10 +59,13 @@ def command(
 
         write_document(sessions_document(found[: limit or None]))
     else:
+        from ..report.keep import warn_of_cleanup
         from ..report.table import print_places, print_sessions
 
         print_sessions(found, _LISTED if limit is None else limit or len(found), by_path=bool(places))
         if not found and not places:
             print_places(places_searched())
+        if not places:
+            warn_of_cleanup(sum(note.id == EXPIRES_SOON for summary in found for note in summary.notes))
     list_failures(failures if places else [*failures, *unreadable_settings()])
     return NOT_DONE if failures else HEALTHY

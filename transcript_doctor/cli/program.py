@@ -23,7 +23,21 @@ HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 
 
 # Each verb has a module of its name in this package, which holds it as `command`.
-VERBS = ("list", "show", "repair", "rescue", "export", "move", "scan", "undo", "hook", "redact", "explain")
+VERBS = (
+    "list",
+    "show",
+    "repair",
+    "rescue",
+    "export",
+    "move",
+    "scan",
+    "undo",
+    "backups",
+    "keep",
+    "hook",
+    "redact",
+    "explain",
+)
 
 
 class Program(click.Group):

@@ -9,8 +9,10 @@ import click
 from ..commands.scan import scan
 from ..errors import DoctorError
 from ..report.escape import path_text
+from ..report.keep import warn_of_cleanup
 from ..report.terminal import with_progress
 from ..report.text import TextReport
+from ..sessions.expiry import count_expiring
 from ..words import count
 from .job import PATHS_HELP, Job, scan_options
 from .options import (
@@ -32,7 +34,11 @@ def command(write_baseline: str | None, **options: Any) -> int:
     job = Job(**options)
     if write_baseline:
         return _write_baseline(job, write_baseline)
-    return job.finish(scan(job.paths, job.settings, job.jobs, with_progress), TextReport.scan)
+    report = scan(job.paths, job.settings, job.jobs, with_progress)
+    code = job.finish(report, TextReport.scan)
+    if job.format == "text" and not job.typed_paths:
+        warn_of_cleanup(count_expiring((file.format, file.path) for file in report.files))
+    return code
 
 
 def _write_baseline(job: Job, path: str) -> int:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from ..adapter.abilities import DeletesByFileAge, RecordsLastUse, client_locked_out
+from .. import registry
+from ..adapter.abilities import RecordsLastUse, client_locked_out
 from ..analysis.loss import Analysis
 from ..checking import workers
 from ..checking.batches import scan_files
@@ -142,7 +143,8 @@ def _resume_command_for_copy(session: Session, copy: str) -> list[str]:
 
 def _write_in_place(old: Session, file: OpenFile, new: Session, options: Options) -> store.Written:
     agent, home = old.agent, old.agent.home
-    renewal = home.mtime_if_expiring(old.path) if isinstance(home, DeletesByFileAge) else None
+    cleanup = registry.cleanup_for(agent.format)
+    renewal = cleanup.mtime_if_expiring(old.path) if cleanup else None
     mtime = renewal.mtime if renewal else None
     summary = summary_of_sample(agent, Sample(old.path, new.source, agent.is_row))
     carry_over = agent.editor(old).append_only
@@ -158,4 +160,5 @@ def _write_in_place(old: Session, file: OpenFile, new: Session, options: Options
     if renewal:
         notes.append(renewal.note)
     # A cleanup, or a client that still holds the old history, could yet undo the good of the repair.
-    return store.Written(backup, [*notes, *(note.message for note in home.notes(summary)), *idle_clients])
+    warnings = filter(None, [*home.notes(summary), cleanup.note(summary) if cleanup else None])
+    return store.Written(backup, [*notes, *(note.message for note in warnings), *idle_clients])

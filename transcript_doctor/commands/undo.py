@@ -12,6 +12,7 @@ from ..core.session import Session
 from ..errors import DoctorError, Failure
 from ..sessions import discover
 from ..sessions.open import sessions_in
+from ..sessions.stores import edited_settings
 from ..storage import backups, staging, store
 from ..storage.source import Source, SplicedSource, open_source
 from ..storage.stranded import stranded_records
@@ -22,8 +23,11 @@ def repaired_files(paths: Sequence[str]) -> tuple[list[str], list[Failure]]:
     files, failures = [path for path in paths if not os.path.isdir(path)], []
     for folder in filter(os.path.isdir, paths):
         records, unreadable = discover.find([folder], lambda _: False, backups.RECORD_NAME.fullmatch)
-        files += [record.rsplit(".", 2)[0] for record in records]
-        failures += unreadable or ([] if records else [Failure(folder, "there is no repair to undo in this folder")])
+        # An edit of a settings file is no repair, and taking back `keep` would let the client delete sessions.
+        settings = set(map(os.path.realpath, edited_settings()))
+        edited = (record.rsplit(".", 2)[0] for record in records)
+        files += (repaired := [file for file in edited if os.path.realpath(file) not in settings])
+        failures += unreadable or ([] if repaired else [Failure(folder, "there is no repair to undo in this folder")])
     return list({os.path.realpath(file): file for file in files}.values()), failures
 
 

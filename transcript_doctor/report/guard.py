@@ -18,9 +18,12 @@ def warning(verdict: Verdict) -> str:
     opening = f"{PROGRAM}: {problem if lost else 'this session is damaged'} ({rules})."
     if verdict.is_repaired:
         return f"{opening} The file is repaired now, with a backup. Type {plain(event.reload)} to load it again."
-    goal, words, _ = advice_for(file, Settings(client=event.client))
+    goal, words, _ = advice_for(file, Settings(client=event.release))
     if not words:
         return f"{opening}\n{goal}"
-    is_repair = words[0] == "repair"
-    afterwards = f"\nThen type {plain(event.reload)}" if is_repair else ""
-    return f"{opening}\n{goal}: {command([PROGRAM, *words, *name_for(file)])}{afterwards}"
+    step = f"{goal}: {command([PROGRAM, *words, *([verdict.short_id] if verdict.short_id else name_for(file))])}"
+    if words[0] != "repair":
+        return f"{opening}\n{step}"
+    if event.reload:
+        return f"{opening}\n{step}\nThen type {plain(event.reload)}"
+    return f"{opening} Quit the client first.\n{step}"

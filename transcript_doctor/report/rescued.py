@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..commands.rescue import Rescued
-from ..words import count
+from ..words import count, file_size
 from .escape import in_project, path_text, plain
 from .terminal import Terminal
 
@@ -11,10 +11,10 @@ from .terminal import Terminal
 def print_rescued(done: Rescued) -> None:
     out = Terminal()
     verb = "Wrote" if done.written else "Would write"
-    out.quotation([f"{verb} a new session of {count(done.messages, 'message')} ({_size(done.size)}): "], done.title)
+    out.quotation([f"{verb} a new session of {count(done.messages, 'message')} ({file_size(done.size)}): "], done.title)
     out.line("  ", (path_text(done.path), "bold"))
     for each in done.left_out:
-        out.paragraph(["  left out: "], f"{each.what}: {each.number:,} ({_size(each.size)})", 4)
+        out.paragraph(["  left out: "], f"{each.what}: {each.number:,} ({file_size(each.size)})", 4)
     for note in done.notes:
         out.paragraph(["  note: "], plain(note), 4)
     out.line("The original is unchanged." if done.written else "Nothing was written.")
@@ -22,7 +22,3 @@ def print_rescued(done: Rescued) -> None:
         out.line("To go on in it:")
         for line in in_project(done.project, done.resume):
             out.line("  ", (line, "bold cyan"))
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{max(1, size // 1000)} KB"

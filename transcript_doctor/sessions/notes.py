@@ -19,6 +19,8 @@ def with_notes(summary: Summary, whereabouts: Whereabouts) -> Summary:
         return summary._replace(notes=[backup_note()])
     home = registry.agent_for(summary.format).home
     notes = [*filter(None, [whereabouts.note_on(summary)]), *summary.notes, *home.notes(summary)]
+    if (cleanup := registry.cleanup_for(summary.format)) and (expiry := cleanup.note(summary)):
+        notes.append(expiry)
     if home.lists_by_project and (note := note_on_project(summary, whereabouts)):
         notes.append(note)
     if holder := home.holder(summary.path, summary.id):

@@ -41,6 +41,12 @@ def places_searched() -> list[str]:
     return ["Searched:" if existing else "None of these places exists:", *lines]
 
 
+def edited_settings() -> list[str]:
+    """The settings files that `keep` and `hook --install` edit, and beside which they leave backups."""
+    retention = (path for cleanup in registry.cleanups().values() for path in cleanup.user_settings())
+    return [*retention, *(hook.settings_path() for hook in registry.hooks().values())]
+
+
 def unreadable_settings() -> list[Failure]:
     """The settings files that exist but cannot be read. A store that one of them names is not searched."""
     problems = {file: problem_with(file) for home in registry.homes() for file in home.settings_files()}

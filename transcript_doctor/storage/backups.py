@@ -33,6 +33,21 @@ def all_of(path: str) -> list[str]:
     return [backup for number in _numbers(path) if os.path.exists(backup := _names(path, number)[0])]
 
 
+def record_of(backup: str) -> str:
+    """The path of the undo record that goes with the backup. It may not exist."""
+    return backup.removesuffix(".td-backup") + ".td-undo"
+
+
+def time_made(backup: str) -> float:
+    """A backup has the original's mtime, so its undo record tells when it was made.
+
+    After `undo` has removed the record, the time of the backup's last change of status stands in for it.
+    """
+    with suppress(FileNotFoundError):
+        return os.path.getmtime(record_of(backup))
+    return os.path.getctime(backup)
+
+
 class Content(NamedTuple):
     """The size and hash of a file at the time of a repair. A client may have appended to the file since."""
 

@@ -70,7 +70,7 @@ class Rewrite(NamedTuple):
         for record in list(backups.readable_records(path)):
             original, repaired = (self._edited(each, versions) for each in (record.original, record.repaired))
             if (original, repaired) != (record.original, record.repaired):
-                store.put(record.path, backups.encode(original, repaired, record.is_undoable), keep_backup=False)
+                store.put(record.path, backups.encode(original, repaired, record.is_undoable))
         for version in versions:
             with open_source(version) as old:
                 if splices := self.edit(old):
@@ -103,7 +103,7 @@ class Update(NamedTuple):
         if not new:
             os.unlink(self.path)
         elif os.path.lexists(self.path):
-            store.put(self.path, new, keep_backup=False)
+            store.put(self.path, new)
             os.utime(self.path)  # A replaced file keeps its time, and a cached reading would then seem current.
         else:
             store.create_all([(self.path, FileSource(BytesIO(new)))])

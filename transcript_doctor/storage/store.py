@@ -96,34 +96,54 @@ def create_all(new_files: Sequence[tuple[str, Source]], index: tuple[str, Change
             _create(path, content, rollback, for_folders_owner=True)
         with uninterrupted():  # Once the index names the files, Ctrl-C must not take them away.
             if index:
-                _update_index(*index)
+                update(*index)
             rollback.pop_all()
 
 
-def put(path: str, content: bytes, *, keep_backup: bool) -> None:
-    """Write a small file whole, in the place of the one that is there, if any."""
-    _update(path, lambda _: content, keep_backup)
-
-
-def _update(path: str, change: Change, keep_backup: bool) -> None:
-    """Read a small file, change its content and write it back. Raises `FileInUse` if it changed in between."""
+def put(path: str, content: bytes) -> None:
+    """Write a small file whole, in the place of the one that is there, if any. No backup is kept."""
     if os.path.exists(path):
         with open_source(path) as old:
-            new = FileSource(BytesIO(change(old.read(0, old.size))))
-            replace(path, old, new, keep_backup=keep_backup, carry_over=False)
-        return
-    with ExitStack() as rollback:
-        _create(os.path.realpath(path), FileSource(BytesIO(change(None))), rollback, for_folders_owner=True)
-        rollback.pop_all()
+            replace(path, old, FileSource(BytesIO(content)), keep_backup=False, carry_over=False)
+    else:
+        create(os.path.realpath(path), FileSource(BytesIO(content)))
 
 
-def _update_index(path: str, change: Change) -> None:
-    """A running client rewrites its index often, so start again from its newest version if it got in between."""
+def update(path: str, change: Change) -> Written | None:
+    """Edit a small file that a client also writes, and keep a backup. Returns None if there was nothing to change.
+
+    If another process changes the file in between, `change` is applied again to that newer content.
+    """
     for _ in range(_UPDATE_ATTEMPTS):
         with suppress(FileInUse):
-            return _update(path, change, keep_backup=True)
+            return _update_once(path, change)
         time.sleep(_GRACE)
     raise DoctorError(f"another process keeps writing to {path}; stop the client and try again")
+
+
+def _update_once(path: str, change: Change) -> Written | None:
+    """Read a small file, change its content and write it back. Raises `FileInUse` if it changed in between."""
+    if not os.path.exists(path):
+        if not (content := change(None)):
+            return None
+        with ExitStack() as rollback:
+            staging.make_folders(os.path.dirname(os.path.abspath(path)), rollback)
+            _create(os.path.realpath(path), FileSource(BytesIO(content)), rollback, for_folders_owner=True)
+            rollback.pop_all()
+        return Written(None, [])
+    with open_source(path) as old:
+        before = old.read(0, old.size)
+        if (content := change(before)) == before:
+            return None
+        # A client may watch the file's mtime to learn that it must read the file again.
+        written = replace(
+            path, old, FileSource(BytesIO(content)), keep_backup=True, carry_over=False, modified=time.time()
+        )
+        time.sleep(_GRACE)
+        late = FileSource(old.file)
+        if late.read(0, late.size) != before:  # A process opened the old file between our last check and the rename.
+            written.notes.append(f"another program saved it at the same moment; that version is {written.backup}")
+        return written
 
 
 def _create(path: str, content: Source, rollback: ExitStack, for_folders_owner: bool = False) -> None:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
-import time
-from typing import NamedTuple
 
-from ...adapter.abilities import DeletesByFileAge, Renewal
-from ...adapter.home import Holder, Home, Note, Rank, Summary
+from ...adapter.home import Holder, Home, Rank, Summary
 from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document
@@ -17,12 +13,8 @@ from ...system.folders import app_data_folders, folder_from, system_settings_fol
 from ...system.paths import working_folder
 from ...system.processes import is_ancestor, is_running
 from ...values import UUID_PATTERN, Record, dig
-from ...words import count
 from .projects import is_folder_name, project_folder
 
-_DAY = 86_400
-_CLEANUP_DAYS = 30
-_WARNING_DAYS = 7
 _document = while_unchanged(side_document)
 
 
@@ -54,7 +46,7 @@ def name_of(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-class ClaudeHome(Home, DeletesByFileAge, KnowsLayout):
+class ClaudeHome(Home, KnowsLayout):
     def stores(self) -> list[Store]:
         return [*moved_by("CLAUDE_CONFIG_DIR", "~/.claude", "projects"), *_desktop_stores(), *_second_configs()]
 
@@ -96,28 +88,6 @@ class ClaudeHome(Home, DeletesByFileAge, KnowsLayout):
             return Holder(who, "a command that runs inside it keeps it busy, so repair from another terminal")
         return Holder(who, "it is busy, so wait for the turn to end")
 
-    def mtime_if_expiring(self, path: str) -> Renewal | None:
-        """Half of the period is left afterwards. With the present time, `claude --continue` would pick this session."""
-        if not (expiry := _expiry(path)) or expiry.days_left >= min(_WARNING_DAYS, expiry.period / 2):
-            return None
-        days = expiry.period / 2
-        note = (
-            "Claude Code was about to delete this file for its age, so its modification time was moved forward. It now "
-            f"stays for {days:g} days; to keep it longer, send a prompt in it or raise `cleanupPeriodDays`"
-        )
-        return Renewal(time.time() - days * _DAY, note)
-
-    def notes(self, summary: Summary) -> list[Note]:
-        if not (expiry := _expiry(summary.path)) or expiry.days_left >= _WARNING_DAYS:
-            return []
-        period, left = expiry
-        when = f"in {count(math.ceil(left), 'day')}" if left > 0 else "about ten minutes into its next session"
-        message = (
-            f"Claude Code will delete this file {when}, as it does {period:g} days after the last turn. "
-            "Resume it and send a prompt, or raise `cleanupPeriodDays` in its settings.json"
-        )
-        return [Note("expires-soon", message)]
-
 
 def _desktop_stores() -> list[Store]:
     """The desktop app gives each Cowork session a configuration folder of its own."""
@@ -135,31 +105,6 @@ def _second_configs() -> list[Store]:
         for folder in folders
         if os.path.isdir(projects := os.path.join(folder, "projects"))
     ]
-
-
-class _Expiry(NamedTuple):
-    period: float  # the days for which the client keeps a file after its last change
-    days_left: float
-
-
-def _expiry(path: str) -> _Expiry | None:
-    """None for a file that the client's cleanup does not look at."""
-    if not (place := place_of(path)):
-        return None
-    period = _cleanup_days(place[0])
-    try:
-        return _Expiry(period, period - (time.time() - os.path.getmtime(path)) / _DAY)
-    except OSError:
-        return None
-
-
-def _cleanup_days(config: str) -> float:
-    """How long the client keeps a session. An administrator's managed settings override the user's."""
-    for settings in (os.path.join(managed_folder(), "managed-settings.json"), os.path.join(config, "settings.json")):
-        days = dig(_document(settings), "cleanupPeriodDays")
-        if type(days) in (int, float) and 0 <= days < 1e9:
-            return float(days)
-    return _CLEANUP_DAYS
 
 
 def processes_with(path: str) -> list[Record]:

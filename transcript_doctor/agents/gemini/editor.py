@@ -14,7 +14,8 @@ from ...core.entry import Entry
 from ...core.fix import Edit, Fix, Waiver
 from ...storage import splice
 from ...values import UUID_PATTERN, new_id, timestamp
-from .home import expires_soon, session_limit, sessions_beside, suffix_of
+from .home import suffix_of
+from .retention import expires_soon, session_limit, sessions_beside
 from .session import NESTED, GeminiSession
 
 _TORN_ID = re.compile(rf'"sessionId"\s*:\s*"({UUID_PATTERN.pattern})')

@@ -1,31 +1,26 @@
-"""Where Gemini CLI keeps its sessions, and which of them its cleanup deletes."""
+"""Where Gemini CLI keeps its sessions and its settings."""
 
 from __future__ import annotations
 
 import os
 import re
-import time
 from contextlib import suppress
 from pathlib import PurePath
 
 from ...adapter.home import Holder, Home, Note, Rank, Summary
 from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...errors import DoctorError
-from ...storage import backups
 from ...storage.remembering import while_unchanged
 from ...storage.settings import json5_settings
 from ...storage.side_files import names_in
 from ...storage.source import open_source
 from ...system.folders import folder_from, system_settings_folder
-from ...system.paths import local_path
 from ...system.processes import arguments_of, is_running, working_in
-from ...values import dig, mapping, string
+from ...values import dig
 
 # The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
 SESSION_NAME = re.compile(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
 
-_DAY = 86400
-_UNITS = {"h": 3600, "d": _DAY, "w": 7 * _DAY, "m": 30 * _DAY}
 _PROGRAMS = ("gemini", "gemini.js")
 
 
@@ -33,14 +28,14 @@ def projects_folder() -> str:
     return os.path.join(folder_from("GEMINI_CLI_HOME", "~"), ".gemini", "tmp")
 
 
-def _user_settings() -> str:
+def user_settings() -> str:
     return os.path.join(os.path.dirname(projects_folder()), "settings.json")
 
 
 def _runs_in_sandbox() -> bool:
     """Whether the client, started from here, runs under macOS's `sandbox-exec`. It picks that one if it exists."""
     chosen = os.environ.get("SANDBOX") or os.environ.get("GEMINI_SANDBOX")
-    choice = chosen or dig(json5_settings(_user_settings()), "tools", "sandbox")
+    choice = chosen or dig(json5_settings(user_settings()), "tools", "sandbox")
     return choice == "sandbox-exec" or (choice in (True, "true", "1") and os.path.exists("/usr/bin/sandbox-exec"))
 
 
@@ -81,53 +76,10 @@ def _by_suffix(folder: str) -> dict[str, list[str]]:
     return names
 
 
-def _retention(path: str) -> dict[str, object]:
-    """The settings for the cleanup. Each file overrides those before it."""
-    chats = chats_folder(path)
-    system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(system_folder(), "settings.json")
-    defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
-    user = chats.parent.parent.parent if chats else os.path.dirname(projects_folder())
-    files = [os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults, os.path.join(user, "settings.json")]
-    if project := local_path(project_of(path)):
-        files.append(os.path.join(project, ".gemini", "settings.json"))
-    settings: dict[str, object] = {}
-    for file in (*files, system):
-        settings.update(mapping(dig(json5_settings(file), "general", "sessionRetention")))
-    return settings
-
-
 def system_folder() -> str:
     return system_settings_folder(
         linux="/etc/gemini-cli", macos="/Library/Application Support/GeminiCli", windows=r"C:\ProgramData\gemini-cli"
     )
-
-
-def is_cleaned_up(path: str) -> bool:
-    return not backups.is_ours(path) and _retention(path).get("enabled") is not False
-
-
-def seconds_left(path: str, updated: float) -> float:
-    """The time until the cleanup deletes a session for its age."""
-    age = re.fullmatch(r"([1-9]\d{0,8})([hdwm])", string(_retention(path).get("maxAge")))
-    return updated + (int(age[1]) * _UNITS[age[2]] if age else 30 * _DAY) - time.time()
-
-
-def expires_soon(path: str, updated: float) -> bool:
-    """Whether the cleanup will delete the session for its age within a week."""
-    return bool(chats_folder(path)) and seconds_left(path, updated) <= 7 * _DAY and is_cleaned_up(path)
-
-
-def session_limit(path: str) -> int | None:
-    """How many sessions the cleanup keeps in the folder of `path`, if it is set to count them."""
-    limit = _retention(path).get("maxCount")
-    return limit if type(limit) is int and limit > 0 and chats_folder(path) and is_cleaned_up(path) else None
-
-
-def sessions_beside(path: str) -> list[str]:
-    """The other files in the folder that count towards that limit."""
-    folder, own_name = os.path.split(path)
-    names = (name for name in names_in(folder or ".") if name != own_name and SESSION_NAME.fullmatch(name))
-    return [os.path.join(folder, name) for name in names]
 
 
 class GeminiHome(Home, KnowsLayout):
@@ -141,7 +93,7 @@ class GeminiHome(Home, KnowsLayout):
         return [*plain, *(store._replace(unseen="looks there only with --sandbox, on macOS") for store in boxed)]
 
     def settings_files(self) -> list[str]:
-        return [_user_settings(), os.path.join(".gemini", "settings.json")]
+        return [user_settings(), os.path.join(".gemini", "settings.json")]
 
     def layout_around(self, path: str) -> Layout | None:
         chats = chats_folder(path)
@@ -176,12 +128,7 @@ class GeminiHome(Home, KnowsLayout):
             return []
         if not SESSION_NAME.fullmatch(os.path.basename(summary.path)):
             return [Note("hidden-from-picker", "Gemini CLI offers only files named session-*", ["rescue"])]
-        if not expires_soon(summary.path, summary.last_active):
-            return []
-        left = seconds_left(summary.path, summary.last_active)
-        when = "at its next start in this project" if left <= 0 else "within a week"
-        message = f"Gemini CLI will delete it for its age {when}; raise general.sessionRetention.maxAge to keep it"
-        return [Note("expires-soon", message, ["rescue"])]
+        return []
 
 
 HOME = GeminiHome()

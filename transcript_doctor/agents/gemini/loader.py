@@ -8,8 +8,8 @@ from ...adapter.abilities import DestroysSessions, RecognisesTornMessages
 from ...adapter.loader import Client, Loader, Resumed
 from ...core.chains import Index
 from ...core.entry import MESSAGES, Entry
-from .home import is_cleaned_up
 from .log import replay
+from .retention import is_cleaned_up
 from .session import UNSENT, GeminiSession
 
 DO_NOT_START = "do not start Gemini CLI in this project before it is mended, or it deletes this session"

@@ -21,7 +21,8 @@ from ...storage.source import Source, Splice
 from ...system.paths import is_windows_path, parse
 from ...values import dig, mapping, string
 from .editor import hash_of
-from .home import project_in, session_limit, sessions_beside
+from .home import project_in
+from .retention import session_limit, sessions_beside
 
 _MARKER = ".project_root"
 

@@ -21,9 +21,10 @@ from ...storage.source import open_source
 from ...system.paths import parse
 from ...values import Record, timestamp
 from .editor import hash_of
-from .home import chats_folder, project_in, projects_folder, session_limit, sessions_beside, suffix_of
+from .home import chats_folder, project_in, projects_folder, suffix_of
 from .loader import is_resumable
 from .reader import updates_in
+from .retention import session_limit, sessions_beside
 from .session import UNSENT, GeminiSession
 
 

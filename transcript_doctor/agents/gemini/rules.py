@@ -29,10 +29,11 @@ from ...storage import salvage, splice
 from ...storage.source import open_source
 from ...words import cut_off
 from .editor import GeminiEditor
-from .home import is_cleaned_up, seconds_left, twins_of
+from .home import twins_of
 from .loader import DO_NOT_START, is_resumable
 from .log import replay
 from .reader import is_written_by_client, opening_text, updates_in
+from .retention import is_cleaned_up, seconds_left
 from .session import BrokenRewind, GeminiSession, ResetCause
 
 HISTORY_RESET = Rule("history-reset", Layer.RECORDS)
