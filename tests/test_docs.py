@@ -39,7 +39,7 @@ def test_the_everyday_commands_work_in_order(scratch_home):
     made = broken()
     before = (path := save(made, title="Coupon totals")).read_bytes()
     lines = blocks(README, "sh")[2].replace("ID", made.session[:8]).splitlines()
-    assert [run(*shlex.split(line, comments=True)[1:]).exit_code for line in lines] == [0, 0, 0, 0, 0, 0, 1, 0]
+    assert [run(*shlex.split(line, comments=True)[1:]).exit_code for line in lines] == [0, 0, 0, 0, 0, 0, 1, 0, 0]
     assert path.read_bytes() == before
 
 

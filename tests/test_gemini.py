@@ -144,7 +144,7 @@ def test_rescue_writes_no_session_that_the_cleanup_would_delete():
         (25, {"maxAge": "8w"}, False),
         (2, {"maxAge": "72h"}, True),
         (99, {"enabled": False}, False),
-        (25, {"maxAge": []}, True),
+        (25, {"maxAge": []}, False),
     ],
 )
 def test_expiry_follows_the_settings(days, retention, expires):

@@ -67,17 +67,16 @@ def test_gemini_cli_gives_the_path_of_another_file():
 
 
 def test_copilot_cli_has_dropped_the_bad_line_before_it_runs_the_hook():
-    id, resume = "f97e764a-6505-4f4e-968e-2472dcd1c675", b'{"type":"session.resume","data":{},"id":"r"}\n'
+    id = "f97e764a-6505-4f4e-968e-2472dcd1c675"
     lines = (FIXTURES / "healthy/copilot.jsonl").read_bytes().splitlines(keepends=True)
-    at = next(at for at, line in enumerate(lines) if b'"assistant.message"' in line)
-    path = write(
-        Path.home() / f".copilot/session-state/{id}/events.jsonl", b"".join(lines[:at] + lines[at + 2 :]) + resume
-    )
-    write(f"{path}.backup-before-recovery-0a", b"".join([*lines[:at], lines[at].rstrip(), *lines[at + 1 :]]))
+    *earlier, before_last, last = lines
+    resume = next(line for line in lines if b'"session.resume"' in line)
+    path = write(Path.home() / f".copilot/session-state/{id}/events.jsonl", b"".join([*earlier, resume]))
+    write(f"{path}.backup-before-recovery-0a", b"".join([*earlier, before_last.rstrip(), last]))
     given = json.dumps({"sessionId": id, "source": "resume"})
     output = json.loads(run("hook", "--agent", "copilot", input=given).stdout)
     assert output["type"] == "progress" and "rescue" in output["message"] and "backup-before" in output["message"]
-    write(path, b"".join(lines) + resume * 2)
+    write(path, b"".join([*earlier, resume, resume]))
     assert run("hook", "--agent", "copilot", input=given).stdout == ""
 
 

@@ -14,6 +14,7 @@ from support import findings, posix_only, report, run, write
 
 from transcript_doctor.agents.claude_code.projects import folder_name
 from transcript_doctor.commands import hook
+from transcript_doctor.storage.settings_text import SettingsText
 from transcript_doctor.system import paths
 
 SHOP = r"C:\Users\ada\shop"
@@ -95,10 +96,11 @@ def test_the_index_of_a_codex_on_another_system_is_read_relative_to_its_folder()
 
 def test_a_hook_whose_path_needs_quotes_on_windows_is_installed_without_a_shell_and_removed_again():
     script, settings = r"C:\Users\Ada King\transcript-doctor.exe", config() / "settings.json"
-    client = hook.client_hook()
+    client, text = hook.client_hook(None), SettingsText(b"", allows_comments=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
-        write(settings, client.configured(b"", [script, "hook"], at_end=False))
+        client.configure(text, [script, "hook"], at_end=False)
+    write(settings, text.raw)
     (installed,) = json.loads(settings.read_bytes())["hooks"]["SessionStart"][0]["hooks"]
     assert (installed["command"], installed["args"]) == (script, ["hook"])
     assert "Removed" in run("hook", "--uninstall").stdout and json.loads(settings.read_bytes()) == {}

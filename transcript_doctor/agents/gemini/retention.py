@@ -70,9 +70,13 @@ def user_settings_beside(projects_folder: str) -> str:
 
 
 def retention_for(path: str) -> Retention:
+    return Retention.of(_sections_for(path))
+
+
+def _sections_for(path: str) -> list[Record]:
     chats, (defaults, system) = chats_folder(path), system_files()
     user = user_settings_beside(str(chats.parent.parent)) if chats else user_settings()
-    return Retention.of(map(section_in, [defaults, user, *project_settings(project_of(path)), system]))
+    return [section_in(file) for file in (defaults, user, *project_settings(project_of(path)), system)]
 
 
 def is_cleaned_up(path: str) -> bool:
@@ -80,13 +84,13 @@ def is_cleaned_up(path: str) -> bool:
 
 
 def seconds_left(path: str, updated: float) -> float:
-    """The time until the cleanup deletes a session for its age."""
-    return updated + retention_for(path).max_age - time.time()
+    """The time until the cleanup deletes a session for its age, or would do so if it were turned on."""
+    return updated + Retention.of([*_sections_for(path), {"enabled": True}]).max_age - time.time()
 
 
 def expires_soon(path: str, updated: float) -> bool:
     """Whether the cleanup will delete the session for its age within a week."""
-    return bool(chats_folder(path)) and not backups.is_ours(path) and seconds_left(path, updated) <= WARNING_DAYS * DAY
+    return bool(chats_folder(path)) and seconds_left(path, updated) <= WARNING_DAYS * DAY and is_cleaned_up(path)
 
 
 def session_limit(path: str) -> int | None:
