@@ -131,7 +131,7 @@ def test_the_sessions_own_counts_raise_the_estimate_and_are_then_cleared():
 def test_codex_and_copilot_keep_their_counts_in_events():
     counted = rollouts.event("token_count", info={"last_token_usage": {"input_tokens": 90_000}})
     codex = rollouts.save(rollouts.paginated(*rollouts.turn(1), counted))
-    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:10]
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_text("utf-8").splitlines()[:10]
     usage = {"type": "session.usage_record", "data": {"usage": {"model": "any", "inputTokens": 90_000}}}
     lines.append(json.dumps(json.loads(lines[-1]) | usage | {"id": "b" * 32}))
     for path in (codex, write("s.jsonl", "\n".join([*lines, ""]))):
@@ -155,17 +155,17 @@ def test_the_prompts_that_a_codex_compaction_keeps_can_go_one_by_one():
 @pytest.mark.parametrize("agent", ["gemini", "qwen"])
 def test_a_picture_inside_a_result_goes_and_the_results_text_stays(agent):
     picture = {"inlineData": {"mimeType": "image/png", "data": "A" * 20_000}}
-    lines = (FIXTURES / f"healthy/{agent}.jsonl").read_text().splitlines()[: 10 if agent == "gemini" else 7]
+    lines = (FIXTURES / f"healthy/{agent}.jsonl").read_text("utf-8").splitlines()[: 10 if agent == "gemini" else 7]
     response = '"response":{"output":"R03-word"}'
     path = write("s.jsonl", "\n".join([*lines, ""]).replace(response, f'{response},"parts":[{json.dumps(picture)}]'))
     done = report("rescue", path, "--fit", 500)
-    new = Path(done["path"]).read_text()
-    assert "inlineData" not in new and new.count("R03-word") == path.read_text().count("R03-word")
+    new = Path(done["path"]).read_text("utf-8")
+    assert "inlineData" not in new and new.count("R03-word") == path.read_text("utf-8").count("R03-word")
     assert "An image or a file was left out" in new
 
 
 def test_a_copilot_attachment_leaves_its_mark_in_the_prompt():
-    lines = (FIXTURES / "healthy/copilot.jsonl").read_text().splitlines()[:10]
+    lines = (FIXTURES / "healthy/copilot.jsonl").read_text("utf-8").splitlines()[:10]
     attached = json.dumps([{"type": "blob", "mimeType": "image/png", "data": "A" * 20_000}])
     prompt = '"content":"U01-word"'
     path = write("s.jsonl", "\n".join([*lines, ""]).replace(prompt, f'{prompt},"attachments":{attached}'))

@@ -70,7 +70,7 @@ def test_the_codex_view_loses_its_bulk_only_in_the_turns_that_were_replaced():
     rows = [*rollouts.turn(1, ran), rollouts.compacted(rollouts.user("ask 1")), *rollouts.turn(2, ran)]
     new, left_out = rescued(rollouts.save(rollouts.paginated(*rows)))
     assert left_out["pictures and long outputs in the history view"] == 2
-    assert new.read_text().count(PICTURE["image_url"]) == 1
+    assert new.read_text("utf-8").count(PICTURE["image_url"]) == 1
 
 
 def test_dropping_the_error_rows_does_not_hide_content_that_only_they_show_to_be_bad():
@@ -86,7 +86,7 @@ def test_a_codex_refusal_is_left_out():
 
 def test_an_error_that_is_stored_as_bookkeeping_is_counted_too():
     error = {"id": "failed", "type": "error", "content": "[API Error: no]"}
-    path = write("s.jsonl", (FIXTURES / "healthy/gemini.jsonl").read_text() + json.dumps(error) + "\n")
+    path = write("s.jsonl", (FIXTURES / "healthy/gemini.jsonl").read_text("utf-8") + json.dumps(error) + "\n")
     assert rescued(path)[1]["error rows of failed requests"] == 1
 
 

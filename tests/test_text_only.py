@@ -93,7 +93,7 @@ def test_a_session_without_text_gives_an_error_and_no_file():
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
 def test_a_file_that_an_editor_saved_in_another_encoding_is_read(encoding):
     path = saved(turns(1, 2))
-    assert as_text(write(path, path.read_text().encode(encoding))) == [
+    assert as_text(write(path, path.read_text("utf-8").encode(encoding))) == [
         ("user", "Question 1"),
         ("assistant", "Answer 2"),
     ]
@@ -102,7 +102,7 @@ def test_a_file_that_an_editor_saved_in_another_encoding_is_read(encoding):
 def test_a_message_that_openclaw_keeps_from_the_model_is_not_sent_after_all():
     rows = [pi_rows.message(1, None, "user", "Hello"), pi_rows.message(2, 1, "assistant", "Hi")]
     rows += [pi_rows.message(3, 2, "assistant", "Hi", provider="openclaw", model="delivery-mirror")]
-    header = healthy("openclaw-leaf").read_text().splitlines()[0]
+    header = healthy("openclaw-leaf").read_text("utf-8").splitlines()[0]
     path = write("s.jsonl", "\n".join([header, *map(json.dumps, rows), ""]))
     assert as_text(path) == [("user", "Hello"), ("assistant", "Hi")]
 
