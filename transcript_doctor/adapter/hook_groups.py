@@ -43,7 +43,7 @@ class GroupedHook(Hook):
         """The file that the client has loaded; empty if there is none."""
         if os.path.isfile(given_path):
             return given_path
-        return newest_match(*self.pattern_for(id)) if id else ""
+        return max(files_matching(*self.pattern_for(id)), key=os.path.getmtime, default="") if id else ""
 
     @abstractmethod
     def pattern_for(self, id: str) -> tuple[str, str]:
@@ -66,10 +66,8 @@ class GroupedHook(Hook):
             settings.remove(("hooks",))
 
 
-def newest_match(folder: str, pattern: str) -> str:
-    """Of the files that match the pattern below the folder, the one that was changed last; empty if none does."""
-    paths = filter(os.path.isfile, glob(os.path.join(escape(folder), pattern)))
-    return max(paths, key=os.path.getmtime, default="")
+def files_matching(folder: str, pattern: str) -> list[str]:
+    return [path for path in glob(os.path.join(escape(folder), pattern)) if os.path.isfile(path)]
 
 
 def required_line(command: Sequence[str]) -> str:

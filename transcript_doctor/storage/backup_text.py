@@ -1,7 +1,7 @@
 """Tell whether a backup holds text that a later version of the file lacks.
 
-The comparison knows no agent. Every string counts as text, except under a key that holds an id, a type or a time, and
-so does every unreadable stretch with a letter or a digit in it. In doubt the answer is that the backup holds more.
+The comparison knows no agent. Every string counts as text, except a UUID and the value of a key for an id, a type or a
+time. So does every unreadable stretch with a letter or a digit in it. In doubt, the backup is said to hold more.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from ..values import Record
+from ..values import UUID_PATTERN, Record
 from . import salvage
 from .lines import read_rows
 from .source import BLOCK, Source
@@ -56,7 +56,7 @@ def _texts(record: Record) -> Iterator[str]:
             pending += (inner for key, inner in value.items() if not (isinstance(inner, str) and _is_bookkeeping(key)))
         elif isinstance(value, list):
             pending += value
-        elif isinstance(value, str) and value.strip():
+        elif isinstance(value, str) and value.strip() and not UUID_PATTERN.fullmatch(value):
             yield value
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from ...adapter.hook_groups import TIMEOUT, GroupedHook, newest_match
+from ...adapter.hook_groups import TIMEOUT, GroupedHook, files_matching
 from ...values import Record
 from .home import HOME, chats_folder
 
@@ -20,7 +20,8 @@ class GeminiHook(GroupedHook):
         folder, pattern = self.pattern_for(id)
         if chats := chats_folder(given_path):
             folder, pattern = str(chats), os.path.basename(pattern)
-        return newest_match(folder, pattern)
+        # A file with only a header may bear the same id, and may be newer.
+        return max(files_matching(folder, pattern), key=os.path.getsize, default="")
 
     def pattern_for(self, id: str) -> tuple[str, str]:
         return HOME.stores()[0].path, f"*/chats/session-*-{id[:8]}.jsonl"
