@@ -106,6 +106,11 @@ def test_of_a_deleted_session_the_newest_backup_stays():
     assert pruned() == ["it is the last copy"] and names(path.parent)[0].endswith(".2.td-backup")
 
 
+def test_a_backup_that_someone_has_renumbered_is_still_a_last_copy():
+    write("old/session.jsonl.007.td-backup", b"{}\n")
+    assert pruned("old") == ["it is the last copy"]
+
+
 def test_a_backup_whose_record_is_from_a_later_release_stays():
     write(f"{repaired()}.1.td-undo", '{"version": 2}')
     assert pruned() == ["its undo record cannot be read"]

@@ -66,6 +66,14 @@ def test_gemini_cli_gives_the_path_of_another_file():
     assert "Quit the client" in message and message.endswith(f"repair {id[:8]}") and path.read_bytes() == made.bytes()
 
 
+def test_a_newer_stub_with_the_same_id_is_not_taken_for_gemini_clis_session():
+    made = Gemini().turn().turn()
+    made.glue(len(made.rows) - 2)
+    header = (path := made.save(Path.home())).read_bytes().splitlines(keepends=True)[0]
+    stub = write(path.with_name(path.name.replace("03-01", "12-01")), header)
+    assert "glued-lines" in said(event(stub, session_id=json.loads(header)["sessionId"]), "--agent", "gemini")
+
+
 def test_copilot_cli_has_dropped_the_bad_line_before_it_runs_the_hook():
     id = "f97e764a-6505-4f4e-968e-2472dcd1c675"
     lines = (FIXTURES / "healthy/copilot.jsonl").read_bytes().splitlines(keepends=True)

@@ -126,6 +126,11 @@ def test_a_setting_that_overrides_the_users_is_named_and_left(file, text, code):
     assert (str(path.absolute()) in said("keep", code=code)) == bool(code) and path.read_text("utf-8") == text
 
 
+def test_in_the_home_folder_the_users_settings_are_not_taken_for_a_projects(in_home):
+    claude_settings({"cleanupPeriodDays": 5}), write(".gemini/settings.json", retention(maxAge="5d", maxCount=3))
+    assert "overrides" not in said("keep", "--dry-run")
+
+
 def test_each_configuration_folder_is_covered(monkeypatch):
     claude_settings({"cleanupPeriodDays": 5})
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(write("other/x", "").parent.absolute()))

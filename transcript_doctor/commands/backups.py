@@ -89,7 +89,7 @@ def prune(inventory: Inventory, made_before: float, dry_run: bool) -> Inventory:
 def _reason_to_keep(backup: Backup, is_settings: bool) -> str:
     """Empty if the backup may go. Where the file itself is gone, the newest backup takes its place."""
     is_gone = not os.path.isfile(backup.of)
-    later = backups.all_of(backup.of)[-1] if is_gone else backup.of
+    later = [backup.path, *backups.all_of(backup.of)][-1] if is_gone else backup.of
     if os.path.realpath(later) == os.path.realpath(backup.path):
         return "it is the last copy"
     record = backups.record_of(backup.path)

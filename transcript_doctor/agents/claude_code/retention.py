@@ -52,7 +52,8 @@ def days_in(value: object) -> float | None:
 
 def managed_period() -> tuple[str, float] | None:
     """The file and the period of an administrator. The drop-in files override the main one, in the order of names."""
-    top = managed_folder()
+    if not os.path.isdir(top := managed_folder()):
+        return None
     drop_ins = os.path.join(top, "managed-settings.d")
     names = (name for name in names_in(drop_ins) if name.endswith(".json") and not name.startswith("."))
     files = [os.path.join(top, "managed-settings.json"), *(os.path.join(drop_ins, name) for name in names)]
@@ -61,13 +62,12 @@ def managed_period() -> tuple[str, float] | None:
 
 def project_period(project: str, config: str) -> tuple[str, float] | None:
     """The file and the period that hold while the client runs in this project, if the project sets one."""
-    folder = os.path.join(local_path(project), ".claude")
-    if not local_path(project) or not os.path.isdir(folder):
+    if not (local := local_path(project)) or not os.path.isdir(folder := os.path.join(local, ".claude")):
         return None
+    found = _periods_in([os.path.join(folder, name) for name in ("settings.local.json", "settings.json")])
     # In the home folder, the project's shared file is the user's own.
-    is_users = os.path.realpath(folder) == os.path.realpath(config)
-    names = ["settings.local.json"] if is_users else ["settings.local.json", "settings.json"]
-    return next(_periods_in([os.path.join(folder, name) for name in names]), None)
+    users = os.path.join(config, "settings.json")
+    return next(((file, days) for file, days in found if os.path.realpath(file) != os.path.realpath(users)), None)
 
 
 def _periods_in(files: list[str]) -> Iterator[tuple[str, float]]:
