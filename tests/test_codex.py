@@ -249,7 +249,7 @@ def test_the_index_decides_the_provider_and_system_settings_may_define_it(monkey
     write("codex/config.toml", "")
     set_index(path.resolve(), provider="relay")
     assert findings(path) == ["1 error unknown-provider no-fix"]
-    os.makedirs(state._system_folder())
+    os.makedirs(state.system_folder())
     assert findings(path) == []
 
 

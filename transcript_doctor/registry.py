@@ -17,6 +17,7 @@ from .adapter.traces import Traces
 from .errors import DoctorError
 
 if TYPE_CHECKING:
+    from .adapter.driver import Driver
     from .adapter.moving import Mover
 
 # Each format, and the package that holds its agent.
@@ -61,6 +62,11 @@ def cleanup_for(format: str) -> Cleanup | None:
 
 def cleanups() -> dict[str, Cleanup]:
     return _parts("cleanup", "CLEANUP")
+
+
+def driver_for(format: str) -> Driver[Any] | None:
+    """None if `verify` cannot run the agent's client against a mock API."""
+    return cast("Driver[Any] | None", _part(format, "driver", "DRIVER"))
 
 
 def hook_for(format: str) -> Hook | None:

@@ -31,6 +31,7 @@ VERBS = (
     "export",
     "move",
     "scan",
+    "verify",
     "undo",
     "backups",
     "keep",

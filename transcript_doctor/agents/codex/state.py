@@ -22,7 +22,7 @@ from .layout import FOLDERS, Name, last_segment, name_of
 from .numbering import Anchor
 
 DEFAULT_PROVIDER = "openai"
-_BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime")
+BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime")
 
 
 class Indexed(NamedTuple):
@@ -96,7 +96,7 @@ def configured_provider(home: str) -> str:
 @observed
 def lacks_provider(home: str, provider: str) -> bool:
     """Whether we can read all of Codex's settings, and none of them defines the provider."""
-    if not provider or provider in _BUILT_IN_PROVIDERS or os.path.isdir(_system_folder()):
+    if not provider or provider in BUILT_IN_PROVIDERS or os.path.isdir(system_folder()):
         return False
     files = {name: toml_settings(os.path.join(home, name)) for name in names_in(home) if name.endswith("config.toml")}
     if "config.toml" not in files or None in files.values():
@@ -104,7 +104,7 @@ def lacks_provider(home: str, provider: str) -> bool:
     return not any(provider in mapping(dig(each, "model_providers")) for each in files.values())
 
 
-def _system_folder() -> str:
+def system_folder() -> str:
     return system_settings_folder(linux="/etc/codex", macos="/etc/codex", windows=r"C:\ProgramData\OpenAI\Codex")
 
 
