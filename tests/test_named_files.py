@@ -1,6 +1,6 @@
 """A file that the user names is checked, or the run fails and says why."""
 
-import gzip
+import bz2
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -16,7 +16,7 @@ PI = (FIXTURES / "healthy/pi.jsonl").read_bytes()
 OTHERS = {
     "events.jsonl": (EVENTS, "its records are not those of a supported agent"),
     "package.json": (b'{"name": "shop"}', "not a session document"),
-    "session.jsonl.gz": (gzip.compress(PLAIN), "packed with gzip; unpack it first"),
+    "session.jsonl.bz2": (bz2.compress(PLAIN), "packed with bzip2; unpack it first"),
     "events.jsonl.zst": (zstd.compress(EVENTS), "packed with zstd"),
     "notes.txt": (b"Call the bank.\n", "no JSON record"),
     "empty.txt": (b"", "it is empty"),

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from .checking.results import FileReport, Finding, Repair, Report
 from .errors import DoctorError, Failure
@@ -13,7 +13,18 @@ if TYPE_CHECKING:
     from .checking.config import Settings
     from .conversation.model import Message
 
-__all__ = ["DoctorError", "Failure", "FileReport", "Finding", "Repair", "Report", "read", "repair", "scan"]
+__all__ = [
+    "DoctorError",
+    "Failure",
+    "FileReport",
+    "Finding",
+    "Repair",
+    "Report",
+    "read",
+    "repair",
+    "scan",
+    "scan_records",
+]
 
 
 def scan(
@@ -31,6 +42,23 @@ def scan(
 
     settings = _settings(config, select, ignore, strict, client, skip_others)
     return scan_paths([os.fspath(each) for each in (path, *more)], settings)
+
+
+def scan_records(
+    rows: Iterable[Mapping[str, Any]],
+    *,
+    select: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
+    strict: bool = False,
+    client: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Check the rows of one session, in the order in which they were written. A finding's line is its row's number."""
+    from .checking.streams import scan_rows
+
+    if isinstance(rows, str | bytes | Mapping | os.PathLike):
+        raise DoctorError(f"scan_records takes an iterable of dicts, such as a list, and not a {type(rows).__name__}")
+    return scan_rows(_settings(config, select, ignore, strict, client, False), rows)
 
 
 def repair(

@@ -23,6 +23,7 @@ NOTE_IDS = (
     "open-in-client",
     "other-branch",
     "other-copy",
+    "exported",
     "other-folder",
     "project-moved",
     "superseded",

@@ -24,6 +24,7 @@ _SHOW = Advice("To see what helps", ["show"])
 _GOALS = {
     "deleted": "To bring it back as a new session",
     "archived": "To bring it back as a new session",
+    "exported": "To get a session that the client loads",
     "other-folder": "To get a session that the client finds",
     "hidden-from-picker": "To get a session that the picker lists",
     "other-branch": "To go on from the other branch",
@@ -33,7 +34,7 @@ _GOALS = {
     "expires-soon": "To keep it",
 }
 # With any other note the session works as it is, so the note's command is only an offer.
-_CALLS_FOR_ACTION = ("deleted", "archived", "other-folder")
+_CALLS_FOR_ACTION = ("deleted", "archived", "exported", "other-folder")
 
 
 def next_step(analysis: Analysis, faults: list[Fault], settings: Settings, notes: Sequence[Note] = ()) -> Advice | None:

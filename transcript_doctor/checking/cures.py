@@ -27,7 +27,9 @@ def cures(analysis: Analysis, faults: list[Fault], settings: Settings) -> Iterat
     reported = [fault for fault in faults if settings.reports(fault.rule, analysis.session.path)]
     stuck = analysis.once(stuck_on) if any(fault.rule == REFUSED_TURNS.id for fault in reported) else None
     if analysis.session.origin.encoding:
-        yield Advice("No command can read the file until it is saved as UTF-8.")
+        yield from trials.rescue("To go on in a new session, in UTF-8", RescueOptions())
+        yield from trials.plain_text_rescues()
+        yield Advice("Save the file as UTF-8, and scan it again.")
     if stuck and not _is_explained(stuck, trials.damage):
         yield from cures_for_refusals(trials, stuck)
     if trials.damage:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from io import BytesIO
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -28,6 +25,7 @@ from ..planning.rescue import NoChoice, Selection, require_mended, select, whate
 from ..planning.rescue_proof import Wanted, require_proof
 from ..planning.shrink import sent_places, shrunk
 from ..planning.text_only import has_text, plain_messages
+from ..sessions.open import read_as_utf8
 from ..sessions.remnants import lost_and_found
 from ..sessions.stores import all_stores
 from ..sessions.summarise import summary_for
@@ -79,7 +77,7 @@ def trial_rescue(session: Session, client: str | None, options: RescueOptions) -
 
 def plan_rescue(session: Session, client: str | None, options: RescueOptions, spools: ExitStack) -> PlannedRescue:
     """The temporary file lasts as long as `spools`."""
-    session = _as_utf8(session) if session.origin.encoding and options.text_only else session
+    session = read_as_utf8(session)
     agent, summary = session.agent, summary_for(session)
     if not isinstance(agent, WritesNewSessions):
         raise DoctorError(f"no new session can be written for {agent.name}; `export` gives the text")
@@ -117,14 +115,6 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
         notes=[*version_notes(session), *chosen.notes, *notes_on(left_out), *side_files.notes(), *new.notes],
         left_out=left_out,
     )
-
-
-def _as_utf8(session: Session) -> Session:
-    """No client reads a file that an editor saved as UTF-16, so it was read as empty. Its text is still there."""
-    data = Path(session.path).read_bytes()
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    agent: Agent[Session] = session.agent
-    return agent.read(Origin(session.path, FileSource(BytesIO(text.encode()))))
 
 
 def _as_if_at(path: str, session: Session) -> Session:

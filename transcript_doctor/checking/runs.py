@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import Failure
 from ..sessions.unchecked import why_no_session
+from ..storage.packing import unpacked_name
 from .config import Settings
 from .results import Outcome, Report
 
@@ -46,7 +47,7 @@ def collect_report(
     named = set() if settings.skip_others else _named_among(others, paths)
     failures += [Failure(path, f"not checked: {why_no_session(path)}") for path in others if path in named]
     # Ordinary JSON is everywhere, so it is not even counted.
-    skipped = sum(path not in named and not path.endswith(".json") for path in others)
+    skipped = sum(path not in named and not unpacked_name(path).endswith(".json") for path in others)
     return Report(reports, tuple(failures), skipped, settings.strict)
 
 

@@ -69,7 +69,12 @@ class Job:
         config_file: str | None,
         skip_others: bool,
         baseline: str | None,
+        reads_stdin: bool = False,
     ) -> None:
+        self.stdin = sys.stdin.buffer if reads_stdin and sys.stdin and discover.STANDARD_INPUT in paths else None
+        if discover.STANDARD_INPUT in paths and not (self.stdin or os.path.lexists(discover.STANDARD_INPUT)):
+            problem = "standard input is closed" if reads_stdin else "standard input cannot be edited in place"
+            raise DoctorError(f"{problem}; save the transcript in a file, and name that file")
         self.settings = config.load(config_file).with_flags(select, ignore, strict, client)
         self.settings = self.settings._replace(baseline=baseline or self.settings.baseline, skip_others=skip_others)
         self.typed_paths, self.format, self.jobs = paths, format, jobs
@@ -101,7 +106,7 @@ class Job:
         """Print the report, and return the exit code."""
         report = self.narrowed(report)
         if self.format == "text":
-            as_text(TextReport(report, self.typed_paths, self.flags, self.settings))
+            as_text(TextReport(report, self.typed_paths, self.flags, self.settings, bool(self.stdin)))
         else:
             _write_for_machines(report, self.format)
         list_failures(report.failures)
@@ -126,7 +131,7 @@ def resolve_ids(names: Sequence[str]) -> tuple[list[str], dict[str, list[str | N
     resolver, paths = Resolver(), []
     keys: dict[str, list[str | None]] = {}
     for name in names:
-        if target := None if os.path.lexists(name) else resolver.by_id(name):
+        if target := None if name == discover.STANDARD_INPUT or os.path.lexists(name) else resolver.by_id(name):
             if target.deleted:
                 raise DoctorError(f"the file of session {name} is gone; `export {name}` gives what is left of it")
             keys.setdefault(target.path, []).append(target.key)

@@ -25,16 +25,17 @@ from .program import HEALTHY, Verb, list_failures
 @click.command(
     "scan",
     cls=Verb,
-    help=f"Report what each transcript loses on resume, and why.\n\n{PATHS_HELP} With none, the agents' own folders.",
+    help=f"Report what each transcript loses on resume, and why.\n\n{PATHS_HELP} "
+    "With none, the agents' own folders. The PATH - is standard input.",
     epilog=examples("scan", "scan 0b0e6e1c", "scan tests/fixtures --strict --format github"),
 )
 @scan_options
 @click.option("--write-baseline", metavar="FILE", type=PATH, help="Record today's findings there, and exit 0.")
 def command(write_baseline: str | None, **options: Any) -> int:
-    job = Job(**options)
+    job = Job(**options, reads_stdin=True)
     if write_baseline:
         return _write_baseline(job, write_baseline)
-    report = scan(job.paths, job.settings, job.jobs, with_progress)
+    report = scan(job.paths, job.settings, job.jobs, with_progress, stdin=job.stdin)
     code = job.finish(report, TextReport.scan)
     if job.format == "text" and not job.typed_paths:
         warn_of_cleanup(count_expiring((file.format, file.path) for file in report.files))
@@ -45,7 +46,7 @@ def _write_baseline(job: Job, path: str) -> int:
     from ..checking.baseline import Baseline
 
     baseline, settings = Baseline(path, must_exist=False), job.settings._replace(baseline=None)
-    report = scan(job.paths, settings, job.jobs, with_progress)
+    report = scan(job.paths, settings, job.jobs, with_progress, stdin=job.stdin)
     if report.failures:
         list_failures(report.failures)
         raise DoctorError("no baseline was written")

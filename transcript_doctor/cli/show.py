@@ -42,7 +42,7 @@ def command(name: str | None, client: str | None, format: str, key: str | None) 
         else:
             tree.draw_deleted(target.deleted)
         return HEALTHY
-    with open_session(target) as session:
+    with open_session(target, any_encoding=True) as session:
         analysis = Analysis(session, settings.client)
         listing = Listing(analysis, analysis.worst if format == "json" else analysis.newest)
         diagnosis = diagnosis_of(analysis, listing.faults, settings)

@@ -14,6 +14,7 @@ from ..checking.in_use import user_of
 from ..errors import DoctorError, Failure, reason
 from ..sessions.find import Filter, find_sessions
 from ..sessions.stores import all_stores
+from ..sessions.summarise import is_exported
 from ..storage.moving import Carry, transcript_of
 from ..system.paths import is_foreign, local_path, parse
 from ..words import count, shortened
@@ -71,6 +72,7 @@ def _plans(format: str | None, outcome: Outcome) -> Iterator[list[Task]]:
         if store.format not in movers or format not in (None, store.format) or not (paths := store.paths()):
             continue
         sessions, failures = find_sessions(paths, Filter(format=store.format))
+        sessions = [each for each in sessions if not is_exported(each)]  # A mover would edit them as JSON lines.
         outcome.others += sessions
         outcome.failures += failures
         try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +18,7 @@ from ..redaction.minimal import minimised, rules_in
 from ..redaction.tokens import Redactor
 from ..redaction.vocabulary import vocabulary_of
 from ..sessions.identify import sample_of
-from ..sessions.open import sessions_in
+from ..sessions.open import read_as_utf8, sessions_in
 from ..sessions.resolve import Target, open_session
 from ..storage.source import FileSource, open_source
 
@@ -52,10 +51,7 @@ def redact(target: Target, minimal: bool, with_evidence: bool) -> Redacted:
 
 def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> Files:
     redactor, agent = Redactor(vocabulary_of(session.agent), same_lengths), session.agent
-    source, encoding = session.source, session.origin.encoding
-    if encoding:
-        wide = Path(session.path).read_bytes()
-        source = FileSource(BytesIO(wide.decode(json.detect_encoding(wide), "replace").encode()))
+    source, encoding = read_as_utf8(session).source, session.origin.encoding
     is_document = not agent.editor(session).append_only or sample_of(session.path, source).is_document()
     if is_document:
         data = redactor.document(source.read(0, source.size), "record")

@@ -12,6 +12,7 @@ from ..checking.rescuing import PlannedRescue, RescueOptions, plan_rescue
 from ..collector import collector_paused
 from ..core.tally import LeftOut
 from ..errors import DoctorError, reason
+from ..sessions.open import read_as_utf8
 from ..sessions.resolve import Target, open_session
 from ..sessions.tips import resolve_tip
 from ..storage import store
@@ -55,7 +56,8 @@ def rescue(target: Target, client: str | None, options: RescueOptions) -> Rescue
 
 def _planned(target: Target, client: str | None, options: RescueOptions, spools: ExitStack) -> PlannedRescue:
     """The old session is freed when this returns, so the two sessions are never in memory together."""
-    with open_session(target, any_encoding=options.text_only) as session:
+    with open_session(target, any_encoding=True) as found:
+        session = read_as_utf8(found)
         tip = None if options.tip is None else resolve_tip(session, options.tip)
         return plan_rescue(session, client, options._replace(tip=tip), spools)
 

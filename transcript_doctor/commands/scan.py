@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import IO
 
 from ..checking.config import Settings
 from ..checking.results import Outcome, Report
 from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
 from ..checking.scan_run import ScanRun
 from ..sessions import discover
+from ..sessions.discover import STANDARD_INPUT
 
 MAX_WARNED = 5  # The text report describes no more transcripts than this that have only warnings.
 
@@ -21,14 +23,24 @@ def scan(
     watch: Watcher = unwatched,
     use_cache: bool = False,
     needs_text: bool = True,
+    stdin: IO[bytes] | None = None,
 ) -> Report:
-    """The cache holds no text, so with `needs_text` the transcripts that the text report describes are read again."""
+    """The cache holds no text, so with `needs_text` the transcripts that the text report describes are read again.
+
+    If `stdin` is given, the path `-` stands for it.
+    """
     baseline = baseline_of(settings)
-    files, failures = discover.find(paths, settings.excludes)
+    files, failures = discover.find(
+        [path for path in paths if not (stdin and path == STANDARD_INPUT)], settings.excludes
+    )
     run = ScanRun(settings, jobs, watch)
     outcomes = (
         run.cached(files, partial(_described, settings) if needs_text else None) if use_cache else run.fresh(files)
     )
+    if stdin:
+        from ..checking.streams import scan_stream  # A scan of files is spared the import.
+
+        files, outcomes = [STANDARD_INPUT, *files], [scan_stream(settings, stdin, STANDARD_INPUT), *outcomes]
     report = collect_report(paths, files, failures, outcomes, settings)
     return baseline.applied(report, paths, settings) if baseline else report
 

@@ -25,10 +25,12 @@ class Origin:
     path: str
     source: Source
     read_only: str = ""  # why repair never writes here
-    encoding: str = ""  # set if it is not UTF-8, and then `source` is empty
+    encoding: str = ""  # set if the file is not UTF-8; `source` is then empty, since no client reads such a file
     is_wiped: bool = False  # the file's beginning is lost, and no whole record was found after it
     key: str | None = None  # which session of a database; None in a file of its own
     row_numbers: Sequence[int] = ()  # in a database, the number of each line's row
+    undecoded: Source | None = None  # the file's real bytes, if `encoding` is set
+    export_form: str = ""  # a form that we read and no client loads, such as "a JSON array"
 
     @property
     def in_database(self) -> bool:

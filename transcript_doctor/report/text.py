@@ -11,6 +11,7 @@ from itertools import islice
 
 from ..checking.config import Settings
 from ..checking.results import REPAIR, FileReport, Finding, Report
+from ..sessions.discover import STANDARD_INPUT
 from ..words import count, short_ids
 from .escape import PROGRAM, argument, path_text, plain
 from .file_text import FileText, name_for
@@ -24,10 +25,13 @@ Damaged = list[tuple[FileReport, list[Finding]]]
 
 
 class TextReport:
-    def __init__(self, report: Report, paths: Sequence[str], flags: Sequence[str], settings: Settings) -> None:
+    def __init__(
+        self, report: Report, paths: Sequence[str], flags: Sequence[str], settings: Settings, has_stdin: bool = False
+    ) -> None:
         """`paths` and `flags` are what the user typed, for the commands that we suggest."""
         self.report = report
-        self.paths = paths
+        self.piped = next((file for file in report.files if has_stdin and file.path == STANDARD_INPUT), None)
+        self.paths = [path for path in paths if not (has_stdin and path == STANDARD_INPUT)]
         self.flags = flags
         self.settings = settings
         self.out = Terminal()
@@ -54,8 +58,10 @@ class TextReport:
             self.out.paragraph([(path_text(vanished.path), "bold"), "  "], plain(vanished.message), 4)
         known = f"; {count(self.report.known, 'finding')} in the baseline" if self.report.known else ""
         self._end(f"{self._tally()}{known}.")
+        # No later command can read standard input again, so none that we suggest may name it.
+        on_disk = [file for file in self.damaged if file is not self.piped]
         if is_brief:
-            self.out.suggest("To look into the worst", ["show", *self._name(self.damaged[0])])
+            self.out.suggest("To look into the worst", ["show", *self._name(on_disk[0])])
         if urgent:
             self.out.line(
                 (
@@ -63,7 +69,9 @@ class TextReport:
                     "bold red",
                 )
             )
-        self._next([(file, self.report.failing(file.findings)) for file in self.damaged], tried_repair=False)
+        if len(on_disk) < len(self.damaged):
+            self.out.paragraph([], f"To mend the input, save it in a file, and run `{PROGRAM} show` on that file.", 2)
+        self._next([(file, self.report.failing(file.findings)) for file in on_disk], tried_repair=False)
 
     def repair(self, dry_run: bool) -> None:
         changed = 0
@@ -132,7 +140,7 @@ class TextReport:
             self.out.suggest(repair_goal, ["repair", *self.flags, *map(argument, self.paths)])
         elif damaged:
             self._advise(*(safe if safe and not tried_repair else damaged)[0], repair_goal)
-        elif self.report.files and self.report.ok and not self.report.known:
+        elif self.report.files and self.report.ok and not self.report.known and not self.piped:
             is_one = len(self.report.files) == 1
             words = ["show", *name_for(self.report.files[0])] if is_one else ["list"]
             self.out.suggest(f"If {'it' if is_one else 'a session'} still does not work", words)

@@ -18,7 +18,7 @@ from ..words import count
 from . import discover
 from .open import origins_in, read_sessions
 from .stores import paths_of
-from .summarise import summarise
+from .summarise import is_exported, summarise
 from .whereabouts import Whereabouts
 
 OTHER_COPY = "other-copy"
@@ -42,7 +42,7 @@ class Copies:
 
     def _rank(self, summary: Summary) -> int:
         home = registry.agent_for(summary.format).home
-        if backups.is_ours(summary.path) or home.is_archive(summary.path):
+        if backups.is_ours(summary.path) or home.is_archive(summary.path) or is_exported(summary):
             return _SET_ASIDE
         is_seen = any(store.client_looks_here for store in self._whereabouts.stores_holding(summary))
         return home.rank_among_copies(summary) if is_seen else Rank.NOT_FOUND

@@ -9,7 +9,8 @@ from .. import registry
 from ..errors import Failure
 from .stores import all_stores, paths_of
 
-_SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".sqlite")
+STANDARD_INPUT = "-"  # the PATH that stands for it on the command line
+_SUFFIXES = (".jsonl", ".json", ".jsonl.zst", ".jsonl.gz", ".json.gz", ".sqlite")
 _SKIPPED_FOLDERS = (".git", "node_modules")
 
 

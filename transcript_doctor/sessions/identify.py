@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -64,16 +65,25 @@ def _detectors_sure_of(records: list[Record]) -> list[Detector]:
 
 def _records_to_match(sample: Sample) -> list[Record]:
     """The first records of the file. Once a detector is sure of one, only a few more and the last one are added."""
+    head = sample.head()
+    records, is_sure = until_sure_match(head)
+    if is_sure:
+        return [*records, *islice(head, _MORE_RECORDS), *islice(sample.tail(reach=_LAST_BYTES), 1)]
+    return records
+
+
+def until_sure_match(head: Iterator[Record]) -> tuple[list[Record], bool]:
+    """Take records until a detector is sure of one, or until it is unlikely that one will be. Also say which it was."""
     records: list[Record] = []
-    head, untyped = sample.head(), 0
+    untyped = 0
     for record in islice(head, _MOST_RECORDS):
         records.append(record)
         if any(agent.match(record) == Match.SURE for agent in registry.detectors()):
-            return [*records, *islice(head, _MORE_RECORDS), *islice(sample.tail(reach=_LAST_BYTES), 1)]
+            return records, True
         untyped += "type" not in record
         if untyped == _UNTYPED_RECORDS:
             break
-    return records
+    return records, False
 
 
 def foreign_share(session: Session) -> tuple[bool, bool]:

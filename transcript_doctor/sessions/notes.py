@@ -9,7 +9,7 @@ from .copies import note_on_copies
 from .deleted import backup_note, is_backup_of_deleted
 from .lost_projects import note_on_project
 from .stores import all_stores
-from .summarise import summary_for
+from .summarise import is_exported, summary_for
 from .whereabouts import Whereabouts
 
 
@@ -17,6 +17,8 @@ def with_notes(summary: Summary, whereabouts: Whereabouts) -> Summary:
     """Add the notes that are cheap enough for `list` to ask for every session."""
     if is_backup_of_deleted(summary.path):
         return summary._replace(notes=[backup_note()])
+    if is_exported(summary):  # The other notes are about what the client does with a file that it can load.
+        return summary
     home = registry.agent_for(summary.format).home
     notes = [*filter(None, [whereabouts.note_on(summary)]), *summary.notes, *home.notes(summary)]
     if (cleanup := registry.cleanup_for(summary.format)) and (expiry := cleanup.note(summary)):

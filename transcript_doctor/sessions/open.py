@@ -1,10 +1,11 @@
-"""Open the sessions in a file, whether it is plain text, compressed with zstd, or a database."""
+"""Open the sessions in a file, whether it is plain text, a JSON array of rows, compressed, or a database."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
@@ -16,18 +17,21 @@ from ..adapter.versions import unknown_format
 from ..core.session import Origin, Session
 from ..errors import DoctorError
 from ..storage import backups
+from ..storage.packing import compression_of
+from ..storage.row_arrays import NotOneArray, begins_as_array, first_rows, write_array_as_lines
+from ..storage.sample import HEAD_REACH
 from ..storage.source import BLOCK, MAX_UNPACKED, FileSource, Source
+from ..storage.spool import new_spool
 from ..storage.status import link_target
-from .identify import Identity, foreign_share, identify, sample_of
+from .identify import Identity, foreign_share, identify, sample_of, until_sure_match
 
 # A small archive that unpacks to far more bytes or lines than it has is no session, and would take minutes to read.
 # It may unpack to this many bytes plus its size times the ratio, and to this many lines plus one for each byte.
 _FREELY_UNPACKED = 32 << 20
-_MAX_RATIO = 1000
+_MAX_RATIO = {"zstd": 1000, "gzip": 100}  # gzip never gets much past 1000, even on a run of one byte.
 _FREE_LINES = 10_000
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def sessions_in(path: str, source: FileSource) -> Iterator[Session]:
@@ -59,15 +63,29 @@ def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Orig
         yield from _in_database(path)
     elif source.size and os.path.basename(path) in [detector.database_name for detector in registry.detectors()]:
         raise DoctorError("this database is damaged: its first page is not SQLite's. Restore it from a backup")
-    elif head.startswith(ZSTD_MAGIC):
-        yield from _in_archive(path, source)
-    elif path.endswith(".sqlite"):
-        return
-    elif identity := _identify_live_session(path, source):
+    elif compression := compression_of(head):
+        yield from _in_archive(path, source, compression)
+    elif not path.endswith(".sqlite"):
+        yield from _in_text(path, source)
+
+
+def _in_text(path: str, source: Source, most_rows: int = MAX_UNPACKED) -> Iterator[tuple[Agent[Any], Origin]]:
+    if begins_as_array(source) and until_sure_match(first_rows(source))[1]:
+        with suppress(NotOneArray), new_spool() as spool:
+            lines = write_array_as_lines(source, spool, most_rows)
+            if identity := _identify_live_session(path, lines):
+                yield identity.agent, _exported_as("a JSON array", Origin(path, lines))
+            return
+    if identity := _identify_live_session(path, source):
         read_only = _read_only_if_set_aside(path, identity.agent) or identity.doubt
         yield identity.agent, Origin(path, source, read_only, is_wiped=identity.is_wiped)
-    elif not (encoding := json.detect_encoding(head)).startswith("utf-8"):
+    elif not (encoding := json.detect_encoding(source.read(0, 4))).startswith("utf-8"):
         yield from _in_utf16_or_utf32(path, source, encoding)
+
+
+def _exported_as(form: str, origin: Origin) -> Origin:
+    why = f"it is {form}, which no client loads and repair does not edit; `rescue` makes a session of it"
+    return replace(origin, read_only=why, export_form=form)
 
 
 def _in_database(path: str) -> Iterator[tuple[Agent[Any], Origin]]:
@@ -92,22 +110,57 @@ def _in_utf16_or_utf32(path: str, source: Source, encoding: str) -> Iterator[tup
     """No client reads these encodings, so such a session is given as an empty one."""
     text = source.read(0, BLOCK).decode(encoding, errors="replace").encode()
     if text.strip() and (identity := _identify_live_session(path, FileSource(BytesIO(text)))):
-        yield identity.agent, Origin(path, FileSource(BytesIO()), "the file is not UTF-8", encoding[:6].upper())
+        why = "repair edits only UTF-8; `rescue` makes a session of it"
+        yield identity.agent, Origin(path, FileSource(BytesIO()), why, encoding[:6].upper(), undecoded=source)
 
 
-def _in_archive(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
-    from ..storage.compressed import open_unpacked
+def read_as_utf8(session: Session) -> Session:
+    """A file in UTF-16 or UTF-32 was read as empty; read its real content. Any other session is returned as it is."""
+    if not (undecoded := session.origin.undecoded):
+        return session
+    data = undecoded.read(0, undecoded.size)
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    agent: Agent[Session] = session.agent
+    return agent.read(Origin(session.path, FileSource(BytesIO(text.encode()))))
 
-    with open_unpacked(source, BLOCK) as beginning:  # It may be a large data set, which is not worth unpacking.
-        if not (identity := _identify_live_session(path, beginning)):
-            return
-    limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO * source.size)
-    with open_unpacked(source, limit) as lines:
-        if lines.size > limit:
-            raise DoctorError(f"not checked: it unpacks to more than {limit >> 20:,} MiB")
-        if sum(block.count(b"\n") for block in lines.blocks()) > _FREE_LINES + source.size:
+
+def _in_archive(path: str, packed: FileSource, compression: str) -> Iterator[tuple[Agent[Any], Origin]]:
+    from ..storage.compressed import open_unpacked  # A scan of plain files is spared the decompressors.
+
+    # The file may be a large data set, so only its beginning is unpacked until it is known to be a session.
+    for reach in (BLOCK, HEAD_REACH):
+        with open_unpacked(packed, reach) as beginning:
+            if _begins_as_session(path, beginning):
+                break
+            if not _is_within_first_record(path, beginning, reach):
+                return
+    else:
+        return
+    limit = min(MAX_UNPACKED, _FREELY_UNPACKED + _MAX_RATIO[compression] * packed.size)
+    most_rows = _FREE_LINES + packed.size
+    with open_unpacked(packed, limit) as content:
+        if content.size > limit:
+            raise DoctorError(f"not checked: it unpacks to more than {limit >> 20:,} MiB; unpack it yourself first")
+        if not begins_as_array(content) and sum(block.count(b"\n") for block in content.blocks()) > most_rows:
             raise DoctorError("not checked: it unpacks to more lines than it has bytes, so they cannot be records")
-        yield (
-            identity.agent,
-            Origin(path, lines, "repair does not write compressed files", is_wiped=identity.is_wiped),
-        )
+        for agent, origin in _in_text(path, content, most_rows):
+            if compression == "gzip":  # Some clients load their own zstd files, but none loads gzip.
+                yield agent, _exported_as("compressed with gzip", origin)
+            else:
+                yield agent, replace(origin, read_only="repair does not write compressed files; `rescue` reads them")
+
+
+def _begins_as_session(path: str, beginning: Source) -> bool:
+    if begins_as_array(beginning):
+        return until_sure_match(first_rows(beginning))[1]
+    return any(_in_text(path, beginning))
+
+
+def _is_within_first_record(path: str, beginning: Source, reach: int) -> bool:
+    """Whether the unpacked part ends inside the first record, which may hold an image, for example."""
+    if beginning.size <= reach:
+        return False
+    if begins_as_array(beginning):
+        return next(first_rows(beginning), None) is None
+    is_json_lines = beginning.read(0, 1) == b"{" and not sample_of(path, beginning).is_document()
+    return is_json_lines and not any(b"\n" in block for block in beginning.blocks())

@@ -64,6 +64,8 @@ class Resolver:
             return self._target(self._newest_here())
         if os.path.lexists(name):
             return Target(name, key)
+        if name == discover.STANDARD_INPUT:
+            raise DoctorError("only `scan` reads standard input; save the input in a file, and name that file")
         if target := self.by_id(name) or self._only(name, self._titled(name) or self._mentioning(name)):
             return target
         if _looks_like_a_path(name):
@@ -146,7 +148,7 @@ def _without_outranked(found: list[Summary]) -> list[Summary]:
 
 
 def _is_out_of_reach(summary: Summary) -> bool:
-    return summary.is_outranked or any(note.id in ("archived", "other-folder") for note in summary.notes)
+    return summary.is_outranked or any(note.id in ("archived", "exported", "other-folder") for note in summary.notes)
 
 
 def _looks_like_a_path(name: str) -> bool:
@@ -163,7 +165,7 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
             sessions = sessions_in(target.path, stack.enter_context(open_source(target.path)))
             session = _choose(sessions, target.key)
             if session.origin.encoding and not any_encoding:
-                raise DoctorError(f"the file is saved as {session.origin.encoding}; save it as UTF-8")
+                raise DoctorError(f"the file is saved as {session.origin.encoding}; save it as UTF-8, or `rescue` it")
         except (OSError, DoctorError) as error:
             raise DoctorError(f"{target.path}: {reason(error)}") from error
         yield session

@@ -16,6 +16,7 @@ from ..conversation.records import searchable_text
 from ..core.session import Origin
 from ..storage import salvage
 from ..storage.lines import line_blocks
+from ..storage.packing import unpacked_name
 
 # Given a word, this yields the texts of a session that may hold it.
 Texts = Callable[[str], Iterable[str]]
@@ -81,7 +82,7 @@ def texts_of(agent: Agent[Any], origin: Origin) -> Texts:
     def in_log(word: str) -> Iterator[str]:
         return (searchable_text(agent, salvage.record_in(line)) for line in _lines_spelling(word, origin))
 
-    return (lambda _: in_document()) if origin.path.endswith(".json") else in_log
+    return (lambda _: in_document()) if unpacked_name(origin.path).endswith(".json") else in_log
 
 
 def _lines_spelling(word: str, origin: Origin) -> Iterator[bytes]:

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from ..errors import DoctorError, reason
+from ..storage.packing import compression_of
+from ..storage.row_arrays import begins_as_array
 from ..storage.sample import HEAD_REACH
 from ..storage.source import Source, open_source
 from .identify import identify, sample_of
-from .open import SQLITE_MAGIC, ZSTD_MAGIC
+from .open import SQLITE_MAGIC
 
-_PACKED_WITH = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ\0": "xz", b"PK\x03\x04": "zip"}
+_PACKED_WITH = {b"BZh": "bzip2", b"\xfd7zXZ\0": "xz", b"PK\x03\x04": "zip"}
 
 
 def why_no_session(path: str) -> str:
     try:
         with open_source(path) as source:
-            return _by_container(path, source) or _by_content(path, source)
+            return why_not_a_session(path, source)
     except (OSError, DoctorError) as error:
         return reason(error)
+
+
+def why_not_a_session(path: str, source: Source) -> str:
+    return _by_container(path, source) or _by_content(path, source)
 
 
 def _by_container(path: str, source: Source) -> str:
@@ -27,8 +33,8 @@ def _by_container(path: str, source: Source) -> str:
         return "it is a database that holds no session of a supported agent"
     if path.endswith(".sqlite"):
         return "it is named as a database, but does not begin as an SQLite file does"
-    if head.startswith(ZSTD_MAGIC):
-        return "it is packed with zstd, and what it holds is no live session of a supported agent"
+    if compression := compression_of(head):
+        return f"it is packed with {compression}, and what it holds is no live session of a supported agent"
     packer = next((name for magic, name in _PACKED_WITH.items() if head.startswith(magic)), None)
     return f"it is packed with {packer}; unpack it first" if packer else ""
 
@@ -41,6 +47,8 @@ def _by_content(path: str, source: Source) -> str:
         return f"it holds records of {identity.agent.name}, but most of its lines are other text"
     if sample.is_wiped():
         return "it holds only NUL bytes or fragments, and its name is not that of a session"
+    if begins_as_array(source):
+        return "it is a JSON array, but not of the rows of one session of a supported agent"
     if sample.is_document():
         return "it is not a session document of a supported agent"
     if next(sample.head(), None) is not None:

@@ -10,7 +10,9 @@ import orjson
 
 from ..values import Record
 from .lines import end_of_line, read_rows
+from .packing import unpacked_name
 from .remains import foreign_lines
+from .row_arrays import RowLines
 from .salvage import BadLine
 from .source import BLOCK, Source, SplicedSource
 
@@ -78,11 +80,13 @@ class Sample:
         return self.is_blank_log() or (self._is_named_as_log() and self.is_wiped())
 
     def _is_named_as_log(self) -> bool:
-        return self.path.removesuffix(".zst").endswith(".jsonl")
+        return unpacked_name(self.path).endswith(".jsonl")
 
     def is_document(self) -> bool:
         """Whether this is a `.json` file that holds a single JSON value, and not one record on each line."""
-        return self.path.endswith(".json") and not re.match(rb"[^\n]*\}\s*\n\s*\{", self.source.read(0, BLOCK))
+        if not unpacked_name(self.path).endswith(".json") or isinstance(self.source, RowLines):
+            return False
+        return not re.match(rb"\s*+[^\n]*\}\s*\n\s*\{", self.source.read(0, BLOCK))
 
 
 def _parsed(line: bytes) -> Record | None:
