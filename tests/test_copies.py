@@ -25,7 +25,16 @@ def test_an_id_stands_for_the_copy_of_this_project_and_the_note_says_that_the_ot
     assert f"resumes {here} instead" in on_copies(there) and "lacks 2 messages of this one" in on_copies(there)
     assert [each["source"] for each in exported(here, "--only", "lost")] == ["other copy"] * 2
     assert all("other-copy" in each["notes"] for each in report("list")["sessions"])
-    assert markers(report("rescue", there)["path"]) == markers(there)
+    assert markers(report(*report("show", here)["next"][1:])["path"]) == markers(there)
+    assert report("show", there)["next"] != ["transcript-doctor", "rescue", str(here)]
+
+
+def test_an_emptied_session_is_brought_back_from_its_whole_copy():
+    path = save(made := chat())
+    spare = write(Path.home() / ".claude.bak" / path.relative_to(config()), path.read_bytes())
+    path.write_bytes(b"")
+    new = Path(report(*report("show", made.session)["next"][1:])["path"])
+    assert (new.parent, markers(new)) == (path.parent, markers(spare))
 
 
 def test_copies_in_two_other_projects_are_not_guessed_between():

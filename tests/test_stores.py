@@ -84,7 +84,7 @@ def test_a_session_of_the_desktop_apps_own_folder_is_found_and_brought_to_this_p
     boxed = Path(app_data_folders("Claude")[0], "local-agent-mode-sessions/org/space/local_1/.claude")
     old = moved_to(boxed, save(made, project="/sessions/sandbox"))
     write(boxed.parent / "outputs/copy.jsonl", old.read_bytes())
-    assert list(listed()) == [str(old)]
+    assert listed() == {str(old): ["other-folder"]}
     new = Path(report(*report("show", made.session)["next"][1:])["path"])
     assert new.parent == save(chat()).parent and markers(new) == markers(old)
 

@@ -22,6 +22,7 @@ _SHOW = Advice("To see what helps", ["show"])
 
 # What the command of each note achieves, the most pressing note first.
 _GOALS = {
+    "other-copy": "To go on from the fuller copy",
     "deleted": "To bring it back as a new session",
     "archived": "To bring it back as a new session",
     "exported": "To get a session that the client loads",
@@ -38,7 +39,12 @@ _CALLS_FOR_ACTION = ("deleted", "archived", "exported", "other-folder")
 
 
 def next_step(analysis: Analysis, faults: list[Fault], settings: Settings, notes: Sequence[Note] = ()) -> Advice | None:
-    """What to do next; None for a healthy session. Damage comes first, then the notes that call for action."""
+    """What to do next; None for a healthy session.
+
+    A fuller copy comes first, since no cure of this file can equal it. Then comes damage, and then the other notes.
+    """
+    if offer := offer_for([note for note in notes if note.id == "other-copy"]):
+        return offer
     if faults:
         from .cures import cures  # It imports all that repair and rescue need, which a healthy scan does not.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -49,8 +50,9 @@ class Advice(NamedTuple):
 
 
 def command_for(words: Sequence[str], session: Sequence[str]) -> list[str]:
-    """The words of an advice, followed by the arguments that name the session if the verb takes one."""
-    return list(words) if words[0] in ("move", "keep") else [*words, *session]
+    """The words of an advice, followed by the arguments that name the session, unless the advice needs none."""
+    names_another_file = len(words) == 2 and os.path.isabs(words[1])
+    return list(words) if names_another_file or words[0] in ("move", "keep") else [*words, *session]
 
 
 REPAIR = Advice("To repair", ["repair"])

@@ -27,6 +27,7 @@ from .options import (
 from .program import DAMAGED, HEALTHY, NOT_DONE, list_failures
 
 _ID = re.compile(r"[0-9a-fA-F-]{4,}")
+_MOST_NAMED = 4  # A store with more folders than this, such as one for each session, is named as a whole.
 PATHS_HELP = "A PATH is a file, a folder, or a session id or its first characters."
 
 
@@ -142,8 +143,10 @@ def resolve_ids(names: Sequence[str]) -> tuple[list[str], dict[str, list[str | N
 def _default_paths() -> list[str]:
     if not (paths := discover.default_paths()):
         raise DoctorError("there is no ~/.sessions and no agent's session folder here; name a PATH", *places_searched())
-    for path in paths:
-        click.echo(f"Using {path_text(path)}", err=True)
+    for store in discover.checked_stores():
+        found = store.paths()
+        for path in found if len(found) <= _MOST_NAMED else [store.path]:
+            click.echo(f"Using {path_text(path)}", err=True)
     list_failures(unreadable_settings())
     return paths
 

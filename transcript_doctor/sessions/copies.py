@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 from .. import registry
 from ..adapter.home import Note, Rank, Summary
@@ -87,7 +88,10 @@ def note_on_copies(session: Session, summary: Summary, whereabouts: Whereabouts)
             lacks = f"holds nothing more, and lacks {count(fewer, 'message')} of this one"
             sentences.append(f"{other.path} {lacks if fewer else 'holds the same messages'}")
     opening = f"{len(others) + 1} files have this id, and {copies.which_is_resumed(summary)}"
-    return Note(OTHER_COPY, ". ".join([opening, *sentences])) if sentences else None
+    # Only a copy that holds all of this session and more is surely the one that the user wants.
+    fuller = [(messages.total(), other) for other, messages in others if messages > own and not other.key]
+    command = ["rescue", os.path.abspath(max(fuller, key=itemgetter(0))[1].path)] if fuller else []
+    return Note(OTHER_COPY, ". ".join([opening, *sentences]), command) if sentences else None
 
 
 def other_copies(session: Session, id: str, whereabouts: Whereabouts) -> Iterator[tuple[Summary, Session]]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 
 from .. import registry
+from ..adapter.stores import Store
 from ..errors import Failure
 from .stores import all_stores, paths_of
 
@@ -25,9 +26,13 @@ def may_hold_a_session(name: str) -> bool:
     return ".jsonl." in name and any(home.is_archive(name) for home in registry.homes())
 
 
+def checked_stores() -> list[Store]:
+    """The stores that `scan` and `repair` read if they are given no path: all but the archives."""
+    return [store for store in all_stores() if not store.is_archive]
+
+
 def default_paths() -> list[str]:
-    """What `scan` and `repair` read if they are given no path: every store that exists, but no archive."""
-    return paths_of(store for store in all_stores() if not store.is_archive)
+    return paths_of(checked_stores())
 
 
 def find(

@@ -20,10 +20,16 @@ def with_notes(summary: Summary, whereabouts: Whereabouts) -> Summary:
     if is_exported(summary):  # The other notes are about what the client does with a file that it can load.
         return summary
     home = registry.agent_for(summary.format).home
-    notes = [*filter(None, [whereabouts.note_on(summary)]), *summary.notes, *home.notes(summary)]
+    on_place = whereabouts.note_on(summary)
+    notes = [*filter(None, [on_place]), *summary.notes, *home.notes(summary)]
     if (cleanup := registry.cleanup_for(summary.format)) and (expiry := cleanup.note(summary)):
         notes.append(expiry)
-    if home.lists_by_project and (note := note_on_project(summary, whereabouts)):
+    # The way back from another store already brings the session to a project that exists.
+    if (
+        home.lists_by_project
+        and not (on_place and on_place.command)
+        and (note := note_on_project(summary, whereabouts))
+    ):
         notes.append(note)
     if holder := home.holder(summary.path, summary.id):
         notes.append(Note("open-in-client", f"{holder.who} has it open: {holder.advice}"))

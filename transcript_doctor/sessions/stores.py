@@ -12,14 +12,14 @@ from ..storage.settings import problem_with
 
 
 def all_stores() -> list[Store]:
-    """`~/.sessions`, which has no format, and then the stores of each agent. Of two at one place, the first counts."""
+    """`~/.sessions`, which has no format, and then the stores of each agent. An agent names each place once."""
     declared = [Store(os.path.expanduser(os.path.join("~", ".sessions")), "a folder for any agent's sessions")]
     for format, home in registry.homes_by_format().items():
         declared += [store._replace(format=format) for store in home.stores()]
     distinct: dict[tuple[str, ...], Store] = {}
     for store in declared:
         if "\0" not in store.path:
-            distinct.setdefault((os.path.realpath(store.path), *store.parts), store)
+            distinct.setdefault((store.format, os.path.realpath(store.path), *store.parts), store)
     return list(distinct.values())
 
 

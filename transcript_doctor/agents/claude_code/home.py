@@ -1,4 +1,4 @@
-"""What Claude Code keeps around its sessions: its settings, its list of processes and the history of prompts."""
+"""What Claude Code keeps around its sessions: its stores, its settings and its list of processes."""
 
 from __future__ import annotations
 
