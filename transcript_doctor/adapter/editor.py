@@ -16,7 +16,8 @@ from .loader import S
 class Editor(Generic[S]):
     """The defaults serve JSON lines that the client only ever appends to."""
 
-    # If so, lines that reach the old file during a write are carried over, and rows can be taken out.
+    # Whether the client only appends to the file. If it does, a repair can remove rows, and copies any lines that the
+    # client appends to the old file during the write.
     append_only: ClassVar[bool] = True
 
     def __init__(self, session: S) -> None:
@@ -24,6 +25,7 @@ class Editor(Generic[S]):
 
     @cached_property
     def newline(self) -> bytes:
+        """The line ending that the file's first line has."""
         head = self.session.source.read(0, 1 << 16)
         return b"\r\n" if head.partition(b"\n")[0].endswith(b"\r") else b"\n"
 
@@ -44,11 +46,11 @@ class Editor(Generic[S]):
         return self.session.agent.parent_key
 
     def remove(self, row: Entry, note: str = "") -> list[Edit]:
-        """Take the row's bytes out. Its children are the caller's business."""
+        """Remove the row's bytes. The caller must relink the row's children."""
         return [Edit.replacing(row.line, row.start, row.end, note, b"")]
 
     def append(self, line: int, note: str, *records: bytes) -> list[Edit]:
-        """Add records at the end, on lines of their own. `line` is what the step is about."""
+        """Add records at the end, on lines of their own. `line` is the line that the report names for this edit."""
         source = self.session.source
         added = b"".join(record.rstrip(b"\r\n") + self.newline for record in records)
         return [Edit.inserting(line, source.size, note, added if source.ends_with_newline() else self.newline + added)]
@@ -58,7 +60,10 @@ class Editor(Generic[S]):
         return self.append(tip.line, "move to the end of the file", self.session.raw(tip)) + self.remove(tip)
 
     def clean(self, bad: BadLine) -> list[Edit]:
-        """Leave of a bad line only its whole records, each on a line of its own. Empty if that cannot be done."""
+        """Replace a bad line with the whole records in it, each on a line of its own.
+
+        An agent returns no edits if that cannot be done in its format.
+        """
         note = "keep each whole record, on a line of its own" if bad.records else "remove the line"
         (start, end), *later_gaps = bad.gaps()
         return [

@@ -1,4 +1,4 @@
-"""Content as the Gemini API has it: parts with no `type`. Qwen Code, a fork of Gemini CLI, keeps it too."""
+"""Read and edit content in the Gemini API's form, a list of parts with no `type`. Gemini CLI and Qwen Code use it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from ..values import JsonPath, Record, dig, string, value_at
 
 
 def part_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
-    """`content` is a part, a string, or a list of either."""
+    """The blocks of `content`, which is a part, a string, or a list of either."""
     parts = [((*path, at), part) for at, part in enumerate(content)] if isinstance(content, list) else [(path, content)]
     blocks = []
     for place, part in parts:
@@ -41,7 +41,11 @@ def call_block(call: Record, path: JsonPath) -> Block:
 
 
 def replace_part(record: Record, block: Block, text: str) -> None:
-    """Make the block's part say `text`. The list of a result's own parts takes only media, so it takes no mark."""
+    """Replace the block's part with `text`.
+
+    The parts inside a tool result may only be media. Such a part is therefore removed, and the text is appended to the
+    result's output.
+    """
     holder, key = value_at(record, block.path[:-1]), block.path[-1]
     if block.path[-3:-1] == ("functionResponse", "parts"):
         del holder[key]

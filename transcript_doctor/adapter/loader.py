@@ -13,7 +13,7 @@ S = TypeVar("S", bound=Session, covariant=True)
 
 
 class Client(NamedTuple):
-    """A run of releases that load a session in the same way."""
+    """A range of consecutive releases that load a session in the same way."""
 
     agent: str
     first: str = ""
@@ -25,23 +25,24 @@ class Resumed(NamedTuple):
 
     client: Client
     rows: Sequence[Entry] = ()  # what reaches the model, in order
-    tip: Entry | None = None  # the row that chose the branch
-    failure: str = ""  # what the client does instead of loading
+    tip: Entry | None = None  # the row from which the client walks back
+    failure: str = ""  # what the client does instead of loading the session; empty if it loads
     skipped: Sequence[Entry] = ()  # rows whose parent is in the file, but is a row that this client drops
-    left_out: Sequence[Entry] = ()  # those of `rows` that its own limits leave out, with no damage to blame
-    misread: bool = False  # its shortcut for large files met a line in a form that it does not expect
-    stands_for: int = 1  # how many clients in a row, from this one on, load just the same
+    left_out: Sequence[Entry] = ()  # the part of `rows` that the client omits by design, not because of damage
+    misread: bool = False  # whether the client's fast path for large files misread a line
+    stands_for: int = 1  # how many consecutive clients, starting with this one, have this same result
 
 
 class Context(NamedTuple):
     """The rows of one request."""
 
-    rows: list[Entry]  # from the root
+    rows: list[Entry]  # in order, starting at the root
     unpaired: set[str]  # tool ids that the chain calls but does not answer, or the reverse
-    repeats_an_id: bool  # among the calls, or among the results
+    repeats_an_id: bool  # whether two calls, or two results, have the same tool id
 
 
 def pair_up(rows: list[Entry]) -> Context:
+    """Match the tool calls in these rows with their results."""
     calls: list[str] = []
     answers: list[str] = []
     for row in rows:
@@ -54,26 +55,32 @@ def pair_up(rows: list[Entry]) -> Context:
 class Loader(Generic[S]):
     """The defaults describe one client that walks back from the last row, and skips the lines that it cannot read."""
 
-    # If so, a fork anywhere else than just before a prompt is an accident, and so is a root in mid-file.
+    # Whether the user can rewind only to just before a prompt. Any other fork is then an accident, and so is a root in
+    # the middle of the file.
     rewinds_only_to_prompts: ClassVar[bool] = False
-    # If so, an unreadable line is an error only where it costs a message.
+    # Whether the client skips unreadable lines. Such a line is then an error only if a message is lost with it.
     survives_bad_lines: ClassVar[bool] = False
-    # If so, `as_written` makes no difference to `resume` where every line and record is sound.
+    # Whether `resume` gives the same result with and without `as_written` when no line or record is damaged. The
+    # analysis then saves one call.
     reads_all_sound_rows: ClassVar[bool] = False
 
     def __init__(self, session: S) -> None:
         self.session = session
 
     def clients(self, version: str | None) -> list[Client]:
-        """The client of that version, or else all that may resume this file, oldest first. Never empty."""
+        """The client of that version or, with no version, all clients that may resume this file.
+
+        The list is never empty, and begins with the oldest client.
+        """
         return [Client(self.session.agent.name)]
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         """What each client loads of the rows in `index`, in the order of `clients`. One result may stand for several.
 
-        If `as_written`, the index lacks the hidden rows. If not, faults in bytes and records count as mended.
+        With `as_written`, model the file as it is: the index lacks the rows that the client cannot read. Without it,
+        model the file as if its damaged lines and records had been repaired.
         """
-        # In a log without links, a row that the client cannot read cuts nothing off.
+        # In a log without links, a row that the client cannot read does not cut off the rows before it.
         has_gaps = not self.session.agent.parent_key and len(index.rows) < len(self.session.entries)
         walked = Index(self.session.entries) if has_gaps else index
         if not (tip := next((row for row in reversed(walked.rows) if not row.flags & ASIDE), None)):
@@ -86,7 +93,7 @@ class Loader(Generic[S]):
         return pair_up([row for row in reversed(chain.trunk.rows) if row.kind in SENT])
 
     def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
-        """The row at which the user left off, and whether the file says that they chose to stop just there."""
+        """The row at which the user left off, and whether the file records that the user chose exactly that row."""
         return (rows[-1] if rows else None), False
 
     def cleared(self, chain: list[Entry]) -> set[Entry]:

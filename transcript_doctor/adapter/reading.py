@@ -1,4 +1,4 @@
-"""What every reader does: go through the records, collect entries, and end with the fields of a `Session`."""
+"""The base class of the agents' readers, which turn a file's records into the fields of a `Session`."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ class Read(TypedDict):
 
 
 class Reading:
+    """The state of reading one session. A subclass goes through `rows`, fills the lists, and then calls `finish`."""
+
     def __init__(self, agent: Agent[Any], origin: Origin) -> None:
         self.agent = agent
         self.origin = origin
@@ -39,10 +41,11 @@ class Reading:
         self.compactions: list[Compaction] = []
 
     def rows(self) -> Iterator[Row]:
-        """Every whole record, also those among damage. The rest goes to `bad_lines`."""
+        """Yield every whole record, including those on damaged lines. The damage is added to `bad_lines`."""
         return read_rows(self.origin.source, self.bad_lines, self.agent.is_row)
 
     def finish(self) -> Read:
+        """Add stand-ins for the rows that bad lines swallowed, and return the fields that every session has."""
         entries, stand_ins = fill_gaps(self.agent, self.origin.source, self.entries, self.unnamed, self.bad_lines)
         tell_unknown_parents_apart(entries)
         return Read(

@@ -1,4 +1,4 @@
-"""What an agent is given to write a new session from, and what it gives back."""
+"""The input and the result of an agent's `rescue` method, which writes a new session from an old one."""
 
 from __future__ import annotations
 
@@ -20,34 +20,37 @@ if TYPE_CHECKING:  # A scan imports this module, and has no need of the code tha
 
 @dataclass(frozen=True)
 class Draft(Generic[S]):
-    session: S  # with the repairs applied
+    """The part of the old session that the new session is to hold, and the new session's identity."""
+
+    session: S  # the old session, with the repairs applied in memory
     chain: list[Entry]  # from the root to the last row wanted, bookkeeping included
     rows: list[Entry]  # what the new session must send, in order
     id: str  # a fresh UUID
-    title: str  # marks it as rescued
-    project: str  # the folder to move it to; empty to leave it where it is
+    title: str  # the new title, which marks the session as rescued
+    project: str  # the new session's project folder; empty to keep the old session's
     unsafe: bool
-    tally: Tally  # of what is left out; the agent adds what only it knows of, such as records that are no rows
-    is_fitted: bool = False  # to a budget, so the old token counts no longer hold
-    omitted: Collection[Entry] = frozenset()  # rows of the chain that the budget has no room for, attachments too
-    shortened: Collection[Entry] = frozenset()  # rows in which a mark has taken the place of some content
+    tally: Tally  # counts what is left out; the agent adds what only it knows of, such as its metadata records
+    is_fitted: bool = False  # whether `--fit` cut the session, so that the old token counts no longer hold
+    omitted: Collection[Entry] = frozenset()  # rows of the chain, attachments included, that `--fit` dropped
+    shortened: Collection[Entry] = frozenset()  # rows in which `--fit` replaced some content with a placeholder
 
 
 class NewSession(NamedTuple):
-    """The session is read back and proved before it is written under its path."""
+    """A session that is not yet on disk. Its lines are read back and proved before they are written to `path`."""
 
     path: str
     id: str
-    lines: Iterable[bytes]  # with their line ends; gone through once
+    lines: Iterable[bytes]  # each with its line ending; can be iterated only once
     resume: list[str]  # the command that makes the client load it
     notes: Sequence[str] = ()  # what does not carry over, and what else the user must know
     side_files: Sequence[tuple[str, bytes]] = ()  # other new files that the client needs, each with its content
-    preface: int = 0  # rows of our own that the client sends before the old ones
-    index_update: tuple[str, Change] | None = None  # a file that must list the session, and the change that does it
+    preface: int = 0  # how many messages the rescue added before the old session's messages
+    index_update: tuple[str, Change] | None = None  # the client's index file, and the change that adds the session
 
 
 def as_line(record: Record) -> bytes:
+    """The record as one line of compact JSON."""
     try:
         return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # nested deeper than orjson writes, or with half a surrogate pair
+    except orjson.JSONEncodeError:  # The record is nested too deeply for orjson, or holds half a surrogate pair.
         return json.dumps(record, separators=(",", ":")).encode() + b"\n"

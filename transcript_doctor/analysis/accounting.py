@@ -110,13 +110,16 @@ def torn_messages(analysis: Analysis) -> set[int]:
         for fragment in _fragments(analysis, bad):
             if loader.message_mark.search(fragment) and not is_amid_discarded(analysis, bad.line):
                 neighbours = map(analysis.session.raw, _messages_around(analysis, bad.line))
-                if not any(raw.startswith(fragment) for raw in neighbours):  # If one does, it was written again.
+                if not any(raw.startswith(fragment) for raw in neighbours):  # Otherwise the row was written again.
                     offsets.add(bad.start)
     return offsets
 
 
 def is_amid_discarded(analysis: Analysis, line: int) -> bool:
-    """Whether the messages on both sides of the line were discarded, as a message on that line then was too."""
+    """Whether the messages on both sides of the line were discarded.
+
+    If so, a message on that line was discarded too.
+    """
     neighbours = _messages_around(analysis, line)
     return bool(neighbours) and neighbours[-1].line >= line and analysis.once(_intended).isdisjoint(neighbours)
 

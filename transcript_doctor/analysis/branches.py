@@ -24,12 +24,12 @@ class SideBranch(NamedTuple):
 
 class Surroundings(NamedTuple):
     forks: dict[Entry, Entry | None]  # for each row off the chain, the row of the chain that it hangs from
-    summarised: list[Entry]  # messages from before the last compaction, which it did not keep, and cleared ones
+    summarised: list[Entry]  # messages that the last compaction did not keep, and messages that the client cleared
     branches: list[SideBranch]  # the other messages that the conversation left behind
 
 
 def remover(analysis: Analysis) -> str:
-    """What took the place of the summarised messages, in words."""
+    """A phrase for reports that says what replaced the summarised messages."""
     return "a reset or an edit" if analysis.loader.cleared(analysis.history.chain) else "a summary"
 
 

@@ -66,7 +66,7 @@ class Graph:
         self.index = Index(self.rows)
 
     def _supersedes(self, later: Entry, first: Entry) -> bool:
-        """Whether a copy under another parent carries the row over a compaction."""
+        """Whether the later copy of a row was written to keep the row after a compaction, and so replaces the first."""
         parent, boundary = self.by_id.get(later.parent or ""), self.boundary_before(later)
         return bool(parent and boundary and first.start < boundary.start <= parent.start)
 
@@ -75,7 +75,7 @@ class Graph:
         return self.repeats.get(row) or self.renamed.get(row, row)
 
     def short_id(self, id: str) -> str:
-        """As much of the id as `--tip` needs."""
+        """The id's first eight characters if no other id begins with them, and otherwise the whole id."""
         return id[:8] if sum(other.startswith(id[:8]) for other in self.by_id) == 1 else id
 
     def boundary_before(self, row: Entry) -> Entry | None:

@@ -1,4 +1,4 @@
-"""A record's content in terms that know no agent. The proof, `export`, search and previews all read this."""
+"""A record's content in a form that is the same for all agents. The proof, `export`, search and previews read it."""
 
 from __future__ import annotations
 
@@ -8,26 +8,27 @@ from typing import Literal, NamedTuple
 
 from ..values import JsonPath, Record, array, dig, string
 
-Role = Literal["user", "assistant", "tool", "system"]  # "system": the client wrote it, in whoever's voice
+# The role "system" marks text that the client wrote, even if it is sent as the user's or the model's.
+Role = Literal["user", "assistant", "tool", "system"]
 BlockKind = Literal["text", "thinking", "call", "result", "media"]
 
 
 class Block(NamedTuple):
     kind: BlockKind
     role: Role
-    text: str  # of a call, its arguments as JSON; of media, nothing unless it is only an address
-    path: JsonPath  # in the record
-    name: str = ""  # of the tool, or the type of the media
+    text: str  # for a call, its arguments as JSON; for media, its URL if it has one and otherwise empty
+    path: JsonPath  # where the block lies in its record
+    name: str = ""  # the name of the tool, or the type of the media
     call: str = ""  # the id that pairs a call with its result, and with the media inside that result
 
     @property
     def is_speech(self) -> bool:
-        """Whether the user or the model wrote it."""
+        """Whether the block is text or thinking that the user or the model wrote, and is not blank."""
         return self.kind in ("text", "thinking") and self.role in ("user", "assistant") and bool(self.text.strip())
 
 
 def content_blocks(content: object, role: Role, path: JsonPath) -> list[Block]:
-    """Content in the shape that most APIs share: a string, or a list of objects with a `type`."""
+    """The blocks of content in the shape that most APIs share: a string, or a list of objects with a `type`."""
     if isinstance(content, str):
         return [Block("result" if role == "tool" else "text", role, content, path)]
     blocks = []
@@ -67,12 +68,12 @@ def _block(part: Record, role: Role, path: JsonPath) -> Block:
 
 
 def as_json(value: object) -> str:
-    """A string as it is, and anything else as JSON."""
+    """Return a string unchanged, and any other value as JSON text."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def gist(blocks: Iterable[Block]) -> str:
-    """The text of the prompts, replies and results, with a word for each other block."""
+    """The text of the prompts, replies and results, with a placeholder such as `[image]` for each other block."""
     return "\n".join(
         block.text
         if block.kind == "text" or (block.kind == "result" and block.text)

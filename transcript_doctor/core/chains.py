@@ -1,4 +1,4 @@
-"""Chains of rows as their links are written. Clients and history mostly walk the same one, so it is walked once."""
+"""Follow the parent links of rows. The loaders and the analysis mostly need the same chain, so each chain is cached."""
 
 from __future__ import annotations
 
@@ -11,21 +11,25 @@ T = TypeVar("T")
 
 
 class Trunk:
-    """A chain from its last message back. Tips that differ only in bookkeeping share one, and what is known of it."""
+    """The part of a chain from its last message back to its root.
+
+    Chains that differ only in the bookkeeping rows after that message share one trunk, and the results that `derive`
+    caches for it.
+    """
 
     def __init__(self, rows: dict[Entry, None]) -> None:
         self.rows = rows  # a set that keeps its order
         self._derived: dict[object, Any] = {}
 
     def derive(self, work: Callable[[Trunk, Index], T], index: Index) -> T:
-        """The result of `work`, which runs once. `index` is the one that the trunk was walked in."""
+        """Return `work(self, index)`, which is computed only once. `index` must be the index that made this trunk."""
         if work not in self._derived:
             self._derived[work] = work(self, index)
         return cast(T, self._derived[work])
 
 
 class Chain(NamedTuple):
-    """From a tip back to a root, a compaction boundary, a missing parent or a cycle."""
+    """The rows from a tip back to a root, a compaction boundary, a missing parent or a cycle."""
 
     head: dict[Entry, None]  # the bookkeeping after the last message
     trunk: Trunk
@@ -38,7 +42,7 @@ class Chain(NamedTuple):
         return row in self.trunk.rows or row in self.head
 
     def rows(self) -> list[Entry]:
-        """Tip first."""
+        """All rows of the chain, beginning with the tip."""
         return [*self.head, *self.trunk.rows]
 
     @property
@@ -52,8 +56,8 @@ class Index:
     def __init__(self, rows: list[Entry], links: Mapping[str, str] | None = None) -> None:
         self.rows = rows
         self.by_id = {row.id: row for row in rows}
-        self.links = links or {}  # parents that override the written ones
-        self._trunks: dict[Entry | None, Trunk] = {}  # by their last message
+        self.links = links or {}  # for a row's id, a parent id that overrides the one in the file
+        self._trunks: dict[Entry | None, Trunk] = {}  # keyed by the trunk's last message
 
     @property
     def has_repeats(self) -> bool:
@@ -76,7 +80,7 @@ class Index:
     def _walk(self, row: Entry | None) -> dict[Entry, None]:
         walked: dict[Entry, None] = {}
         if row and not self.links and not self.has_repeats:
-            # Parents nearly always lie further up the file, and going through it is cheaper than looking each up.
+            # A parent nearly always precedes its child, and one backward pass is faster than a lookup for each row.
             wanted: str | None = row.id
             for earlier in reversed(self.rows):
                 if earlier.id == wanted:

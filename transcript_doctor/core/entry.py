@@ -13,7 +13,7 @@ REPLY: Final = "reply"
 RESULT: Final = "result"
 SUMMARY: Final = "summary"
 COMMAND: Final = "command"  # a slash command that the client handled by itself
-NOTICE: Final = "notice"  # in the user's or the model's voice, but written by the client, or blank
+NOTICE: Final = "notice"  # a user or model message that is blank, or that the client itself wrote
 ERROR: Final = "error"  # a failed request
 BOUNDARY: Final = "boundary"  # a compaction
 PROGRESS: Final = "progress"
@@ -24,15 +24,15 @@ UNREADABLE: Final = "unreadable"  # stands in for a row that is torn, invalid or
 MESSAGES: Final = frozenset({PROMPT, REPLY, RESULT, SUMMARY})
 SENT: Final = MESSAGES | {COMMAND, NOTICE}
 
-HIDDEN: Final = SALVAGED  # we can read it but the client cannot
-ASIDE: Final = 1 << 1  # never the tip: a subagent's row, or a side row
-FRESH: Final = 1 << 2  # history rightly starts here, as after /clear
+HIDDEN: Final = SALVAGED  # the row was salvaged from a damaged line, so the client cannot read it
+ASIDE: Final = 1 << 1  # a subagent's row or another side row, from which no client resumes
+FRESH: Final = 1 << 2  # the conversation starts anew here on purpose, as after /clear
 LATE: Final = 1 << 3  # bookkeeping that clients write late, under a stale parent
 FAILED: Final = 1 << 4  # records an API error
 THINKING: Final = 1 << 5  # a reply row that holds only thinking
 STAND_IN: Final = 1 << 6  # holds the place of a row whose bytes do not parse
-NAMELESS: Final = 1 << 7  # has an id only in our reading of the file
-FIRST_FORMAT_FLAG: Final = 1 << 8
+NAMELESS: Final = 1 << 7  # the record has no id, so the reader made one up
+FIRST_FORMAT_FLAG: Final = 1 << 8  # this bit and the higher ones are free for each agent's own flags
 
 
 class Entry:
@@ -61,8 +61,8 @@ class Entry:
         self.kind = kind
         self.time = time
         self.flags = flags
-        self.reply = reply  # shared by the rows of one API reply
-        self.tools = tools  # the calls that a reply makes, or that a result answers
+        self.reply = reply  # the id of the API reply, which all rows of that reply share
+        self.tools = tools  # the ids of the tool calls that a reply makes, or that a result answers
 
     @property
     def end(self) -> int:
@@ -73,5 +73,8 @@ by_position = attrgetter("start")
 
 
 def is_too_old(message: Entry, after: Entry) -> bool:
-    """Whether its time rules out that it followed the other. A prompt may be older than the summary it caused."""
+    """Whether the timestamps show that `message` cannot have followed `after`.
+
+    A prompt that triggered a compaction is an exception: it follows the summary, although it is older.
+    """
     return "" < message.time < after.time and (after.kind, message.kind) != (SUMMARY, PROMPT)

@@ -1,4 +1,4 @@
-"""A fix, as byte edits and as what it asks of the proof."""
+"""A fix: its byte edits, and the exceptions that it needs from the proof that a repair loses nothing."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from .entry import Entry
 
 
 class Edit(NamedTuple):
-    """Replace the bytes from `start` to `end` with `change(those bytes)`. Edits of one span compose."""
+    """Replace the bytes from `start` to `end` with `change(those bytes)`.
+
+    Edits of the same span are applied in turn.
+    """
 
     line: int
     start: int
     end: int
-    note: str  # empty if it is part of the step before it
+    note: str  # describes the edit to the user; empty if the previous edit's note covers this edit too
     change: Callable[[bytes], bytes]
 
     @classmethod
@@ -32,7 +35,7 @@ class Edit(NamedTuple):
 
 
 class Waiver(Enum):
-    """An exception to the proof that a fix needs. The value is how the dry run puts it."""
+    """An exception to the proof that a fix needs. The value is the wording that a dry run prints."""
 
     ADDS = "adds a row that was not in the file"
     RESTORES = "puts back rows that the client wrote to the old file during a repair"

@@ -24,10 +24,10 @@ class Origin:
 
     path: str
     source: Source
-    read_only: str = ""  # why repair never writes here
+    read_only: str = ""  # the reason that repair must not edit the session; empty if repair may
     encoding: str = ""  # set if the file is not UTF-8; `source` is then empty, since no client reads such a file
     is_wiped: bool = False  # the file's beginning is lost, and no whole record was found after it
-    key: str | None = None  # which session of a database; None in a file of its own
+    key: str | None = None  # identifies the session in a database; None if the session has a file of its own
     row_numbers: Sequence[int] = ()  # in a database, the number of each line's row
     undecoded: Source | None = None  # the file's real bytes, if `encoding` is set
     export_form: str = ""  # a form that we read and no client loads, such as "a JSON array"
@@ -42,7 +42,7 @@ class InvalidRecord(NamedTuple):
 
     line: int
     problem: str
-    row: Entry | None = None  # set if the row is of no use to the client
+    row: Entry | None = None  # the record's row, if the client cannot use that row
 
 
 class Compaction(NamedTuple):
@@ -52,7 +52,10 @@ class Compaction(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Session:
-    """An agent subclasses it to hold what only its own loader, editor and rules need."""
+    """The rows and the faults that a reader found.
+
+    An agent subclasses this class to add what only its own loader, editor and rules need.
+    """
 
     agent: Agent[Any]
     origin: Origin
@@ -77,12 +80,12 @@ class Session:
 
     @property
     def null_line(self) -> BadLine | None:
-        """The first line `null`, on which JavaScript loaders throw."""
+        """The first line that holds only `null`. A loader written in JavaScript throws an error on such a line."""
         return next((bad for bad in self.bad_lines if bad.detail == "null"), None)
 
     @property
     def is_of_subagent(self) -> bool:
-        """Whether all its rows are side rows, as in a subagent's own file."""
+        """Whether all the session's rows are side rows, as in a subagent's own file."""
         return bool(self.entries) and all(row.flags & ASIDE for row in self.entries)
 
     def raw(self, row: Entry) -> bytes:

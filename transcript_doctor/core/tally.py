@@ -20,6 +20,6 @@ class Tally:
         self._totals[what] = so_far + number, size_so_far + size
 
     def totals(self) -> list[LeftOut]:
-        """The largest first."""
+        """The total for each kind of content, the largest in bytes first."""
         totals = (LeftOut(what, number, size) for what, (number, size) in self._totals.items())
         return sorted(totals, key=lambda each: -each.size)

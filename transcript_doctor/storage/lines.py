@@ -1,4 +1,4 @@
-"""Stream the records of a JSONL source, handing whatever does not parse to `salvage`."""
+"""Stream the records of a JSON lines file. Whatever does not parse is handed to `salvage`."""
 
 from __future__ import annotations
 
@@ -21,10 +21,11 @@ def read_rows(
 ) -> Iterator[Row]:
     """Yield every whole record and add the faults to `bad_lines`. Lines that begin past `stop` may go unread.
 
-    `is_row` tells a record from an object nested in the remains of a torn one.
+    `is_row` says whether an object that is found among fragments is a whole record, and not a part of a torn record.
     """
     line = 0
     # A record that an editor broke across lines is whole only when the unreadable lines are read together.
+    # So consecutive unreadable lines are collected in a run; `run_line` is its first line, or 0 if there is no run.
     run_line = run_start = run_end = 0
 
     def close_run() -> Iterator[Row]:
@@ -71,7 +72,10 @@ def read_rows(
 
 
 def line_blocks(source: Source, stop: int) -> Iterator[tuple[int, int, bytes | None]]:
-    """Spans of whole lines, with bytes that may run on past the span; None for a line over the limit."""
+    """Yield the start, the end and the bytes of consecutive spans that each hold whole lines.
+
+    The bytes may go on past the span's end. They are None for a line that is longer than `MAX_LINE`.
+    """
     start = 0
     while start < stop and (block := source.read(start, start + BLOCK)):
         if start == 0 and block.startswith(BOM_UTF8):
@@ -110,6 +114,7 @@ def _lines_holding(source: Source, needle: bytes) -> Iterator[tuple[int, int, by
 
 
 def end_of_line(source: Source, offset: int) -> int:
+    """The offset just after the first newline from `offset` on, or the end of the file if there is none."""
     for block in source.blocks(offset):
         if length := block.find(b"\n") + 1:
             return offset + length

@@ -23,7 +23,7 @@ class Breaks:
         self.doubts = Doubts(trail)
 
     def cross_missing(self, row: Entry) -> Entry | None:
-        """The row's parent is not in the file."""
+        """Continue the walk from a row whose parent is not in the file."""
         trail = self.trail
         # The missing row stood just before its first child. After a rewind, `row` is a later child.
         may_be_rewind = row.kind == PROMPT or not self.graph.loader.rewinds_only_to_prompts
@@ -39,7 +39,7 @@ class Breaks:
         return self._cross(Relink("missing", row, parent), eldest)
 
     def cross_null(self, row: Entry) -> Entry | None:
-        """The row has no parent, although other rows stand before it."""
+        """Continue the walk from a row that has no parent, although other rows stand before it."""
         trail = self.trail
         if self._starts_afresh(row) or not (parent := trail.likely_parent(row)):
             return None

@@ -88,7 +88,7 @@ class Forks:
             branch = subtree(sibling, self._unwalked_children)
             turns = self._own_turns(branch, parent)
             stranded = _with_results([other for other in turns if other.kind != COMMAND], branch)
-            # A branch that holds the parent is no branch but a cycle, which the walk will come to.
+            # A branch that holds its own parent is a cycle, which the walk handles when it gets there.
             if not stranded or parent in branch or not self._is_accident(row, branch, turns[0], stranded):
                 continue
             if self._splice_in(parent, stranded):
@@ -127,7 +127,11 @@ class Forks:
         return TOO_FEW_TOKENS if falls_short(session, reply, first(onwards, {REPLY}), between) else None
 
     def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry], onwards: list[Entry]) -> bool:
-        """Whether the branch was rewound. One that has lost its prompt looks stranded, but the next request shrinks."""
+        """Whether the user rewound past the branch.
+
+        A rewound branch whose prompt is lost looks like an accident, but the request after it is no larger than the
+        request in it.
+        """
         growth = request_growth(self.graph.session, first(reversed(stranded), {REPLY}), first(onwards, {REPLY}))
         if growth is not None:
             return growth <= 0

@@ -1,4 +1,4 @@
-"""The state of a walk from the tip towards the root, and views of the rows around its current position."""
+"""The state of a walk from the tip towards the root, and the rows around the walk's current position."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class Trail:
     def _owner(self, nearest_first: Iterable[Entry]) -> str:
         """The session that these rows belong to.
 
-        Messages tell best, because a torn row names no session and late bookkeeping may name the next session.
+        The nearest message decides, because a torn row names no session and late bookkeeping may name the next session.
         """
         session, bookkeeping = self.graph.session, []
         for row in nearest_first:
