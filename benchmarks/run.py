@@ -18,6 +18,9 @@ from uuid import UUID
 
 import generate
 
+from transcript_doctor.storage.status import SETTLING_SECONDS
+from transcript_doctor.system.folders import CACHE_VARIABLE
+
 Command = Sequence[str | Path]
 
 MB = 1_000_000
@@ -42,7 +45,7 @@ class Bench:
 
     def once(self, command: Command) -> Cost:
         started = time.perf_counter()
-        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder)}
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder), CACHE_VARIABLE: str(self.folder / "cache")}
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self.folder, env=env) as process:
             _, status, usage = os.wait4(process.pid, 0)
         if os.waitstatus_to_exitcode(status) not in (0, 1):
@@ -94,15 +97,34 @@ class Bench:
         path = self.file("s.jsonl", 50 * MB)
         self.compare("redact 50 MB, against the loop", [*DOCTOR, "redact", path], [*LOOP, path], "wall")
 
-    def listing(self) -> None:
+    def sessions(self, number: int) -> Command:
+        """Put that many sessions of 1.5 MB where Claude Code keeps them, and return the loop over them."""
         (folder := self.folder / ".claude/projects/-home-dev-shop").mkdir(parents=True)
-        paths = [folder / f"{UUID(int=seed)}.jsonl" for seed in range(200)]
+        paths = [folder / f"{UUID(int=seed)}.jsonl" for seed in range(number)]
         for seed, path in enumerate(paths):
             generate.healthy(path, 1_500_000, seed)
-        loop: Command = [*LOOP, *paths]
-        self.compare("list 200 files of 1.5 MB, against the loop", [*DOCTOR, "list"], loop, "wall")
-        self.compare("the same, for a phrase of rare words", [*DOCTOR, "list", "zebra crossing"], loop, "wall")
-        self.compare("the same, for a phrase of common ones", [*DOCTOR, "list", "return the zoo"], loop, "wall")
+        time.sleep(SETTLING_SECONDS)  # The results for files that have only just changed are not cached.
+        return [*LOOP, *paths]
+
+    def empty_cache(self) -> None:
+        shutil.rmtree(self.folder / "cache", ignore_errors=True)
+
+    def listing(self) -> None:
+        loop, list_ = self.sessions(200), [*DOCTOR, "list"]
+        self.compare("list 200 files of 1.5 MB, with no cache yet", list_, loop, "wall", self.empty_cache)
+        self.compare("the same, for rare words", [*list_, "zebra crossing"], loop, "wall", self.empty_cache)
+        self.compare(
+            "the same, for common words and a rare one", [*list_, "return the zoo"], loop, "wall", self.empty_cache
+        )
+
+    def cached(self) -> None:
+        loop, scan = self.sessions(400), [*DOCTOR, "scan"]
+        self.compare(
+            "a first scan of 400 files, against --no-cache", scan, [*scan, "--no-cache"], "wall", self.empty_cache
+        )
+        self.compare("a second scan of 400 files, against the loop", scan, loop, "wall")
+        self.compare("list them once cached, against the loop", [*DOCTOR, "list"], loop, "wall")
+        self.compare("the same, as JSON with the health of all", [*DOCTOR, "list", "--format", "json"], loop, "wall")
 
     def hook(self) -> None:
         path = self.file("s.jsonl", 20 * MB)
@@ -148,7 +170,7 @@ class Bench:
 
 
 def main() -> None:
-    usual = ["large", "many", "repair", "rescue", "redact", "listing", "hook", "small", "shapes"]
+    usual = ["large", "many", "repair", "rescue", "redact", "listing", "cached", "hook", "small", "shapes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)}, huge or rollout")
     parser.add_argument("--rounds", type=int, default=7)

@@ -7,6 +7,8 @@ import pytest
 from homes import broken, chat, config, exchange, remember, save
 from support import FIXTURES, report, run, spawn, write
 
+from transcript_doctor.sessions.resolve import Resolver
+
 
 def listed(*flags):
     return [session["id"] for session in report("list", *flags)["sessions"]]
@@ -51,7 +53,7 @@ def test_a_query_matches_id_title_and_prompts_and_replies():
     assert len(listed("zebra")) == 1 and listed("parentUuid") == []
 
 
-def test_without_a_query_only_the_ends_of_a_file_are_read(monkeypatch):
+def test_to_find_a_session_by_its_title_only_the_ends_of_a_file_are_read(monkeypatch):
     from transcript_doctor.storage.source import OpenFile
 
     made = chat()
@@ -59,7 +61,7 @@ def test_without_a_query_only_the_ends_of_a_file_are_read(monkeypatch):
         exchange(made, "x" * 10_000)
     size, read, original = save(made, title="Long").stat().st_size, [], OpenFile.read
     monkeypatch.setattr(OpenFile, "read", lambda *span: read.append(len(data := original(*span))) or data)
-    assert report("list")["sessions"][0]["title"] == "Long"
+    assert Resolver().one("Long").id == made.session[:8]
     assert sum(read) < size / 3
 
 

@@ -6,15 +6,21 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
 from ..adapter.cleanup import EXPIRES_SOON
+from ..adapter.home import NOTE_IDS
 from ..registry import agent_for
-from .options import PATH, examples, format_option
+from .options import PATH, examples, format_option, no_cache_option, project_settings
 from .program import HEALTHY, NOT_DONE, Verb, list_failures
 
+if TYPE_CHECKING:
+    from ..commands.list import ListOptions, SessionList
+
 _LISTED = 20
+_NOTES = ", ".join(NOTE_IDS)
 _UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -29,43 +35,68 @@ def _since(_ctx: click.Context, _param: click.Parameter, value: str | None) -> f
         raise click.BadParameter("give an age such as 5d, 12h or 2w, or a date such as 2026-03-22") from None
 
 
-@click.command("list", cls=Verb, epilog=examples("list", 'list "total is wrong"', "list --project . --since 5d"))
-@click.argument("query", nargs=-1, metavar="[QUERY]")
-@click.option("--in", "places", metavar="PATH", multiple=True, type=PATH, help="Look here, not in the agents' folders.")
-@click.option("--project", metavar="DIR", type=PATH, help="Only sessions held in this folder or below it.")
+@click.command(
+    "list",
+    cls=Verb,
+    epilog=examples("list", "list coupon total", "list --damaged", "list --project . --since 5d"),
+)
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option("--damaged", is_flag=True, help="Only damaged sessions.")
+@click.option("--note", metavar="NOTE", type=click.Choice(NOTE_IDS), help=f"Only those with this note: {_NOTES}.")
+@click.option("--project", metavar="DIR", type=PATH, help="Only those held in this folder or below it.")
 @click.option("--agent", metavar="FORMAT", help="Only this agent's, such as claude-code or codex.")
 @click.option("--since", metavar="5d|DATE", callback=_since, help="Only those active since then.")
+@click.option("--in", "places", metavar="PATH", multiple=True, type=PATH, help="Look here, not in the agents' folders.")
 @click.option("--limit", metavar="N", type=click.IntRange(min=0), help=f"At most N; 0 for all. A table has {_LISTED}.")
 @format_option("text", "json")
+@no_cache_option
 def command(
-    query: Sequence[str],
-    places: Sequence[str],
+    words: Sequence[str],
+    damaged: bool,
+    note: str | None,
     project: str | None,
     agent: str | None,
     since: float | None,
+    places: Sequence[str],
     limit: int | None,
     format: str,
+    no_cache: bool,
 ) -> int:
-    """List the sessions of all agents, newest first.
+    """List the sessions of all agents with their health, newest first.
 
-    QUERY matches the id, the title and what you typed, in any letter case.
+    With WORDs, list only the sessions that have all of them in their id, title, prompts or replies, in any order and
+    letter case. Tool output is not searched.
     """
-    from ..sessions.find import Filter, find_sessions
-    from ..sessions.stores import places_searched, unreadable_settings
+    from ..commands.list import ListOptions, list_sessions
+    from ..report.terminal import with_progress
+    from ..sessions.find import Filter
+    from ..sessions.stores import unreadable_settings
 
-    found, failures = find_sessions(places, Filter(" ".join(query), project, agent and agent_for(agent).format, since))
+    wanted = Filter(" ".join(words), project, agent and agent_for(agent).format, since)
+    most = _LISTED if limit is None and format == "text" else limit or None
+    options = ListOptions(wanted, note, damaged, most, not no_cache)
+    sessions = list_sessions(places, options, project_settings(None), with_progress)
     if format == "json":
         from ..report.documents import sessions_document, write_document
 
-        write_document(sessions_document(found[: limit or None]))
+        write_document(sessions_document(sessions.shown))
     else:
-        from ..report.keep import warn_of_cleanup
-        from ..report.table import print_places, print_sessions
+        _print(sessions, options, in_default_places=not places)
+    list_failures(sessions.failures if places else [*sessions.failures, *unreadable_settings()])
+    return NOT_DONE if sessions.failures else HEALTHY
 
-        print_sessions(found, _LISTED if limit is None else limit or len(found), by_path=bool(places))
-        if not found and not places:
-            print_places(places_searched())
-        if not places:
-            warn_of_cleanup(sum(note.id == EXPIRES_SOON for summary in found for note in summary.notes))
-    list_failures(failures if places else [*failures, *unreadable_settings()])
-    return NOT_DONE if failures else HEALTHY
+
+def _print(sessions: SessionList, options: ListOptions, in_default_places: bool) -> None:
+    from ..report.keep import warn_of_cleanup
+    from ..report.table import print_nothing_found, print_sessions
+    from ..sessions.stores import places_searched
+
+    if sessions.shown:
+        print_sessions(sessions, by_path=not in_default_places)
+    elif options.only_damaged or options.note:
+        kind = "damaged session" if options.only_damaged else "session"
+        print_nothing_found(f"No {kind} found{f' with the note {options.note}' if options.note else ''}.", [])
+    else:
+        print_nothing_found("No session found.", places_searched() if in_default_places else [])
+    if in_default_places:
+        warn_of_cleanup(sum(note.id == EXPIRES_SOON for summary in sessions.found for note in summary.notes))

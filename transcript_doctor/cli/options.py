@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False)
-SESSION_HELP = """SESSION is a path, a session id, the beginning of one, or words of a title. Left out, it is the
-session that this command was started from, or else the newest one of this folder."""
+SESSION_HELP = """SESSION is a path, a session id, the beginning of one, or words that list would find. Left out, it
+is the session that this command was started from, or else the newest one of this folder."""
 
 _MAX_COMPLETIONS = 50
 
@@ -78,6 +78,7 @@ fit_option = click.option(
     help="Fit this many tokens, such as 50k. Gives up media, then old tool output, then the oldest turns.",
 )
 client_option = click.option("--client", metavar="VERSION", help="Judge by this release of the client alone.")
+no_cache_option = click.option("--no-cache", is_flag=True, help="Neither use nor store the results of earlier runs.")
 session_argument = click.argument("name", metavar="[SESSION]", required=False, shell_complete=complete_session)
 key_option = click.option("--session", "key", metavar="ID", help="Which session, if SESSION is a database.")
 

@@ -18,6 +18,7 @@ from .job import PATHS_HELP, Job, scan_options
 from .options import (
     PATH,
     examples,
+    no_cache_option,
 )
 from .program import HEALTHY, Verb, list_failures
 
@@ -31,11 +32,14 @@ from .program import HEALTHY, Verb, list_failures
 )
 @scan_options
 @click.option("--write-baseline", metavar="FILE", type=PATH, help="Record today's findings there, and exit 0.")
-def command(write_baseline: str | None, **options: Any) -> int:
+@no_cache_option
+def command(write_baseline: str | None, no_cache: bool, **options: Any) -> int:
     job = Job(**options, reads_stdin=True)
     if write_baseline:
         return _write_baseline(job, write_baseline)
-    report = scan(job.paths, job.settings, job.jobs, with_progress, stdin=job.stdin)
+    # A run with paths, as in CI or a pre-commit hook, leaves nothing behind.
+    use_cache, needs_text = not (job.typed_paths or no_cache), job.format == "text"
+    report = scan(job.paths, job.settings, job.jobs, with_progress, use_cache, needs_text, job.stdin)
     code = job.finish(report, TextReport.scan)
     if job.format == "text" and not job.typed_paths:
         warn_of_cleanup(count_expiring((file.format, file.path) for file in report.files))

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..adapter.home import Summary
+from ..analysis.loss import Analysis
 from ..checking.config import Settings
+from ..checking.history_notes import COMPACTED, OTHER_BRANCH, history_notes
 from ..checking.results import Health
 from ..checking.runs import Watcher, unwatched
 from ..checking.scan_run import ScanRun
-from ..errors import Failure
+from ..errors import Failure, reason
 from ..sessions.find import Filter, find_sessions
+from ..sessions.resolve import Target, open_session
 
 
 class ListOptions(NamedTuple):
@@ -38,6 +41,8 @@ def list_sessions(
 ) -> SessionList:
     """Health costs a scan, so it is found only for the sessions that are shown, unless it decides which those are."""
     found, failures = find_sessions(places, options.wanted)
+    if options.note in (COMPACTED, OTHER_BRANCH):
+        found = [_with_history_notes(summary, settings, failures) for summary in found]
     if options.note:
         found = [summary for summary in found if any(note.id == options.note for note in summary.notes)]
     to_check = found if options.only_damaged else found[: options.limit]
@@ -46,6 +51,19 @@ def list_sessions(
         listed = [each for each in listed if each.health == "damaged"]
         found = [each.summary for each in listed]
     return SessionList(found, listed[: options.limit], failures)
+
+
+def _with_history_notes(summary: Summary, settings: Settings, failures: list[Failure]) -> Summary:
+    """Add the notes that `show` finds by reading the whole session."""
+    if summary.is_deleted:
+        return summary
+    try:
+        with open_session(Target(summary.path, summary.key), any_encoding=True) as session:
+            added = history_notes(Analysis(session, settings.client)).notes
+    except Exception as error:
+        failures.append(Failure(summary.path, reason(error).removeprefix(f"{summary.path}: ")))
+        return summary
+    return summary._replace(notes=list({note.id: note for note in (*summary.notes, *added)}.values()))
 
 
 def _with_health(summaries: list[Summary], run: ScanRun, use_cache: bool, failures: list[Failure]) -> list[Listed]:

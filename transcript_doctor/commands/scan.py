@@ -34,9 +34,8 @@ def scan(
         [path for path in paths if not (stdin and path == STANDARD_INPUT)], settings.excludes
     )
     run = ScanRun(settings, jobs, watch)
-    outcomes = (
-        run.cached(files, partial(_described, settings) if needs_text else None) if use_cache else run.fresh(files)
-    )
+    to_read_again = partial(_described, settings) if needs_text else None
+    outcomes = run.cached(files, to_read_again) if use_cache else run.fresh(files)
     if stdin:
         from ..checking.streams import scan_stream  # A scan of files is spared the import.
 

@@ -11,12 +11,13 @@ import orjson
 
 from ..adapter.gaps import shown_parent
 from ..adapter.home import Note, Summary
-from ..checking.results import FileReport, Finding, Report, command_for
+from ..checking.results import FileReport, Finding, Health, Report, command_for
 from ..values import Record, timestamp
 from .escape import PROGRAM, readable
 
 if TYPE_CHECKING:
     from ..checking.listing import Listing
+    from ..commands.list import Listed
     from ..commands.rescue import Rescued
     from ..commands.show import Diagnosis
 
@@ -143,12 +144,12 @@ def _notes(notes: Sequence[Note]) -> list[Record]:
     return [{"note": note.id, "message": readable(note.message)} for note in notes]
 
 
-def sessions_document(sessions: Sequence[Summary]) -> Record:
-    return {"version": 1, "sessions": [_session(summary) for summary in sessions]}
+def sessions_document(sessions: Sequence[Listed]) -> Record:
+    return {"version": 1, "sessions": [_session(summary, health) for summary, health in sessions]}
 
 
-def _session(summary: Summary) -> Record:
-    return {
+def _session(summary: Summary, health: Health) -> Record:
+    document = {
         "id": readable(summary.id),
         "path": readable(summary.path),
         "format": summary.format,
@@ -156,8 +157,10 @@ def _session(summary: Summary) -> Record:
         "project": summary.project,
         "last_active": timestamp(summary.last_active),
         "size": summary.size,
+        "health": health,
         "notes": [note.id for note in summary.notes],
     }
+    return document if summary.match is None else document | {"match": summary.match}
 
 
 def rescue_document(done: Rescued) -> Record:

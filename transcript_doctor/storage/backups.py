@@ -12,8 +12,10 @@ import orjson
 from xxhash import xxh3_128
 
 from ..errors import DoctorError
+from ..observations import observed
 from .listing import listing_of
 from .source import Source, open_source
+from .status import exists, note_content
 
 VERSION = 1
 RECORD_NAME = re.compile(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
@@ -30,7 +32,7 @@ def original_of(path: str) -> str:
 
 def all_of(path: str) -> list[str]:
     """The file's backups, oldest first."""
-    return [backup for number in _numbers(path) if os.path.exists(backup := _names(path, number)[0])]
+    return [backup for number in _numbers(path) if exists(backup := _names(path, number)[0])]
 
 
 def record_of(backup: str) -> str:
@@ -94,6 +96,7 @@ def last_repair(path: str, current: Source) -> UndoRecord:
     """The record of the newest repair that is still in effect."""
     for number in reversed(_numbers(path)):
         _, name = _names(path, number)
+        note_content(name)
         # An empty record is from a repair that was killed before it replaced the file.
         if not os.path.exists(name) or not os.path.getsize(name):
             continue
@@ -112,6 +115,7 @@ def last_repair(path: str, current: Source) -> UndoRecord:
     raise DoctorError("there is no repair to undo")
 
 
+@observed
 def _numbers(path: str) -> list[int]:
     folder, name = os.path.split(path)
     numbers = sorted(listing_of(folder).backup_numbers.get(name, ()))

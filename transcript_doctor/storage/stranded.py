@@ -13,7 +13,6 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from ..errors import DoctorError
-from ..observations import observed
 from ..values import Record
 from . import backups
 from .lines import read_rows
@@ -32,12 +31,12 @@ class Stranded(NamedTuple):
 def stranded_records(path: str, current: Source, is_row: IsRow) -> list[Stranded]:
     """For each backup of the file, the appended records that no later version of the file holds."""
     path, found = real_path(path), []
-    for undo in _undo_records(path):
+    for undo in backups.readable_records(path):
         note_content(undo.backup)
         with suppress(OSError, DoctorError), ExitStack() as opened:
             if os.path.getsize(undo.backup) <= undo.original.size:
                 continue
-            names = _backups_of(path)
+            names = backups.all_of(path)
             backup, *later = (opened.enter_context(open_source(name)) for name in names[names.index(undo.backup) :])
             records = dict(appended_records(backup, undo.original.size, is_row))
             for version in (*later, current):
@@ -51,16 +50,6 @@ def stranded_records(path: str, current: Source, is_row: IsRow) -> list[Stranded
             elif any(map(undo.repaired.is_prefix_of, later)):
                 found.append(Stranded(undo.backup, records, None))
     return found
-
-
-@observed
-def _undo_records(path: str) -> list[backups.UndoRecord]:
-    return list(backups.readable_records(path))
-
-
-@observed
-def _backups_of(path: str) -> list[str]:
-    return backups.all_of(path)
 
 
 def appended_records(backup: Source, size: int, is_row: IsRow) -> Iterator[tuple[bytes, Record]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ...errors import DoctorError
+from ...observations import mark_unrepeatable
 from ...system.files import give_to_owner_of, open_without_waiting
 from ...system.locks import try_lock, unlock
 from ...values import UUID_PATTERN
@@ -20,6 +21,7 @@ _PATIENCE = 2.0  # seconds
 
 def is_held(home: str, thread: str) -> bool:
     """Whether Codex has the thread loaded. The test creates no file."""
+    mark_unrepeatable()
     if not _can_lock(home, thread):
         return False
     with suppress(OSError), ExitStack() as files:

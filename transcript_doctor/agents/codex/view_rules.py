@@ -113,10 +113,13 @@ def stale_index(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     elif around.index_is_behind:
         message = "Codex's index names an earlier segment of this thread, so it resumes the turns that were reverted"
         yield Fault("error", 1, message, way_out=["rescue"])
-    elif not around.is_superseded and not lock.is_held(around.home, session.id):  # or it may have read on since we did
-        yield from _stale_cursor(session, cast(CodexEditor, analysis.editor))
-        yield from _items_gone_from_view(session)
-        yield from _unread_base(session)
+    elif not around.is_superseded:
+        editor = cast(CodexEditor, analysis.editor)
+        faults = [*_stale_cursor(session, editor), *_items_gone_from_view(session), *_unread_base(session)]
+        # A Codex that has the thread loaded may have read on since we did. That is asked last, because a result that
+        # depends on a live process is never cached.
+        if faults and not lock.is_held(around.home, session.id):
+            yield from faults
 
 
 def _items_gone_from_view(session: CodexSession) -> Iterator[Fault]:

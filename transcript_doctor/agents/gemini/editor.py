@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from codecs import BOM_UTF8
 from collections.abc import Collection
 
@@ -12,6 +11,7 @@ from ...adapter.editor import Editor
 from ...adapter.requests import MendsStrayResults
 from ...core.entry import Entry
 from ...core.fix import Edit, Fix, Waiver
+from ...observations import now
 from ...storage import splice
 from ...values import UUID_PATTERN, new_id, timestamp
 from .home import suffix_of
@@ -36,7 +36,7 @@ class GeminiEditor(Editor[GeminiSession], RecordsLastUse, MendsStrayResults):
         if (limit := session_limit(path)) and len(sessions_beside(path)) >= limit:
             return []  # The cleanup would then delete another session in this one's place.
         note = "Gemini CLI was about to delete the session for its age, so it is now marked as updated today"
-        return self.append(1, note, splice.encode({"$set": {"lastUpdated": timestamp(time.time())}}))
+        return self.append(1, note, splice.encode({"$set": {"lastUpdated": timestamp(now())}}))
 
     def new_header(self) -> Edit:
         session = self.session

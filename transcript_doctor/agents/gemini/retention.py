@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import os
 import re
-import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...adapter.cleanup import DAY, WARNING_DAYS
+from ...observations import now, observed
 from ...storage import backups
 from ...storage.settings import json5_settings
 from ...storage.side_files import names_in
@@ -69,6 +69,7 @@ def user_settings_beside(projects_folder: str) -> str:
     return os.path.join(os.path.dirname(top) if os.path.basename(top) == ".cache" else top, name, "settings.json")
 
 
+@observed
 def retention_for(path: str) -> Retention:
     return Retention.of(_sections_for(path))
 
@@ -85,7 +86,7 @@ def is_cleaned_up(path: str) -> bool:
 
 def seconds_left(path: str, updated: float) -> float:
     """The time until the cleanup deletes a session for its age, or would do so if it were turned on."""
-    return updated + Retention.of([*_sections_for(path), {"enabled": True}]).max_age - time.time()
+    return updated + Retention.of([*_sections_for(path), {"enabled": True}]).max_age - now()
 
 
 def expires_soon(path: str, updated: float) -> bool:
