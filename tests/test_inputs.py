@@ -204,3 +204,33 @@ def test_a_utf16_file_is_advised_the_rescue_that_reads_it():
     path = write("wide.jsonl", PLAIN.decode().encode("utf-16"))
     assert report("show", path)["next"] == ["transcript-doctor", "rescue", "wide.jsonl"]
     assert said(report("rescue", path)["path"]) == said(write("plain.jsonl", PLAIN))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_the_order_of_a_documents_keys_does_not_matter(name, indent):
+    reordered = json.dumps(json.loads(healthy(name)), sort_keys=True, indent=indent)
+    assert [each[:2] for each in said(write("sorted.json", reordered))] == [
+        each[:2] for each in said(write(name, healthy(name)))
+    ]
+
+
+def test_a_document_that_only_mentions_a_sessions_keys_is_none():
+    index = {"sessions": [{"projectHash": "a", "sessionId": "b", "messages": []}]}
+    assert not transcript_doctor.scan(write("index.json", json.dumps(index, indent=2))).files
+
+
+def test_a_document_with_old_mac_line_ends_is_not_taken_for_lines():
+    assert findings(write("s.json", healthy("gemini-document.json").replace(b"\n", b"\r"))) == []
+
+
+@pytest.mark.parametrize("verb", ["scan", "show", "export"])
+def test_a_code_fence_around_a_document_is_named(verb):
+    result = run(verb, write("s.json", b"```json\n" + healthy("tunacode.json") + b"\n```\n"))
+    assert (result.exit_code, "code fence" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("agent", ["plain", "codex", "copilot", "gemini", "qwen"])
+def test_rescue_with_a_project_puts_the_session_where_its_client_looks(agent):
+    new = report("rescue", write("store/rows.json", as_array(healthy(agent))), "--project", ".")
+    assert [each["path"] for each in report("list")["sessions"]] == [new["path"]]

@@ -27,6 +27,7 @@ from .lost_projects import lost_projects
 from .open import sessions_in
 from .search import folded, words_in
 from .stores import places_searched, unreadable_settings
+from .unchecked import why_no_session
 
 _SHORTEST_PREFIX = 4
 _MAX_CANDIDATES = 10
@@ -163,7 +164,7 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
             if target.deleted and not os.path.exists(target.path):
                 raise DoctorError("the file is gone, and no whole copy was found; `export` gives what survives")
             sessions = sessions_in(target.path, stack.enter_context(open_source(target.path)))
-            session = _choose(sessions, target.key)
+            session = _choose(sessions, target)
             if session.origin.encoding and not any_encoding:
                 raise DoctorError(f"the file is saved as {session.origin.encoding}; save it as UTF-8, or `rescue` it")
         except (OSError, DoctorError) as error:
@@ -171,15 +172,15 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
         yield session
 
 
-def _choose(sessions: Iterator[Session], key: str | None) -> Session:
-    """The session with this key or alias, or the file's only session. A database may hold many."""
-    keys, last = [], None
+def _choose(sessions: Iterator[Session], target: Target) -> Session:
+    """The session with the target's key or alias, or the file's only session. A database may hold many."""
+    key, keys, last = target.key, [], None
     for last in sessions:
         if last.origin.key in (None, key) or (key and key in summary_of(last).aliases):
             return last
         keys.append(last.id)
     if not last:
-        raise DoctorError("not a transcript")
+        raise DoctorError(f"not a transcript: {why_no_session(target.path)}")
     if key is None and len(keys) == 1:
         return last
     raise DoctorError(f"name one of its sessions with --session: {', '.join(keys[:20])}")

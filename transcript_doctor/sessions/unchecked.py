@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
+
 from ..errors import DoctorError, reason
 from ..storage.packing import compression_of
 from ..storage.row_arrays import begins_as_array
 from ..storage.sample import HEAD_REACH
-from ..storage.source import Source, open_source
+from ..storage.source import BLOCK, Source, open_source
 from .identify import identify, sample_of
 from .open import SQLITE_MAGIC
 
@@ -50,6 +52,8 @@ def _by_content(path: str, source: Source) -> str:
     if begins_as_array(source):
         return "it is a JSON array, but not of the rows of one session of a supported agent"
     if sample.is_document():
+        if source.read(0, BLOCK).removeprefix(BOM_UTF8).lstrip().startswith((b"```", b"//", b"/*")):
+            return "it begins with a code fence or a comment, which JSON does not allow"
         return "it is not a session document of a supported agent"
     if next(sample.head(), None) is not None:
         return "its records are not those of a supported agent"

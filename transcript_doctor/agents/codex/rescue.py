@@ -59,11 +59,11 @@ def placed(draft: Draft[CodexSession], facts: Record, records: Iterable[Record])
     home, folder = home_of(session.path), os.path.dirname(session.path)
     notes = list(session.origin.notes) if isinstance(session.origin, Detached) else []
     notes.append("Codex lists it by its first prompt; the old thread's name, goal and forks stay with the old thread")
-    if not home:
-        sessions = os.path.join(state.default_home(), "sessions")
-        notes.append(f"Codex finds it only once you move it into a day's folder in {sessions}")
-    elif is_archived(session.path):
-        folder = os.path.join(home, "sessions", *time.strftime("%Y %m %d").split())  # it lists only dated folders
+    if not (home or draft.project):
+        notes.append("it lies outside Codex's folders; --project puts it where the client finds it")
+    elif not home or is_archived(session.path):
+        home = home or state.default_home()
+        folder = os.path.join(home, "sessions", *time.strftime("%Y %m %d").split())  # Codex lists only dated folders.
     changes: Record = {"cwd": draft.project, "runtime_workspace_roots": [draft.project]} if draft.project else {}
     if home and state.lacks_provider(home, session.provider):
         provider = state.configured_provider(home)

@@ -24,7 +24,7 @@ from .loader import GeminiLoader
 from .reader import GeminiReader, is_written_by_client, opening_text
 from .requests import GeminiRequests
 from .rescue import new_session
-from .rows import DOCUMENT
+from .rows import is_indented_document
 from .rules import CHECKS, patches_without_messages
 from .session import GeminiSession
 from .subagents import GeminiSubagents
@@ -68,7 +68,7 @@ class Gemini(
 
     def summarise(self, sample: Sample) -> Summary:
         """A document parses only as a whole. The time is the one that the cleanup goes by."""
-        is_document = DOCUMENT.match(sample.source.read(0, 1000))
+        is_document = is_indented_document(sample.source)
         session = self.read(Origin(sample.path, sample.source if is_document else sample.ends()))
         summary = summary_of(session)
         return summary._replace(size=sample.source.size, last_active=session.updated or summary.last_active)

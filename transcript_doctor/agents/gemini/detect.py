@@ -12,7 +12,7 @@ from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record, array, dig
 from .home import suffix_of
-from .rows import DOCUMENT, is_header
+from .rows import ONE_LINE_OPENING, is_header, is_indented_document, is_one_line_document
 
 if TYPE_CHECKING:
     from .session import GeminiSession
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 _TYPES = ("user", "gemini", "info", "error", "warning")
 _MESSAGE_KEYS = {"id", "timestamp", "type", "content", "displayContent"}
 _EDITS = ("$set", "$patch", "$rewindTo")
-_ONE_LINE_DOCUMENT = re.compile(rb'\{\s*"sessionId"\s*:\s*"[^"]*"\s*,\s*"projectHash"')
 _FORKS_REPLY = re.compile(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions are otherwise the same
 _PEEK = 1 << 16
 
@@ -28,7 +27,7 @@ _PEEK = 1 << 16
 class GeminiDetector(Detector, HasVersions):
     format = "gemini"
     name = "Gemini CLI"
-    opening = _ONE_LINE_DOCUMENT
+    opening = ONE_LINE_OPENING
     known_formats: ClassVar = {"format version": ()}  # No release that was tested writes one.
 
     def match(self, record: Record) -> Match:
@@ -54,9 +53,9 @@ class GeminiDetector(Detector, HasVersions):
         if not records:
             if suffix_of(sample.path) and (sample.is_blank_log() or sample.is_wiped()):
                 return Match.SURE
-            head = sample.source.read(0, _PEEK)
-            if DOCUMENT.match(head) or (sample.path.endswith(".json") and _ONE_LINE_DOCUMENT.match(head)):
-                return Match.NONE if _FORKS_REPLY.search(head) else Match.SURE
+            source = sample.source
+            if is_indented_document(source) or (sample.is_document() and is_one_line_document(source)):
+                return Match.NONE if _FORKS_REPLY.search(source.read(0, _PEEK)) else Match.SURE
         match = super().recognise(sample, records)
         if match != Match.WEAK or not records:
             return match

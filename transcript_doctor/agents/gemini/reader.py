@@ -15,17 +15,16 @@ from ...core.session import Origin
 from ...errors import DoctorError
 from ...lint.separators import hidden_by_separator
 from ...storage import salvage, splice
-from ...storage.lines import MAX_LINE, read_rows
+from ...storage.lines import read_rows
 from ...storage.salvage import Row
 from ...values import JsonPath, Record, array, dig, moment, string
 from .home import project_of
 from .log import Change, Clear, Messages, Put, Rearrange, Rewind
 from .resets import Resets
 from .rewinds import LostTargets
-from .rows import DOCUMENT, is_header
+from .rows import DOCUMENT_OPENING, MAX_DOCUMENT, is_header, is_indented_document
 from .session import NESTED, ONLY_CALLS, UNSENT, BrokenRewind, GeminiSession
 
-_MAX_DOCUMENT = 4 * MAX_LINE
 _CONTEXT = ("<session_context>", "<hook_context>")
 _SUMMARY = "<state_snapshot>"
 
@@ -89,7 +88,7 @@ class GeminiReader(Reading):
 
     def _records(self) -> Iterator[Row]:
         source = self.origin.source
-        if DOCUMENT.match(source.read(0, 1000)):
+        if is_indented_document(source):
             yield from self._document()
             return
         unreadable_at = len(BOM_UTF8) if source.has_bom() else -1
@@ -99,8 +98,8 @@ class GeminiReader(Reading):
 
     def _document(self) -> Iterator[Row]:
         source, self.is_document = self.origin.source, True
-        if source.size > _MAX_DOCUMENT:
-            raise DoctorError(f"not checked: a JSON document may have at most {_MAX_DOCUMENT >> 20} MiB")
+        if source.size > MAX_DOCUMENT:
+            raise DoctorError(f"not checked: a JSON document may have at most {MAX_DOCUMENT >> 20} MiB")
         why = "repair does not edit Gemini CLI's older, single-document sessions"
         self.origin = replace(self.origin, read_only=self.origin.read_only or why)
         raw = source.read(0, source.size)
@@ -108,7 +107,7 @@ class GeminiReader(Reading):
             document = salvage.parse(raw.removeprefix(BOM_UTF8))
         except (ValueError, RecursionError) as error:
             self.torn_line = error.lineno if isinstance(error, json.JSONDecodeError) else 1
-            if opening := DOCUMENT.match(raw):
+            if opening := DOCUMENT_OPENING.match(raw):
                 self.metadata["sessionId"] = opening[1].decode(errors="replace")
             yield from ((*row[:4], HIDDEN) for row in read_rows(source, [], self.agent.is_row))
             return
