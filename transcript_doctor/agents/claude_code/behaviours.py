@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from ...adapter.loader import Client
 from ...adapter.versions import release_number
 
-OLDEST_RUN = "2.1.81"  # it also stands for all releases before it
+OLDEST_RUN = "2.1.81"  # the oldest release that was tested; older ones are assumed to behave like it
 NEWEST_RUN = "2.1.358"
 
 
@@ -28,8 +28,8 @@ PARSES_LARGE_FILES_WHOLE = Behaviour("2.1.89", "2.1.90")  # until SKIMS_LARGE_FI
 BRIDGES_MISSING_PARENT = Behaviour("2.1.90", "2.1.91")
 STARTS_AT_LAST_LINE = Behaviour("2.1.100", "2.1.101")
 READS_FIRST_GLUED_RECORD = Behaviour("2.1.112", "2.1.113")
-IGNORES_ONLY_LEAF = Behaviour("2.1.114", "2.1.116")  # before, a file with one leaf was resumed from that
-FAILS_AT_NULL_LINE = Behaviour("2.1.114", "2.1.116")  # until SKIPS_NULL_LINE; before, reading stopped there
+IGNORES_ONLY_LEAF = Behaviour("2.1.114", "2.1.116")  # earlier releases resume a file with one leaf from that leaf
+FAILS_AT_NULL_LINE = Behaviour("2.1.114", "2.1.116")  # until SKIPS_NULL_LINE; earlier releases stop at that line
 SKIMS_LARGE_FILES_AGAIN = Behaviour("2.1.114", "2.1.116")
 FOLLOWS_POINTER = Behaviour("2.1.119", "2.1.120")
 SKIPS_NULS_WHEN_SKIMMING = Behaviour("2.1.120", "2.1.121")
@@ -46,7 +46,7 @@ READS_GLUED_RECORD_WHEN_SKIMMING = Behaviour("2.1.281", "2.1.282")
 PASSES_STALE_POINTER = Behaviour("2.1.285", "2.1.286")
 KEEPS_COPIES_APART = Behaviour("2.1.346", "2.1.347")
 
-# All of the above: those that change which rows are loaded.
+# The behaviours above, all of which change which rows are loaded.
 LOADING = (
     DROPS_PROGRESS,
     STEPS_OVER_PROGRESS,
@@ -73,7 +73,7 @@ LOADING = (
     KEEPS_COPIES_APART,
 )
 
-# What is done with content that the API refuses.
+# The behaviours below change what the client does with content that the API refuses.
 DROPS_REPEATED_CALL = Behaviour("2.1.87", "2.1.88")
 SENDS_EMPTY_REPLY_TEXT = Behaviour("2.1.110", "2.1.111")  # until DROPS_EMPTY_REPLY_TEXT
 MENDS_LONE_SURROGATE = Behaviour("2.1.131", "2.1.132")
@@ -96,14 +96,21 @@ T = TypeVar("T")
 
 
 class Release:
-    """One release. It notes what it is asked, so that work done for it can serve the later ones that answer alike."""
+    """One release of Claude Code, which records the behaviours that it was asked about.
+
+    A result that was computed for this release then also holds for each later release that gives the same answers.
+    """
 
     def __init__(self, version: str) -> None:
         self._number = release_number(version)
-        self._lacked: tuple[int, ...] | None = None  # the first release of the earliest behaviour that it lacks
+        self._lacked: tuple[int, ...] | None = None  # the next release that would answer a question differently
 
     def has(self, behaviour: Behaviour) -> bool:
-        """Ask only once the file shows that the answer matters, or less work can be shared."""
+        """Whether the release has the behaviour.
+
+        Ask only if the answer matters for the file, because each answer of "no" means that fewer releases can share the
+        result.
+        """
         first = release_number(behaviour.first)
         if self._number >= first:
             return True
@@ -112,7 +119,10 @@ class Release:
         return False
 
     def either(self, behaviour: Behaviour, before: Callable[[], T], since: Callable[[], T]) -> T:
-        """The result of the way that it takes. It counts as asked only if the two ways end differently."""
+        """Return `since()` if the release has the behaviour, and otherwise `before()`.
+
+        The question is recorded only if the two functions give different results.
+        """
         if self._number >= release_number(behaviour.first):
             return since()
         if (result := before()) != since():
@@ -120,7 +130,7 @@ class Release:
         return result
 
     def count_alike(self, oldest_first: Sequence[Client]) -> int:
-        """How many of these, of which it is the first, would have answered as it has."""
+        """How many of these clients, which begin with this release, would have given the same answers as it gave."""
         if self._lacked is None:
             return len(oldest_first)
         return bisect_left(oldest_first, self._lacked, key=lambda client: release_number(client.first))

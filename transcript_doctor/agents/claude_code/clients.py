@@ -1,4 +1,4 @@
-"""The runs of releases that may resume a file."""
+"""The ranges of Claude Code's releases that may resume a file."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from ...adapter.versions import release_number
 from .behaviours import DROPS_PROGRESS, LOADING, OLDEST_RUN, Behaviour
 
 AGENT = "Claude Code"
-LARGE = 5 << 20  # above this, most releases skim the file: they pick a branch before they parse it
+LARGE = 5 << 20  # Above this size, most releases skim a file: they pick a branch before they parse any row.
 CONTENT = ("message", "content")
 
 
 def runs_from(writer: str, behaviours: Iterable[Behaviour]) -> list[Client]:
-    """The runs of releases within which none of the behaviours begins, from the writer's own on."""
+    """Split the releases into ranges wherever one of the behaviours begins. Ranges before `writer`'s are left out."""
     changes = sorted(set(behaviours), key=lambda behaviour: release_number(behaviour.first))
     firsts = [OLDEST_RUN, *(behaviour.first for behaviour in changes)]
     lasts = [*(behaviour.last_without for behaviour in changes), ""]
@@ -25,6 +25,9 @@ def runs_from(writer: str, behaviours: Iterable[Behaviour]) -> list[Client]:
 
 @lru_cache(maxsize=256)
 def loaders_from(writer: str) -> tuple[Client, ...]:
-    """One release cuts the chain at every progress row. That is its own fault, so it judges only files it wrote."""
+    """The ranges of releases whose loaders differ, starting with the range of `writer`.
+
+    One release has a bug that cuts the chain at every progress row. It is included only for the files that it wrote.
+    """
     own, *later = runs_from(writer, LOADING)
     return own, *(client for client in later if client.first != DROPS_PROGRESS.first)

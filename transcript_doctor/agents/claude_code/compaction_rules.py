@@ -15,7 +15,7 @@ from .session import ClaudeSession
 
 REVIVED_ROWS = Rule("revived-rows", Layer.GRAPH)
 
-_REPLY_ROWS = 50  # that a copy is compared with, which keeps the cost linear
+_REPLY_ROWS = 50  # A copy is compared with at most this many rows, which keeps the cost linear.
 
 
 @MISSING_KEPT_ROWS.check(ClaudeSession)
@@ -36,7 +36,11 @@ def missing_kept_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fa
 
 @REVIVED_ROWS.check(ClaudeSession)
 def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
-    """A plugin's compaction writes the rows that it keeps again, with the ids of their replies and their old links."""
+    """Report dropped rows that a resume loads again.
+
+    When a plugin compacts a session, it writes new copies of the kept rows. The copies still have their old reply ids
+    and parent links, which lead the client back to the dropped rows.
+    """
     chain = analysis.history.chain
     if not chain or chain[0].kind != BOUNDARY:
         return
@@ -61,7 +65,7 @@ def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
     for row in copies:
         fresh = "msg_" + new_id(row.reply, boundary.id).replace("-", "")[:24]
         edits += analysis.editor.set_field(row, ("message", "id"), fresh, "give the copied reply a new id")
-    if not (copies and analysis.lost_by_links):  # or else `skipped-compaction` does it in the same round
+    if not (copies and analysis.lost_by_links):  # Otherwise `skipped-compaction` relinks them in this round.
         edits += [edit for relink in old_links for edit in analysis.editor.relink(relink.row, relink.parent)]
     dropped = list({row: None for loss in reviving for row in revived(loss)})
     message = (
@@ -73,7 +77,10 @@ def revived_rows(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
 
 
 def _copies(session: ClaudeSession, analysis: Analysis, boundary: Entry, has_summary: bool) -> list[Entry]:
-    """The rows after the compaction of replies that it copied. The client's own may just cut a reply in two."""
+    """The rows after the compaction that belong to a copied reply.
+
+    A shared reply id does not prove a copy, because the client's own compaction can fall in the middle of a reply.
+    """
     before: dict[str, list[Entry]] = {}
     after = [row for row in analysis.graph.main if row.reply and row.start > boundary.start]
     replies = {row.reply for row in after}

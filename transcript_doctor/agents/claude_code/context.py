@@ -1,4 +1,4 @@
-"""From a chain of rows to the rows that Claude Code sends to the model."""
+"""Work out which rows Claude Code sends to the model for a given chain."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from .behaviours import FINDS_RESULT_BY_CALL_ID, KEEPS_COPIES_APART, Release
 
 
 class Requests:
-    """What is sent for one trunk. Clients and history mostly agree, so each distinct request is worked out once."""
+    """The requests that different releases send for one trunk. Most are the same, so each is computed only once."""
 
     def __init__(self, trunk: Trunk, index: Index) -> None:
-        self._chain, self._rows, self._by_id = trunk.rows, index.rows, index.by_id  # the index itself holds us
+        # The index refers to this object, so keeping the index itself would make a reference cycle.
+        self._chain, self._rows, self._by_id = trunk.rows, index.rows, index.by_id
         # Companions lie off the chain and belong with it: more of its replies, and the results that hang off their
         # calls. Parallel calls fork the graph, so healthy files have them too.
         self.companions, self._strays = _companions(trunk, index)
@@ -45,7 +46,7 @@ def requests(chain: Chain, index: Index) -> Requests:
 
 
 def _revived(trunk: Trunk, companions: list[Entry]) -> set[Entry]:
-    """Companions from before the compaction, which only a reply id that is used again after it brings in."""
+    """The companions from before the compaction that are found only because a later row reuses their reply id."""
     root = next(reversed(trunk.rows), None)
     if not root or root.kind != BOUNDARY or not (earlier := [row for row in companions if row.start < root.start]):
         return set()
@@ -56,7 +57,7 @@ def _revived(trunk: Trunk, companions: list[Entry]) -> set[Entry]:
 
 
 def _companions(trunk: Trunk, index: Index) -> tuple[list[Entry], list[Entry]]:
-    """Those that every release finds, and the results that only a look at their call's id finds."""
+    """The companions that every release finds, and the stray results that are found only by their call's id."""
     chain, spare = trunk.rows, index.off(trunk)
     parts = [row for row in spare if row.reply]
     if parts:
@@ -98,13 +99,16 @@ def _merge(trunk: dict[Entry, None], extra: list[Entry], rows: list[Entry], by_i
 
 
 def _nearest(rows: list[Entry], trunk: dict[Entry, None], row: Entry) -> Entry | None:
-    """A row of the chain written shortly before this one, whose own link leads nowhere."""
+    """For a row whose parent is missing, the nearest row of the chain that was written shortly before it."""
     end = bisect_left(rows, row.start, key=by_position)
     return next((other for other in rows[max(0, end - 50) : end][::-1] if other in trunk), None)
 
 
 def settle(rows: list[Entry]) -> Context:
-    """Less what the client drops because the API would refuse it: unpaired calls and results, and lone thinking."""
+    """The request for these rows, without what the client drops because the API would refuse it.
+
+    The client drops unpaired calls and results, and replies that hold only thinking.
+    """
     context = pair_up(rows)
     if unpaired := context.unpaired:
         rows = [row for row in rows if not (row.tools and unpaired.issuperset(row.tools))]
@@ -114,7 +118,7 @@ def settle(rows: list[Entry]) -> Context:
 
 
 def _lone_thinking(rows: list[Entry]) -> set[Entry]:
-    # Nearly always the rest of the reply comes next, which settles it without a look at the others.
+    # The rest of a reply nearly always comes right after its thinking, so the other rows rarely need a search.
     doubtful = [
         row
         for row, following in zip(rows, [*rows[1:], None], strict=False)
@@ -126,6 +130,6 @@ def _lone_thinking(rows: list[Entry]) -> set[Entry]:
 
 
 def lost_without(rows: Iterable[Entry], companions: list[Entry]) -> list[Entry]:
-    """The rows of a request that go if these companions are not loaded."""
+    """The rows that drop out of a request if these companions are not loaded."""
     tools, gone = {tool for row in companions for tool in row.tools}, set(companions)
     return [row for row in rows if row in gone or (row.tools and row.tools[0] in tools and tools.issuperset(row.tools))]

@@ -36,7 +36,7 @@ class ClaudeDetector(Detector, HasVersions):
         type_ = string(record.get("type"))
         if type_ in reader.CHAINED:
             message = mapping(record.get("message"))
-            # Other agents have the same links, but not this message.
+            # Other agents use the same keys for their links, but give the message another shape.
             if "uuid" not in record or "parentUuid" not in record or message.get("parts") is not None:
                 return Match.NONE
             is_own = message.get("content") is not None or type_ in ("progress", "attachment")
@@ -50,9 +50,9 @@ class ClaudeDetector(Detector, HasVersions):
         return ("type" in record and "sessionId" in record and "uuid" not in record) or super().is_row(record)
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if not records and sample.is_blank_log():  # the likeliest owner of an empty file
+        if not records and sample.is_blank_log():  # An empty file is most likely Claude Code's.
             return Match.WEAK
-        # A wiped file is an error, so it takes more to call it a session.
+        # A wiped file is reported as an error, so its name or its folder must show that it is a session.
         if not records and _is_placed_as_session(sample.path) and sample.is_blank_or_wiped_log():
             return Match.WEAK
         return super().recognise(sample, records)

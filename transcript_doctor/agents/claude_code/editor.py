@@ -30,20 +30,24 @@ REMOVE = _Removal.REMOVE  # in place of a new value
 
 
 class BlockChange(NamedTuple):
-    """One change to a message's content that takes away a reason to refuse it."""
+    """One change to a message's content that removes a reason for the API to refuse the message."""
 
     reason: Reason
     row: Entry
-    path: JsonPath  # from the content
+    path: JsonPath  # relative to the message's content
     value: object
-    step: str  # as the dry run puts it
+    step: str  # the description that a dry run prints
     safe: bool
-    reported_at: Entry | None = None  # if it is part of another row's finding
+    reported_at: Entry | None = None  # set if the change belongs to the finding on another row
 
 
 class ClaudeEditor(Editor[ClaudeSession], RewritesBlocks):
     def retip(self, tip: Entry) -> list[Edit]:
-        """The oldest clients go by time, large files by the last line, and the newest clients by the pointer."""
+        """Make every release resume from `tip`.
+
+        The oldest releases pick the newest timestamp, the newest releases follow the pointer, and in a large file the
+        last line decides.
+        """
         session = self.session
         raw, notes = session.raw(tip), ["point resume at it"]
         others = [row for row in session.entries if row.id != tip.id and not row.flags & ASIDE]
@@ -108,7 +112,7 @@ class ClaudeEditor(Editor[ClaudeSession], RewritesBlocks):
         expected = _number_of_blocks(self.session.raw(row))
 
         def change(raw: bytes) -> bytes:
-            if _number_of_blocks(raw) != expected:  # an edit before this one moved them; the next round will tell
+            if _number_of_blocks(raw) != expected:  # An earlier edit moved the blocks; the next round retries.
                 return raw
             return _changed(raw, {(*CONTENT, *path): value for path, value in values.items()})
 

@@ -15,14 +15,14 @@ _METADATA, _SEGMENT, _LIST = "compactMetadata", "preservedSegment", "preservedMe
 
 
 class Kept(NamedTuple):
-    """A compaction names them as a segment from head to tail and, in newer releases, also as a list."""
+    """The kept rows, as a compaction names them: as a segment from head to tail and, in newer releases, as a list."""
 
     boundary: Entry
-    anchor: str  # the row that they are threaded under
+    anchor: str  # the id of the row below which the client links the kept rows
     listed: tuple[str, ...] | None
     head: str
     tail: str
-    forked_ids: Mapping[str, str] = {}  # new ids by old ones, if it still names its rows as before a fork
+    forked_ids: Mapping[str, str] = {}  # the new id for each old one, if the compaction has ids from before a fork
 
     @classmethod
     def of(cls, boundary: Entry, record: Record) -> Kept | None:
@@ -52,7 +52,7 @@ class Kept(NamedTuple):
         return Edit.of(self.boundary, "name the kept rows by the ids that the fork gave them", change)
 
     def ids(self, by_id: Mapping[str, Entry], use_list: bool = True) -> list[str] | None:
-        """None if the client cannot find them all, in which case it keeps none."""
+        """The ids of the kept rows, in order. None if the client cannot find them all, in which case it keeps none."""
         if use_list and self.listed is not None:
             return list(self.listed) if all(id in by_id for id in self.listed) else None
         ids: dict[str, None] = {}
@@ -65,7 +65,7 @@ class Kept(NamedTuple):
         return None
 
     def links(self, ids: list[str], by_id: Mapping[str, Entry]) -> dict[str, str]:
-        """Parents that thread the rows between the anchor and its children."""
+        """A new parent for each id, so that the kept rows stand between the anchor and the anchor's children."""
         if not ids or self.anchor not in by_id:
             return {}
         children = {row.id: ids[-1] for row in by_id.values() if row.parent == self.anchor}
@@ -78,7 +78,7 @@ class Kept(NamedTuple):
         return [row for row in turns if (parent := by_id.get(row.parent or "")) and parent.start < floor]
 
     def surviving(self, by_id: Mapping[str, Entry]) -> Kept:
-        """The same promise, limited to rows that exist."""
+        """A copy of this object that names only the rows that exist."""
         if new_ids := self.forked_ids:
             listed = self.listed and tuple(new_ids.get(id, id) for id in self.listed)
             anchor, head, tail = (new_ids.get(id, id) for id in (self.anchor, self.head, self.tail))
@@ -89,7 +89,7 @@ class Kept(NamedTuple):
         return self._replace(anchor=self.anchor if self.anchor in by_id else self.boundary.id, listed=tuple(ids))
 
     def _run_from_head(self, by_id: Mapping[str, Entry]) -> list[str]:
-        """A segment runs up to its compaction, so what is left of a broken one follows from its head."""
+        """The ids that are left of a broken segment: the rows that follow its head, up to its tail or the compaction."""
         if not (head := by_id.get(self.head)):
             return []
         run = [head.id]

@@ -57,7 +57,7 @@ class ClaudeLoader(Loader[ClaudeSession], RelinksKeptRows, SendsLoneSurrogates):
         return results
 
     def _readable(self, rows: list[Entry], release: Release) -> list[Entry] | None:
-        """The rows that the release reads among the damage; None if it fails."""
+        """The rows that the release can read in a damaged file; None if it fails to load the file."""
         session = self.session
         has_unusable_row = any(invalid.row and not invalid.row.flags & HIDDEN for invalid in session.invalid)
         if has_unusable_row and not release.has(SKIPS_ROW_WITHOUT_MESSAGE):
@@ -70,7 +70,7 @@ class ClaudeLoader(Loader[ClaudeSession], RelinksKeptRows, SendsLoneSurrogates):
         return None if release.has(FAILS_AT_NULL_LINE) else [row for row in rows if row.start < null.start]
 
     def _salvaged(self, release: Release) -> set[int]:
-        """Where the records begin that the release reads although they share their line with other bytes."""
+        """The offsets of the records that the release can read although they share their line with other bytes."""
         is_large = self.session.source.size > LARGE
         reads_glued = READS_GLUED_RECORD_WHEN_SKIMMING if is_large else READS_FIRST_GLUED_RECORD
         starts = set()
@@ -98,7 +98,7 @@ class ClaudeLoader(Loader[ClaudeSession], RelinksKeptRows, SendsLoneSurrogates):
             return {}
         kept = self.session.kept.surviving(by_id)
         links = kept.links(list(kept.listed or ()), by_id)
-        # A release that mends such a link also writes one, and means by it the end of the kept rows.
+        # Newer releases write links to rows from before the compaction, and read them as links to the last kept row.
         if links and kept.listed and Release(self.session.writer).has(MENDS_LINK_BEHIND_KEPT_ROWS):
             replies = (row.start for row in by_id.values() if row.kind == REPLY and row.start > kept.boundary.start)
             first_reply = min(replies, default=self.session.source.size)
@@ -111,7 +111,7 @@ class ClaudeLoader(Loader[ClaudeSession], RelinksKeptRows, SendsLoneSurrogates):
         raw = self.session.raw(row)
         found = splice.locate(raw, CONTENT)
         content = raw[found.value_start : found.end] if found else b""
-        # The first run of clients may begin before the release that wrote the file.
+        # The first range of releases may begin before the release that wrote the file.
         oldest = (
             client.first if client.first == client.last else max(client.first, self.session.writer, key=release_number)
         )

@@ -17,7 +17,7 @@ _CLAUDE = re.compile("claude|opus|sonnet|haiku|^<synthetic>$|^$", re.IGNORECASE)
 
 class Part(NamedTuple):
     row: Entry
-    path: JsonPath  # from the message's content
+    path: JsonPath  # relative to the message's content
     block: Record
 
     @property
@@ -39,7 +39,7 @@ def read_parts(session: Session, row: Entry) -> Iterator[Part]:
 
 
 def note(what: str) -> Record:
-    """A block to stand where content was taken out."""
+    """A text block that takes the place of removed content."""
     return {"type": "text", "text": removal_note(what)}
 
 

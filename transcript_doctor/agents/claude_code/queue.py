@@ -47,5 +47,5 @@ def _remove_those_in(saved: str, waiting: list[tuple[Entry, str]]) -> None:
 
 
 def _as_lines(text: str) -> str:
-    """With a line break at each end and single spaces. A shell command is queued without its `!`."""
+    """Normalise a prompt for comparison: single spaces, a line break at each end, and no `!` before a command."""
     return "".join(f"\n{' '.join(line.split())}" for line in text.strip().removeprefix("!").splitlines()) + "\n"

@@ -25,7 +25,8 @@ from .slash_commands import promote_answered
 
 CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
 INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}  # by type of row, best first
+# The key of the title in each type of row. The preferred type comes first.
+TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 
 _AS_WRITTEN = (b'{"parentUuid":"', b'{"parentUuid":n')
 _MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -93,7 +94,7 @@ class Reader(Reading):
                 flags |= REFORMATTED
             parent, time = record.get("parentUuid"), record.get("timestamp", "")
             if is_linked := parent == previous_id:
-                parent = previous_id  # one string for both saves a sixth of the memory
+                parent = previous_id  # Sharing one string object saves a sixth of the memory.
             flags_met |= (flags := flags | more)
             add(entry := Entry(line, start, len(raw), id, parent, kind, time, flags, reply, tools))
             is_regular = type(id) is type(time) is str and id and (is_linked or parent is None or type(parent) is str)
@@ -140,7 +141,11 @@ class Reader(Reading):
             self.cost += cost
 
     def _with_forked_ids(self, kept: Kept) -> Kept:
-        """The SDK's fork renews every id but those that a compaction names. Each row still tells its old one."""
+        """Add the new id of each kept row, if the session is a fork.
+
+        The SDK's fork gives each row a new id and records the old one, but does not update the ids that a compaction
+        lists.
+        """
         present = {row.id for row in self.entries}
         if kept.named() <= present or "forkedFrom" not in self._record(kept.boundary):
             return kept
@@ -167,7 +172,7 @@ class Reader(Reading):
 
 
 def best_title(titles: Mapping[str, str]) -> str:
-    """`titles` holds the last one of each type of row."""
+    """The title to show. `titles` holds the latest title from each type of row."""
     return next(filter(None, map(titles.get, TITLES)), "")
 
 

@@ -71,7 +71,7 @@ class Resumer:
         return last if any(block.is_speech for block in self.session.blocks(last)) else None
 
     def _walk(self, tip: Entry, release: Release, index: Index, skimmed: Skim | None) -> Chain:
-        """The walk in full, for a chain that this client does not follow as written."""
+        """Walk back row by row. This is needed only if the release does not follow the chain as it is written."""
         parsed = dict.fromkeys(index.by_id.values())
         if skimmed and not skimmed.is_whole:
             parsed = {row: None for row in parsed if row in skimmed.rows}
@@ -85,13 +85,13 @@ class Resumer:
             if row.kind == BOUNDARY or not index.links.get(row.id, row.parent):
                 break
             parent = index.parent(row)
-            if not parent or parent in rows or parent not in parsed or _loses(release, row, parent):
+            if not parent or parent in rows or parent not in parsed or _cannot_follow(release, row, parent):
                 parent = bridge.nearest(loaded, rows) if bridge else None
             row = parent
         return Chain.of(rows)
 
 
-def _loses(release: Release, child: Entry, parent: Entry) -> bool:
+def _cannot_follow(release: Release, child: Entry, parent: Entry) -> bool:
     is_earlier_progress = parent.kind == PROGRESS and parent.start < child.start
     return drops(release, parent) and not (is_earlier_progress and release.has(STEPS_OVER_PROGRESS))
 
@@ -102,7 +102,7 @@ def _skipped(chain: Chain, index: Index, release: Release) -> list[Entry]:
     links = chain.trunk.derive(_links_to_bookkeeping_of, index) + in_head
     if links and (not release.has(DROPS_PROGRESS) or release.has(STEPS_OVER_PROGRESS)):
         links = chain.trunk.derive(_odd_links_of, index) + _odd_links(in_head)
-    return [child for child, parent in links if _loses(release, child, parent)]
+    return [child for child, parent in links if _cannot_follow(release, child, parent)]
 
 
 def _links_to_bookkeeping_of(trunk: Trunk, index: Index) -> list[Link]:
@@ -110,7 +110,7 @@ def _links_to_bookkeeping_of(trunk: Trunk, index: Index) -> list[Link]:
 
 
 def _links_to_bookkeeping(rows: Iterable[Entry]) -> list[Link]:
-    """Those along a chain that some release fails to follow."""
+    """The links along a chain that lead to a progress row or an unknown row. Some release fails to follow each."""
     return [(child, parent) for child, parent in pairwise(rows) if parent.kind == PROGRESS or parent.flags & UNKNOWN]
 
 
@@ -119,7 +119,7 @@ def _odd_links_of(trunk: Trunk, index: Index) -> list[Link]:
 
 
 def _odd_links(links: list[Link]) -> list[Link]:
-    """Those of them that many releases fail to follow."""
+    """Of the links to bookkeeping, those that even the releases which step over progress rows may not follow."""
     return [
         (child, parent) for child, parent in links if parent.flags & (EPHEMERAL | UNKNOWN) or parent.start > child.start
     ]
@@ -131,8 +131,9 @@ class _Bridge:
     def __init__(self, moments: dict[Entry, float], rows: Collection[Entry]) -> None:
         self._moments = moments
         usable = [row for row in rows if row in moments and row.kind != PROGRESS and not row.flags & (ASIDE | UNKNOWN)]
-        self._rows = sorted(usable, key=moments.__getitem__, reverse=True)[::-1]  # of equals, the first is last
-        self._skip: dict[int, int] = {}  # over rows already taken, so that equal times stay linear
+        # Among equal times, the row written first comes last.
+        self._rows = sorted(usable, key=moments.__getitem__, reverse=True)[::-1]
+        self._skip: dict[int, int] = {}  # Shortcuts past rows that are already taken keep the search linear.
 
     def nearest(self, orphan: Entry, taken: Collection[Entry]) -> Entry | None:
         if (seconds := self._moments.get(orphan)) is None:

@@ -22,7 +22,7 @@ LARGE_FILE_LIMIT = Rule("large-file-limit", Layer.GRAPH)
 
 @SKIPPED_PARENT.check(ClaudeSession)
 def skipped_parents_and_tails(session: ClaudeSession, analysis: Analysis) -> Iterator[Fault]:
-    """The general check follows the conversation. The oldest releases start further on, in the progress after it."""
+    """The general check, extended to the progress rows after the last message, where the oldest releases start."""
     yield from skipped_parents(session, analysis)
     costs: dict[Entry, int] = {}
     for resumed, lost in analysis.by_links if analysis.lost_by_links else ():

@@ -1,4 +1,4 @@
-"""Tools that the API runs itself. It takes a call and its result only in one message, in that order."""
+"""Tools that the API runs itself. The API requires such a call and its result to be in one message, in that order."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .reasons import Reason, Refused
 
 _CALLS = ("server_tool_use", "mcp_tool_use")
 _ECHOES = ("<command-", "<local-command-")
-_REACH = 200  # rows of one reply; it bounds each look along the chain
+_REACH = 200  # the most rows that one search along the chain looks at
 
 
 def is_server_part(part: Part) -> bool:
@@ -47,7 +47,7 @@ def _removal(reason: Reason, part: Part, what: str) -> BlockChange:
 
 
 def split(analysis: Analysis, rows: list[tuple[Entry, Entry]], was_refused: bool) -> Iterator[Refused]:
-    """`rows` holds the row of each call with that of its result."""
+    """Find the calls that are sent in another message than their result. `rows` pairs each call with its result."""
     chain, place = analysis.history.chain, analysis.chain_index
     done: set[str | None] = set()  # a reply's next fault waits for the next round, so that edits cannot clash
     for call, result in rows:
@@ -64,7 +64,7 @@ def split(analysis: Analysis, rows: list[tuple[Entry, Entry]], was_refused: bool
 
 
 def _off_the_chain(analysis: Analysis, call: Entry, result: Entry) -> Refused | None:
-    """Older releases put the rows that lie off the chain after those on it."""
+    """Report a call that lies off the chain. Older releases send such rows last, and so after the call's result."""
     at = analysis.chain_index[result]
     above = reversed(analysis.history.chain[max(0, at - _REACH) : at + 1])
     if not (later := list(takewhile(lambda row: row.start > call.start, above))):
@@ -82,7 +82,10 @@ def _off_the_chain(analysis: Analysis, call: Entry, result: Entry) -> Refused | 
 
 
 def _intruders(between: list[Entry]) -> list[Entry]:
-    """The rows that go out as a message of the user's. The client joins a reply across one that holds tool results."""
+    """The rows that are sent as a user message, and so split a reply.
+
+    A user message with tool results does not count, because the client joins the reply around it.
+    """
     spoken = (row for row in between if row.kind in SENT or row.kind == ATTACHMENT)
     runs = (
         list(run) for is_reply, run in groupby(spoken, lambda row: row.kind == REPLY or bool(row.reply)) if not is_reply
@@ -92,7 +95,7 @@ def _intruders(between: list[Entry]) -> list[Entry]:
 
 def _interrupted(analysis: Analysis, call: Entry, intruders: list[Entry], was_refused: bool) -> Refused | None:
     messages = [row for row in intruders if row.kind != ATTACHMENT]
-    if not messages and not (intruders and was_refused):  # many attachments send nothing, and their rows do not tell
+    if not messages and not (intruders and was_refused):  # An attachment's row does not show whether it is sent.
         return None
     reason = reasons.ROW_INSIDE_SERVER_CALL if messages else reasons.ATTACHMENT_INSIDE_SERVER_CALL
     # A command's echo says nothing to the model. Other text, once moved, reads as if the reply had answered it.
@@ -103,7 +106,7 @@ def _interrupted(analysis: Analysis, call: Entry, intruders: list[Entry], was_re
 
 
 def _move_before_the_reply(analysis: Analysis, call: Entry, rows: list[Entry]) -> list[Edit]:
-    """In the file, in the chain and in time: each is the order that some release goes by."""
+    """Move the rows in the file, in the chain and in time, because different releases sort by each of these."""
     chain, place, editor = analysis.history.chain, analysis.chain_index, analysis.editor
     start = max(0, place[call] - _REACH)
     first = next((row for row in chain[start : place[call]] if call.reply and row.reply == call.reply), call)

@@ -10,7 +10,7 @@ from .kept import Kept
 
 
 class Pointer(NamedTuple):
-    """The last `last-prompt.leafUuid`."""
+    """The row from which to resume, as the `leafUuid` of the last `last-prompt` record names it."""
 
     id: str
     explicit: bool  # set by a rewind, with no row written since
@@ -19,9 +19,9 @@ class Pointer(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClaudeSession(Session):
     pointer: Pointer | None
-    kept: Kept | None  # of the last compaction
-    has_suspects: bool  # rows flagged SUSPECT
+    kept: Kept | None  # the rows that the last compaction keeps
+    has_suspects: bool  # whether any row has the flag SUSPECT
     has_reformatted: bool
     has_generated_title: bool  # The client makes one only from a prompt.
-    tokens: float  # spent, by the metadata rows
+    tokens: float  # the tokens spent, according to the metadata rows
     cost: float

@@ -55,7 +55,7 @@ def shape_of_reply(record: Record) -> Shape:
     content, reply = message["content"], message.get("id")
     if type(reply) is not str and reply is not None:
         raise TypeError
-    if type(content) is list and len(content) == 1 and (only := content[0])["type"] == "tool_use":  # by far the most
+    if type(content) is list and len(content) == 1 and (only := content[0])["type"] == "tool_use":  # the commonest case
         return REPLY, _flags_of_call(only), reply, (only.get("id", ""),)
     flags, text, thinks, acts = TURN, "", False, False
     tools: tuple[str, ...] = ()

@@ -21,10 +21,10 @@ from .session import ClaudeSession
 
 
 class Skim(NamedTuple):
-    rows: set[Entry]  # the only ones that get parsed
-    chosen_by: Entry | None  # the last line, unless a pointer has the last word
+    rows: set[Entry]  # the only rows that the client parses
+    chosen_by: Entry | None  # the last row of the file; None if a pointer chooses the branch
     is_whole: bool  # the client made sure that no link on the way was broken
-    misread: bool = False  # it passed over lines that do not begin as it writes them
+    misread: bool = False  # whether the client skipped lines that do not begin the way that it writes them
 
 
 class Skims:
@@ -33,7 +33,7 @@ class Skims:
         self._known: dict[tuple[Index, bool, Entry | None], Skim | None] = {}
 
     def of(self, index: Index, release: Release) -> Skim | None:
-        """None if the release parses the whole file."""
+        """The rows that the release skims; None if it parses the whole file."""
         session, pointer = self.session, self.session.pointer
         if session.source.size <= LARGE or session.kept:
             return None
@@ -60,7 +60,10 @@ def _whole_chains(index: Index, pointed: Entry | None) -> Skim | None:
 
 
 def _lines_as_written(session: ClaudeSession, index: Index, pointed: Entry | None) -> Skim | None:
-    """The same chains as far as their lines begin as the client writes them, if that spares half of the bytes."""
+    """The chains of the last line and of the pointer, each up to its first reformatted line.
+
+    None if these rows make up more than half of the bytes, in which case the client parses the whole file.
+    """
     size = session.source.size - (session.compactions[-1].row.start if session.compactions else 0)
     last = next((row for row in reversed(index.rows) if not row.flags & (ASIDE | REFORMATTED)), None)
     if not last or size <= LARGE:

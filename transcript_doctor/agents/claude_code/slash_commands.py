@@ -16,7 +16,10 @@ def promote_answered(entries: list[Entry]) -> None:
 
 
 def _may_open_a_request(row: Entry, earlier: list[Entry]) -> bool:
-    """An expansion that has lost its command is still the task. One that follows a prompt is only a note on that."""
+    """Whether a command or an expansion can be the start of what the user asked for.
+
+    An expansion whose command is lost can be. An expansion right after a prompt only adds to that prompt.
+    """
     if not (before := next((other for other in reversed(earlier) if other.kind in SENT), None)):
         return True
     return not before.flags & CAVEAT if row.kind == COMMAND else before.kind != PROMPT

@@ -31,7 +31,7 @@ def drops(release: Release, row: Entry) -> bool:
 
 
 class Times:
-    """The rows by their timestamps, which all releases share."""
+    """The rows' timestamps, parsed and sorted once for all releases."""
 
     def __init__(self, written: Index) -> None:
         self._rows = written.by_id.values()
@@ -68,7 +68,8 @@ class TipChooser:
         return self.release.either(STARTS_AT_LAST_LINE, lambda: self._by_time(last), lambda: self._by_line(last))
 
     def _by_time(self, last: Entry) -> Entry | None:
-        if not self.session.writer and not self.times.are_distinct:  # typed by hand
+        # No client wrote this file, so its times mean nothing.
+        if not self.session.writer and not self.times.are_distinct:
             return last
         return next((row for row in self._eligible(self.times.newest_first) if moment(row.time) is not None), None)
 
@@ -84,7 +85,10 @@ class TipChooser:
                 yield row
 
     def _by_pointer(self, last: Entry) -> Entry | None:
-        """The row that the pointer names, or the last line if it gives way to that. None if it has no say."""
+        """The tip according to the pointer; None if the release ignores the pointer.
+
+        If the conversation went on past the row that the pointer names, the tip is the last line.
+        """
         index, pointer = self.index, self.session.pointer
         if not pointer or pointer.id not in index.by_id:
             return None
@@ -111,7 +115,7 @@ class TipChooser:
         return any(row.kind == RESULT and not calls.isdisjoint(row.tools) for row in went_on)
 
     def _end_below(self, last: Entry) -> Entry:
-        """The last line has rows below it if it repeats an old row, or was written late."""
+        """The tip, given the last line. That line has descendants if it repeats an old row or was written late."""
         if not self._has_children(last):
             return last
         children: dict[Entry | None, list[Entry]] = {}
@@ -139,7 +143,7 @@ class TipChooser:
         return [row for row in eligible if row not in continued]
 
     def _with_messages(self, tip: Entry) -> Entry:
-        """A tip that leads to no message gives way to the newest message."""
+        """The tip itself or, if its chain holds no message, the newest message."""
         chain = self.index.chain(tip)
         if chain.trunk.rows or any(row.flags & TURN for row in chain.head):
             return tip

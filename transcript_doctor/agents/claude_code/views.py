@@ -23,14 +23,14 @@ class Views:
         compactions, kept = self.session.compactions, self.session.kept
         if not compactions or compactions[-1].row.id not in self.written.by_id:
             return self.written
-        ways = (
+        behaviours = (
             bool(kept) and self._list_matters and release.has(READS_KEPT_LIST),
             bool(kept and kept.linked_behind(self.written.by_id)) and release.has(MENDS_LINK_BEHIND_KEPT_ROWS),
             bool(self._copied_results) and release.has(KEEPS_COPIES_APART),
         )
-        if ways not in self._views:
-            self._views[ways] = self._apply(*ways)
-        return self._views[ways]
+        if behaviours not in self._views:
+            self._views[behaviours] = self._apply(*ways)
+        return self._views[behaviours]
 
     def _apply(self, uses_list: bool, mends_links: bool, mends_copies: bool) -> Index:
         compactions, kept, written = self.session.compactions, self.session.kept, self.written
@@ -58,7 +58,7 @@ class Views:
         boundary = self.session.compactions[-1].row
         after = [row for row in self.written.rows if row.start >= boundary.start and not row.flags & ASIDE]
         links = {row.id: before.id for before, row in pairwise(after) if self._is_copied_result(row, boundary)}
-        # A plugin's copy has a new id. A mere repeat keeps its link.
+        # A plugin's copy has a new id. A row that repeats an old id is no such copy, and keeps its link.
         repeats = {row.id for row in self.written.rows if row.start < boundary.start} if links else set()
         return {id: parent for id, parent in links.items() if id not in repeats}
 

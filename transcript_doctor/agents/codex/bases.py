@@ -43,11 +43,14 @@ class Base:
         _, _, _, first, _ = next(read_rows(source, self.bad_lines, is_row), (0, 0, b"", {}, 0))
         self.is_refused = bool(source.has_bom() or self.bad_lines or problem_in(first, name_of(path)))
         self.link = dig(first, "payload", "history_base")
-        self.end = 0  # of the last row that is meant to be inherited
+        self.end = 0  # the end offset of the last row that is meant to be inherited
         self.is_cut_rightly = self.is_whole = False
 
     def rows(self) -> Iterator[Row]:
-        """The rows that are meant to be inherited. The ordinal says which, since an edit of the base moves offsets."""
+        """The rows that are meant to be inherited.
+
+        They are chosen by ordinal, because an edit of the base changes the byte offsets.
+        """
         offset, last = self.cut.offset, self.cut.ordinal - 1
         following, highest = self.source.size, -1
         for row in read_rows(self.source, self.bad_lines, is_row):
@@ -67,7 +70,7 @@ class Ancestry:
 
     def __init__(self, path: str, link: object) -> None:
         self.bases: list[Base] = []
-        self.missing = ""  # the base that could not be had, in words
+        self.missing = ""  # a description of the base that could not be opened, if there is one
         files = ExitStack()
         finalize(self, files.close)
         seen = {name.rollout} if (name := name_of(path)) else set()
@@ -88,7 +91,10 @@ class Ancestry:
         self.source = Joined([base.source for base in self.bases])
 
     def placed(self) -> Iterator[tuple[Base, int]]:
-        """Each base, with the offset of its first byte. Inherited rows lie before the file's own, so below zero."""
+        """Each base, with the offset of its first byte.
+
+        The offsets are negative, because inherited rows come before the file's own.
+        """
         return zip(self.bases, (start - self.source.size for start in self.source.starts), strict=True)
 
     def read(self, start: int, end: int) -> bytes:

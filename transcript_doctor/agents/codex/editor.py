@@ -1,4 +1,7 @@
-"""Edits that leave true every byte offset that Codex has stored: the history view's cursor, and each fork's cut."""
+"""Edit a rollout without invalidating the byte offsets that Codex has stored.
+
+Codex stores how far its history view has read (the cursor), and where each fork's inherited rows end (the cut).
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ from .numbering import Anchor
 from .session import CodexSession
 
 _NEEDED = (*REQUIRED, "history_mode", "history_base")
-_STAY_AS_THEY_ARE = (salvage.INVALID_UTF8, salvage.SURROGATE, salvage.UNCHECKED)  # no `clean` is asked for these
+_STAY_AS_THEY_ARE = (salvage.INVALID_UTF8, salvage.SURROGATE, salvage.UNCHECKED)  # no fix calls `clean` for these
 
 
 class Span(Protocol):
@@ -36,11 +39,14 @@ class Span(Protocol):
 
 
 class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
-    """Where there is no room for an edit, a method returns none, and `rescue` is the way out."""
+    """If an edit would move a stored offset, its method returns no edits, and the user needs `rescue` instead."""
 
     def rewrite(self, row: Span, note: str, change: Callable[[bytes], bytes]) -> list[Edit]:
-        """Change one record. In a paginated rollout it keeps its length, unless nothing depends on that."""
-        if row.start < 0:  # it lies in a base
+        """Change one record.
+
+        In a paginated rollout the record keeps its length. It may grow only if no stored offset lies after it.
+        """
+        if row.start < 0:  # The row is inherited from another rollout.
             return []
         may_grow = False
 
@@ -80,7 +86,10 @@ class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
         return self._blank_gaps(bad) or self._rebuild(bad)
 
     def _blank_gaps(self, bad: BadLine) -> list[Edit]:
-        """Leave each record just where it is, if it is on one line and has room for a line end."""
+        """Overwrite the damage with blanks, so that no record moves.
+
+        Return no edits if a record spans several lines, or has no room for a line ending after it.
+        """
         source, (first, *later) = self.session.source, bad.gaps()
         records = (source.read(*span) for span in bad.records)
         if any(end - start < len(self.newline) for start, end in later):
@@ -108,7 +117,7 @@ class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
         return [Edit.replacing(bad.line, bad.start, bad.end, note, new)]
 
     def write_header(self) -> list[Edit]:
-        """Where the damage moved the rows, the header takes the length that puts them back."""
+        """Write a valid header. If the damage moved the rows, the header gets the length that moves them back."""
         old = self.session.header
         whole = header_for(self.session)
         new = splice.encode(whole) + self.newline
@@ -121,7 +130,7 @@ class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
         return [Edit.replacing(old.line, old.start, old.end, "write the header", new)] if new else []
 
     def is_pinned(self, offset: int) -> bool:
-        """Whether a stored offset lies past this one."""
+        """Whether Codex has stored an offset after this one, so that an edit here must not change the length."""
         cursor = self.session.surroundings.cursor
         if not self._keeps_lengths:
             return False
@@ -129,7 +138,7 @@ class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
 
     @cached_property
     def drift(self) -> int:
-        """How many bytes the damage has added before the stored offsets, a byte order mark aside."""
+        """How many bytes the damage has added before the stored offsets, not counting a byte order mark."""
         if not (anchor := self._anchor):
             return 0
         mark = len(BOM_UTF8) * self.session.source.has_bom()
@@ -159,7 +168,10 @@ class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
 
     @cached_property
     def _cleaning_restores_offsets(self) -> bool:
-        """As when junk was put in, or a newline taken out, after the offsets were stored."""
+        """Whether removing the bad lines makes the stored offsets right again.
+
+        That happens if junk was inserted, or a newline removed, after Codex stored the offsets.
+        """
         if not self.drift or not self.session.header.record:
             return False
         cleaned = (
@@ -171,7 +183,7 @@ class CodexEditor(Editor[CodexSession], RewritesBlocks, MendsStrayResults):
         return [salvage.on_one_line(self.session.source.read(*span)) + self.newline for span in bad.records]
 
     def _blank(self, start: int, length: int) -> bytes:
-        """Blank lines, of which one ends at each stored offset among them."""
+        """Blank lines that fill the span, with a line ending at each stored offset inside it."""
         blank = bytearray(b" " * length)
         anchors = filter(None, (self.session.surroundings.cursor, *self._cuts))
         for end in (length, *(anchor.offset - start for anchor in anchors)):

@@ -20,7 +20,7 @@ def fitted(raw: bytes, length: int) -> bytes | None:
         if len(body) + len(line_end) > length:
             body = shrink(body)
     room = length - len(body) - len(line_end)
-    # Inside the braces, so that an item of a compaction keeps its span too.
+    # The padding goes inside the braces, so that an item of a compaction also keeps its span.
     return body[:-1] + b" " * room + b"}" + line_end if room >= 0 else None
 
 
@@ -29,7 +29,7 @@ def _without_milliseconds(body: bytes) -> bytes:
 
 
 def _without_item_id(body: bytes) -> bytes:
-    """The API needs none on a message, a call or a result."""
+    """Remove the item's id to make room. The API needs no id on a message, a call or a result."""
     record = salvage.record_in(body)
     item, path = item_in(record)
     is_optional = record.get("type") != "event_msg" and string(item.get("type")).endswith(

@@ -6,7 +6,7 @@ from ...core.blocks import Block, Role, as_json
 from ...core.entry import ATTACHMENT, PROMPT, REPLY, RESULT, SUMMARY
 from ...values import JsonPath, Record, array, dig, string
 
-# Codex writes these in the user's voice, and they begin no turn.
+# User messages that begin with one of these were written by Codex, and start no turn.
 _INJECTED = (
     "<environment_context>",
     "<user_instructions>",
@@ -26,13 +26,13 @@ _OPAQUE_SUMMARIES = ("compaction", "compaction_summary", "context_compaction")
 
 
 def item_in(record: Record) -> tuple[Record, JsonPath]:
-    """The item, and its path: it is a row's payload, or stands bare in a compaction."""
+    """The item and its path. The item is the row's payload or, inside a compaction, the record itself."""
     payload = record.get("payload")
     return (payload, ("payload",)) if isinstance(payload, dict) else (record, ())
 
 
 def kind_of(item: Record) -> str:
-    """Empty for a type that Codex does not know, and skips."""
+    """The item's kind of entry; empty for a type that Codex does not know and skips."""
     type_ = string(item.get("type"))
     if type_ == "message":
         return _kind_of_message(item)

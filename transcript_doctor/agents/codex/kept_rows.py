@@ -105,7 +105,7 @@ def _keep_only(sent: set[Entry], compaction: Record, row: Entry, session: CodexS
 
 
 def _is_worth_keeping(draft: Draft[CodexSession], row: Row, is_shown: bool) -> bool:
-    """For a row that is no entry. A row that stays loses its error, and any bulk that the model does not get."""
+    """Whether to keep a row that has no entry. A kept row loses its error, and bulk that the model does not get."""
     start, size, record = row
     payload, is_event = record["payload"], record.get("type") == "event_msg"
     type_, is_replaced = string((payload if is_event else record).get("type")), start < draft.chain[0].start

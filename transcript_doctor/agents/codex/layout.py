@@ -30,7 +30,7 @@ class Name(NamedTuple):
     rollout: str  # the thread's id, or a new one for each segment that a revert began
 
     def follows(self, other: Name) -> bool:
-        """Whether it is a later segment of the same thread."""
+        """Whether this rollout is a later segment of the same thread as `other`."""
         if self.thread != other.thread or self.rollout == self.thread:
             return False
         return other.rollout == other.thread or self.rollout > other.rollout  # the ids begin with the time
@@ -84,7 +84,7 @@ def _last_segments(home: str) -> dict[str, Name]:
 
 
 def _folders_near(path: str) -> list[str]:
-    """Those of the same Codex folder, or else the one that the file lies in."""
+    """The session folders of the file's Codex folder; for a file elsewhere, only the folder that holds it."""
     return _folders_of(home) if (home := home_of(path)) else [os.path.dirname(os.path.abspath(path))]
 
 

@@ -31,7 +31,11 @@ class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
         return [Resumed(client, sent, rows[-1] if rows else None) for client in clients]
 
     def _replay(self, rows: list[Entry]) -> list[Entry]:
-        """The links will not do: a rollback counts only the prompts that Codex could read."""
+        """Apply the rollbacks and the last compaction to the rows.
+
+        The entries' parent links cannot be used for this, because a rollback counts only the prompts that Codex could
+        read.
+        """
         history: list[Entry] = []
         prompts: list[int] = []  # their places in `history`
         for row in rows:
@@ -51,7 +55,7 @@ class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
             session.source.has_bom()
             or session.header_problem
             or any(bad.start <= session.header.start and bad.kind != salvage.UNCHECKED for bad in session.bad_lines)
-            or self._chokes_on_bad_bytes()
+            or self._fails_on_invalid_utf8()
             or session.unnumbered_last_row()
             or session.ancestry.is_refused
             or (session.ancestry.missing and around.home)
@@ -59,8 +63,11 @@ class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
             or around.unknown_provider
         )
 
-    def _chokes_on_bad_bytes(self) -> bool:
-        """Only a paginated thread that is in the index is spared being read as one text."""
+    def _fails_on_invalid_utf8(self) -> bool:
+        """Whether invalid UTF-8 makes Codex refuse the whole file.
+
+        Codex decodes the file as one text, unless the thread is paginated and in the index.
+        """
         session = self.session
         if session.is_paginated and session.surroundings.indexed:
             return False

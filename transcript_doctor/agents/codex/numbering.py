@@ -18,7 +18,10 @@ class Numbered(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """Every row below `ordinal` is meant to lie before `offset`: the history view's cursor, or a fork's cut."""
+    """A place that Codex has stored: the history view's cursor, or the end of a fork's inherited rows.
+
+    Every row with an ordinal below `ordinal` should lie before the byte `offset`.
+    """
 
     offset: int
     ordinal: int
@@ -47,7 +50,7 @@ def out_of_order(rows: list[Numbered]) -> Iterator[Numbered]:
 
 
 def renumbered(rows: list[Numbered], first: int) -> Iterator[tuple[Numbered, int]]:
-    """The rows that need a new ordinal for all to rise, each with that ordinal."""
+    """The rows that need a new ordinal so that all ordinals increase, each with its new ordinal."""
     due = first
     for row in rows:
         if row.ordinal is None or row.ordinal < due:

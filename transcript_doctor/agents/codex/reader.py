@@ -96,7 +96,7 @@ class CodexReader(Reading):
         return Header(1, top, end, {})
 
     def _inherit(self, ancestry: Ancestry, line: int) -> None:
-        """Inherited rows have the line of the header, which brings them in."""
+        """Read the inherited rows. Findings on them name the header's line, because the header links to their file."""
         for base, shift in ancestry.placed():
             for _, start, raw, record, flags in base.rows():
                 is_hidden = start + len(raw) > base.cut.offset or _is_not_unicode(start, base.bad_lines)
@@ -122,7 +122,7 @@ class CodexReader(Reading):
             self._note_header(Header(line, start, start + len(raw), record))
 
     def _note_header(self, header: Header) -> None:
-        """A fork rightly repeats the headers of its ancestors, but it does so before the first message."""
+        """Record another thread's header. A fork repeats its ancestors' headers, but only before its first message."""
         id = string(header.payload.get("id"))
         if id and self.thread_ids and id not in self.thread_ids:
             own_rows = takewhile(lambda row: row.line > 1, reversed(self.entries))  # inherited rows have line 1

@@ -1,4 +1,4 @@
-"""A rollout's records, inherited ones first, as a chain of entries that compactions and rollbacks cut."""
+"""Turn a rollout's records, inherited ones first, into a chain of entries, which compactions and rollbacks cut."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ class Replay:
         self.entries, self.compactions, self.invalid = entries, compactions, invalid
         self.rollbacks: dict[Entry, int] = {}
         self.replaced: dict[Entry, Entry] = {}
-        self.failures: list[FailedRequest] = []  # since the model last answered
-        self.settings: Record = {}  # the latest, under the names that the header has for them
+        self.failures: list[FailedRequest] = []  # the failed requests since the model last answered
+        self.settings: Record = {}  # the latest settings, under the keys that the header uses
         self.tokens = 0.0
         self.has_legacy_events = False
         self.copies = Copies()
@@ -60,13 +60,13 @@ class Replay:
         self._tip = row.id
 
     def _skip(self, row: Entry, problem: str) -> None:
-        """Codex does not read the row, although it belongs to the history."""
+        """Record an invalid row that belongs to the history, and that Codex does not read."""
         row.flags |= HIDDEN
         if row.start >= 0:
             self.invalid.append(InvalidRecord(row.line, problem, row))
 
     def _ignore(self, row: Entry, problem: str) -> None:
-        """The history is whole without the row."""
+        """Record an invalid row that the history does not need."""
         if row.start >= 0:
             self.invalid.append(InvalidRecord(row.line, problem))
 
@@ -108,7 +108,7 @@ class Replay:
                 self._link(kept)
 
     def _add_rollback(self, row: Entry, turns: int) -> None:
-        """It goes back to before a prompt, even where a compaction has come since."""
+        """A rollback returns to just before a prompt, even if a compaction came after that prompt."""
         if not turns:
             return
         if taken_back := self._prompts[-turns:]:

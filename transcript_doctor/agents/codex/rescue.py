@@ -25,7 +25,10 @@ _INHERITANCE = ("history_base", "forked_from_ordinal_exclusive", "subagent_histo
 
 
 def detach(session: CodexSession) -> Detached:
-    """The inherited rows and the file's own under a sound header, where a repair need not keep any length."""
+    """Join a valid header, the inherited rows and the file's own rows.
+
+    No stored offset points into the result, so a repair of it may change the length of any row.
+    """
     above = [_bytes(as_line(header_for(session)))]
     for base in session.ancestry.bases:
         above += [_rows_of(base.source, base.end), _bytes(b"\n")]
@@ -33,7 +36,7 @@ def detach(session: CodexSession) -> Detached:
     source = Joined([*above, _rows_of(session.source, session.source.size)])
     notes = []
     if session.ancestry.missing:
-        notes.append(f"the turns inherited from {session.ancestry.missing}, are not in it")
+        notes.append(f"it lacks the turns that were inherited from {session.ancestry.missing}")
     return Detached(session.path, source, added_lines=added_lines, notes=tuple(notes), ancestry=session.ancestry)
 
 

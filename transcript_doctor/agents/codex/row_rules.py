@@ -40,7 +40,10 @@ def missing_header(session: CodexSession, analysis: Analysis) -> Iterator[Fault]
 
 
 def unreadable_rows(kind: str, session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
-    """As for any agent, but what the history view loses counts too, and there may be no room for the fix."""
+    """The general check, with two differences.
+
+    A loss in the history view is an error too, and `rescue` is advised if the fix would move a stored offset.
+    """
     for fault in unreadable_lines(kind, session, analysis):
         severity = error_if(fault.severity == "error" or analysis.once(_is_harmful))
         yield fault._replace(severity=severity, way_out=[] if fault.fix else ["rescue"])
@@ -57,11 +60,15 @@ def invalid_utf8(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     for bad in session.bad_lines:
         if bad.kind == salvage.INVALID_UTF8:
             message = f"this line has bytes that are not UTF-8, so Codex {effect}"
-            yield Fault(_severity(analysis), bad.line, message, _marking(session, bad))
+            yield Fault(_severity(analysis), bad.line, message, _question_mark_fix(session, bad))
 
 
-def _marking(session: CodexSession, bad: BadLine) -> Fix:
-    """The items of a compaction go first, so that the proof can follow each. The rest of its line comes next round."""
+def _question_mark_fix(session: CodexSession, bad: BadLine) -> Fix:
+    """A fix that replaces each invalid byte with a question mark.
+
+    In a compaction the items are fixed first, so that the proof can follow each of them. The next round fixes the rest
+    of the line.
+    """
     rows, note = session.entries_between(bad.start, bad.end), "replace each bad byte with ?"
     items = [row for row in rows if row.flags & KEPT and _with_question_marks(raw := session.raw(row)) != raw]
     edits = [Edit.of(item, note, _with_question_marks) for item in items]
@@ -105,7 +112,10 @@ def _reshaped(time: str, raw: bytes) -> bytes:
 
 
 def _is_harmful(analysis: Analysis) -> bool:
-    """One text is in several rows, for the model and for the history view, so all unreadable rows count alike."""
+    """Whether the model or the history view loses anything.
+
+    Codex stores each text in several rows, so all unreadable rows of a file get the same severity.
+    """
     session, worst = cast(CodexSession, analysis.session), analysis.worst
     return bool(worst.lost or worst.resumed.failure or session.count_unshown(session.illegible_items))
 

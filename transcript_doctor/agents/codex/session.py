@@ -23,22 +23,22 @@ KEPT = FIRST_FORMAT_FLAG  # an item inside a compaction's row
 
 @dataclass(frozen=True, eq=False)
 class Detached(Origin):
-    """Bytes that are no file in Codex's folder: nothing is inherited, and no stored offset points into them."""
+    """A rollout that was put together in memory. It inherits nothing, and no stored offset points into it."""
 
-    added_lines: int = 0  # before the rollout's own first line
-    notes: tuple[str, ...] = ()  # what was left behind
+    added_lines: int = 0  # how many lines were added before the rollout's own first line
+    notes: tuple[str, ...] = ()  # tell the user what is missing from it
     ancestry: Ancestry | None = None  # keeps open the files that `source` reads
 
 
 class Surroundings(NamedTuple):
-    """All empty for a copy that lies outside a Codex folder."""
+    """What Codex's databases and settings say of the thread. All fields are empty for a file outside its folder."""
 
     home: str = ""
     cursor: Anchor | None = None
     indexed: Indexed | None = None
     is_superseded: bool = False
-    index_is_dead: bool = False  # it names a file that does not exist
-    index_is_behind: bool = False  # it names a segment from before this one
+    index_is_dead: bool = False  # the index names a file that does not exist
+    index_is_behind: bool = False  # the index names a segment from before this one
     unknown_provider: str = ""
 
 
@@ -48,17 +48,17 @@ class CodexSession(Session):
     header: Header
     header_problem: str
     other_threads: list[Header]  # the headers of other threads that were joined on, after messages of this one
-    facts: Record  # the header's fields, as the file's other rows and its name bear them out
+    facts: Record  # the header's fields, corrected from the file's other rows and its name
     is_paginated: bool
     numbering: list[Numbered]  # empty in a legacy rollout
-    illegible_items: list[str]  # meant for the history view, in rows that Codex cannot read
+    illegible_items: list[str]  # the ids of history view items in rows that Codex cannot read
     uneven_turns: list[UnevenTurn]
     ancestry: Ancestry
     surroundings: Surroundings
-    rollbacks: dict[Entry, int]  # with the number of prompts that each takes back
+    rollbacks: dict[Entry, int]  # for each rollback, the number of prompts that it takes back
     replaced: dict[Entry, Entry]  # for each compaction, the last row of the history that it replaced
     provider: str
-    failures: list[FailedRequest]  # since the model last answered
+    failures: list[FailedRequest]  # the failed requests since the model last answered
     tokens: float
 
     @property

@@ -1,4 +1,4 @@
-"""Rows that are JSON, but not in a shape that Codex reads. It skips them without a word."""
+"""Rows that are JSON, but not in a shape that Codex reads. Codex skips them with no warning."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ...values import JsonPath, Record, array, dig
 class WrongField(NamedTuple):
     path: JsonPath  # in the item
     problem: str
-    mended: object = None  # the same content in the right shape, if that is plain
+    mended: object = None  # the same content in the right shape; None if the right shape is not obvious
 
 
 def wrong_fields(item: Record) -> Iterator[WrongField]:
@@ -36,7 +36,7 @@ def _in_message(item: Record) -> Iterator[WrongField]:
 
 
 def problem_in_compaction(payload: Record) -> str:
-    """Why Codex ignores it; empty if it does not."""
+    """Why Codex ignores the compaction; empty if it does not."""
     items, metadata = payload.get("replacement_history"), payload.get("replacement_history_metadata")
     if items is None:
         return ""

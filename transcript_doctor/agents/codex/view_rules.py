@@ -34,19 +34,19 @@ _SPARE_BYTES = 1500
 def missing_ordinals(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     rows = [row for row in out_of_order(session.numbering) if row.ordinal is None]
     if session.unnumbered_last_row():
-        problem = f"{_these(rows)} no `ordinal`; the last row needs one, so Codex refuses to resume"
+        problem = f"{_rows_have(rows)} no `ordinal`; the last row needs one, so Codex refuses to resume"
         yield _renumbering(session, analysis, rows, problem, is_harmful=True)
     elif rows := [row for row in rows if row.start != session.header.start or not session.header.record]:
-        yield _left_out(session, analysis, rows, f"{_these(rows)} no `ordinal`")
+        yield _left_out(session, analysis, rows, f"{_rows_have(rows)} no `ordinal`")
 
 
 @REPEATED_ORDINAL.check(CodexSession)
 def repeated_ordinals(session: CodexSession, analysis: Analysis) -> Iterator[Fault]:
     if rows := [row for row in out_of_order(session.numbering) if row.ordinal is not None]:
-        yield _left_out(session, analysis, rows, f"{_these(rows)} an `ordinal` that is not above all earlier ones")
+        yield _left_out(session, analysis, rows, f"{_rows_have(rows)} an `ordinal` that is not above all earlier ones")
 
 
-def _these(rows: list[Numbered]) -> str:
+def _rows_have(rows: list[Numbered]) -> str:
     return f"{count(len(rows), 'row')} from here on have" if len(rows) > 1 else "this row has"
 
 
@@ -62,14 +62,17 @@ def _left_out(session: CodexSession, analysis: Analysis, rows: list[Numbered], p
 
 
 def _last_ordinal(session: CodexSession) -> int:
-    """Codex numbers on from it."""
+    """The ordinal after which Codex numbers the next row."""
     return next((row.ordinal for row in reversed(session.numbering) if row.ordinal is not None), 0)
 
 
 def _renumbering(
     session: CodexSession, analysis: Analysis, rows: list[Numbered], message: str, is_harmful: bool
 ) -> Fault:
-    """What the view has read, or a fork inherits, must keep its ordinals."""
+    """A fault whose fix renumbers the rows.
+
+    Rows that the view has read, or that a fork inherits, must keep their ordinals.
+    """
     editor, cursor = cast(CodexEditor, analysis.editor), session.surroundings.cursor
     if editor.is_pinned(rows[0].start):
         return Fault(error_if(is_harmful), rows[0].line, message, way_out=["rescue"])
