@@ -60,7 +60,7 @@ class CopilotDetector(Detector, HasVersions):
             return match
         # The extension for VS Code logs the same events, in files that this client never loads.
         is_editors = records and dig(records[0], "data", "vscodeVersion") is not None
-        # What it prints with `--output-format json` has no header, and has events that no session keeps.
+        # What the client prints with `--output-format json` has no header, and has events that no session keeps.
         has_header = any(record.get("type") in ("session.start", "session.resume") for record in records)
         is_output = not has_header and any(each.get("ephemeral") or each.get("type") == "result" for each in records)
         return Match.NONE if is_editors or is_output else match

@@ -1,4 +1,4 @@
-"""The fields over which Copilot CLI refuses a whole file. Each is here because 1.0.102 was seen to refuse it."""
+"""The fields that make Copilot CLI refuse a whole file if they are wrong. Each was tested with 1.0.102."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d\S*(?:[Zz]|[+-]\d\d:?\d\d)")
 
 
 class Shape(NamedTuple):
-    """A field's type is that of its example here, which also stands in for a required one that is lost.
+    """An object's fields, each with an example value that gives its type and replaces a lost required value.
 
     An example may be a `Shape`, or a list of one.
     """
@@ -29,7 +29,7 @@ class WrongField(NamedTuple):
     path: JsonPath
     problem: str
     mended: object = None
-    is_optional: bool = False  # and so is mended by taking it out
+    is_optional: bool = False  # an optional field is repaired by removing it
     loses_content: bool = False
 
 
@@ -79,11 +79,12 @@ _EVENTS = {
     ),
 }
 _NAMES = {str: "a string", int: "a whole number", float: "a number", bool: "true or false", list: "a list"}
-_TEXTS = ("summaryContent", "reasoningText", "result", "error")  # optional, but worth converting
+# Optional fields that hold text, and so are converted and not removed.
+_TEXTS = ("summaryContent", "reasoningText", "result", "error")
 
 
 def wrong_fields(event: Record, seed: object) -> Iterator[WrongField]:
-    """The client skips an event of a type that it does not know, whatever it holds."""
+    """The fields for which the client refuses the event. It skips an event of an unknown type without checking it."""
     if isinstance(type_ := event.get("type"), str) and (shape := _EVENTS.get(type_)) is not None:
         id, parent, time = event.get("id"), event.get("parentId", 0), event.get("timestamp")
         if not (isinstance(id, str) and _ID.fullmatch(id)):
@@ -116,7 +117,7 @@ def _wrong_fields(value: object, example: Any, path: JsonPath, is_required: bool
 
 
 def _converted(value: object, example: Any) -> object:
-    """As much of the value as the right type can hold."""
+    """The value converted to the example's type, or the example itself if no conversion fits."""
     if isinstance(example, Shape):
         is_text = list(example.required) in (["content"], ["message"])
         return {key: _converted(value if is_text else None, inner) for key, inner in example.required.items()}

@@ -44,7 +44,7 @@ class CopilotReader(Reading):
             **self.finish(),
             id=id_in_path(self.origin.path) or string(self.start.get("sessionId")),
             title=workspace.get("name") or workspace.get("summary", ""),
-            project=workspace.get("cwd") or self.project,  # The client lists a session by the former.
+            project=workspace.get("cwd") or self.project,  # The client lists a session by the workspace.
             writer=string(self.start.get("copilotVersion")),
             start=self.start,
             has_header=self.has_header,
@@ -96,7 +96,7 @@ class CopilotReader(Reading):
             entry.flags |= ASIDE
 
     def _open(self, entry: Entry, is_start: bool, data: Record) -> None:
-        """The client wants a start anywhere, or else a resume at the very top."""
+        """Record a header. The client accepts `session.start` anywhere, but `session.resume` only as the first row."""
         self.project = string(dig(data, "context", "cwd")) or self.project
         if is_start:
             self.start = self.start or data

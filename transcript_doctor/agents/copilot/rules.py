@@ -55,7 +55,7 @@ def invalid_fields(session: CopilotSession, analysis: Analysis) -> Iterator[Faul
 
 
 def _with_evidence(session: CopilotSession, analysis: Analysis, row: Entry, field: WrongField) -> WrongField:
-    """Where the file tells what a lost value was, that is better than a stand-in."""
+    """The field with its real value as the replacement, if other rows show that value."""
     key = field.path[-1]
     if key == "timestamp":
         parent = analysis.graph.by_id.get(row.parent or "")

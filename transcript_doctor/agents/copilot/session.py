@@ -1,4 +1,4 @@
-"""A Copilot CLI session as it was read. History is the order of the file; the entries' parents are ours."""
+"""A Copilot CLI session as it was read. The client goes by file order, so our reader sets the entries' parents."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ _TORN_ID = re.compile(rf'"sessionId"\s*:\s*"({UUID_PATTERN.pattern})')
 
 
 def hash_of(project: str) -> str:
-    """The client requires one, and checks none."""
+    """The project's hash for a header. The client requires the field, but never checks its value."""
     from hashlib import sha256
 
     return sha256(project.encode(errors="replace")).hexdigest()
@@ -47,7 +47,11 @@ class GeminiEditor(Editor[GeminiSession], RecordsLastUse, MendsStrayResults):
         return Edit.inserting(1, top, "write a session header", splice.encode(header) + self.newline)
 
     def _lost_id(self, time: str) -> str:
-        """From a row that a resume wrote, from the torn header, or else one that begins as the file's name ends."""
+        """The session's id for a new header.
+
+        It comes from a row that a resume wrote, or from the torn header. Otherwise it is made up, and begins with the
+        characters that end the file's name.
+        """
         session = self.session
         torn = _TORN_ID.search(session.source.read(0, 1 << 12).decode(errors="replace"))
         suffix = suffix_of(session.path)

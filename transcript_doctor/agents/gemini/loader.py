@@ -1,4 +1,4 @@
-"""What Gemini CLI loads: the messages that the edits which it can read leave."""
+"""What Gemini CLI loads: the messages that remain after it replays every edit that it can read."""
 
 from __future__ import annotations
 

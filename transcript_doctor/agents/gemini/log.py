@@ -1,4 +1,4 @@
-"""A Gemini CLI file is a log of edits to a list of messages. This replays one."""
+"""A Gemini CLI file is a log of edits to a list of messages. This module replays such a log."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from ...core.entry import Entry
 
 
 class Put(NamedTuple):
-    """A message. One with the same id is replaced where it stands."""
+    """Adds a message. If a message already has that id, it is replaced in place."""
 
     id: str
     row: Entry
 
 
 class Clear(NamedTuple):
-    """`$set.messages`, which the messages that it lists then follow."""
+    """Drops all messages, as `$set.messages` does. Each message in its list then follows as a `Put`."""
 
     is_accident: bool
 
 
 class Rewind(NamedTuple):
-    """Drops a message and all after it; or everything, if there is none with that id."""
+    """Drops a message and all later ones. If no message has that id, it drops every message."""
 
     id: str
     meant: str | None  # the id that it should name; None if it should drop nothing
@@ -38,7 +38,7 @@ Change = Put | Clear | Rewind | Rearrange
 
 class Messages:
     def __init__(self, as_written: bool) -> None:
-        self.as_written = as_written  # if not, each accident counts as mended
+        self.as_written = as_written  # If false, accidental clears and broken rewinds are replayed as repaired.
         self.by_id: dict[str, Entry] = {}  # in the order of the conversation
 
     def apply(self, change: Change) -> None:

@@ -30,7 +30,7 @@ _SUMMARY = "<state_snapshot>"
 
 
 def opening_text(content: object) -> str:
-    """What a prompt begins with, which decides whether the client resumes it; a stand-in if that is no text."""
+    """A prompt's first part, which decides whether the client resumes it. A part with no text gives a placeholder."""
     for part in content if isinstance(content, list) else [content]:
         text = part.get("text", "[part]") if isinstance(part, dict) else part
         if opening := string(text).lstrip():
@@ -115,7 +115,7 @@ class GeminiReader(Reading):
             yield 1, 0, raw, document, HIDDEN if source.has_bom() else 0
 
     def _read(self, row: Entry, raw: bytes, record: Record) -> None:
-        """The client tells the kinds of record apart in this order."""
+        """Apply one record. The kinds of record are tested in the same order as in the client."""
         if isinstance(target := record.get("$rewindTo"), str):
             self._rewind(row, target)
         elif isinstance(patch := record.get("$patch"), dict):

@@ -13,19 +13,19 @@ from ...storage.source import Source
 from .session import ONLY_CALLS, BrokenRewind
 
 _ID = re.compile(rb'"id"\s*:\s*"([\w-]{8})')
-_REACH = 500  # messages to look back over for the gap that a lost row left
+_REACH = 500  # how many recent messages are searched for the gap that a lost row left
 
 
 class LostTargets:
     def __init__(self, source: Source, bad_lines: list[BadLine]) -> None:
         self.source = source
-        self.bad_lines = bad_lines  # it grows as the file is read
+        self.bad_lines = bad_lines  # The reader adds to this list as it goes.
         self._searched = 0
         self._fragments: dict[str, int] = {}  # the offset of a torn row, by the beginning of its id
 
     def examine(self, row: Entry, id: str, conversation: Reversible[Entry], was_read: bool) -> BrokenRewind:
         is_proven, gaps = True, []
-        if was_read:  # an earlier edit has dropped it already
+        if was_read:  # An earlier edit has already dropped the message.
             target = None
         elif (offset := self._torn_at(id)) is not None:
             later = list(takewhile(lambda message: message.start > offset, reversed(conversation)))

@@ -39,7 +39,7 @@ from .session import BrokenRewind, GeminiSession, ResetCause
 HISTORY_RESET = Rule("history-reset", Layer.RECORDS)
 STUB_TWIN = Rule("stub-twin", Layer.CONTENT)
 
-_MOST_TWINS = 50  # that are read for one session
+_MOST_TWINS = 50  # the most files with the same ending of their name that are read for one session
 _RESET_PROBLEMS: dict[ResetCause, str] = {
     "new chat": "a second header, and then this row, start the conversation again with no message",
     "old copy": "this row is a copy of an older list of messages, and takes the conversation back to that list",
@@ -64,7 +64,7 @@ def torn_document(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]
 
 @MISSING_FINAL_NEWLINE.check(GeminiSession)
 def missing_final_newline(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
-    """Only where a message is at stake: most turns end with a row that holds just a time."""
+    """Report only a last row that holds a message. Most turns end with a row that holds just a timestamp."""
     last = session.entries[-1] if session.entries and not session.is_document else None
     if not last or not is_resumable(last) or last.flags & HIDDEN or session.source.ends_with_newline():
         return

@@ -1,4 +1,4 @@
-"""A Gemini CLI session as it was read. Its rows have no links; the entries' parents are ours."""
+"""A Gemini CLI session as it was read. Its rows have no links, so our reader sets the entries' parents."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ...core.session import Session
 from .log import Change
 
 UNSENT = FIRST_FORMAT_FLAG  # a prompt that the client takes for a command on resume, such as one that is a path
-NESTED = FIRST_FORMAT_FLAG << 1  # in a list of messages, and no row of its own
+NESTED = FIRST_FORMAT_FLAG << 1  # a message inside a list, which has no line of its own
 ONLY_CALLS = FIRST_FORMAT_FLAG << 2  # 0.56 writes a reply's calls in a row after its text
 
 
@@ -37,20 +37,20 @@ class BrokenRewind(NamedTuple):
     row: Entry  # the whole record
     target: Entry | None  # the first message that it should drop
     kept: Entry | None  # the last reply that it should keep
-    is_proven: bool  # by a fragment of the lost row, or because the rewind is a repeat
-    is_one_of_several: bool  # places where the lost row may have stood
+    is_proven: bool  # whether a fragment of the lost row shows the target, or the rewind repeats an earlier one
+    is_one_of_several: bool  # whether the lost row may have stood in more than one place
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GeminiSession(Session):
     legible: list[Change]  # the edits that the client can read
-    conversation: list[Entry]  # what all the edits leave, with the accidents mended
+    conversation: list[Entry]  # the messages that remain after all edits, with the accidents repaired
     has_header: bool
     header_is_legible: bool
     is_subagent: bool
     project_hash: str
     version: object  # as the header gives it; None if it gives none
-    updated: float | None  # as the file says, which is what expiry goes by
+    updated: float | None  # the file's `lastUpdated`, from which the client's cleanup counts the age
     resets: list[Reset]
     broken_rewinds: list[BrokenRewind]
     patches: list[Entry]  # whole records that change the content of messages
@@ -59,7 +59,10 @@ class GeminiSession(Session):
     torn_line: int  # where such a document breaks off; 0 if it does not
 
     def blocks(self, row: Entry) -> list[Block]:
-        """A reply also holds the results of its calls. They show there only if no row of their own does."""
+        """The row's blocks.
+
+        A reply also stores its calls' results, which are included only if no other row has them.
+        """
         blocks = super().blocks(row)
         if row.kind != REPLY:
             return blocks

@@ -32,7 +32,7 @@ Event = tuple[int, bytes]  # its `seq` and its JSON
 
 
 def sessions(path: str) -> Iterator[StoredOrigin]:
-    """None for another program's database."""
+    """Yield the sessions in the database. Another program's database has none."""
     with read_database(path) as connection:
         columns = {_text(row[1]) for row in connection.execute("PRAGMA table_info(transcript_events)")}
         if not columns and os.path.basename(path) != DATABASE_NAME:
@@ -117,7 +117,7 @@ class _Store:
         query = f"SELECT {fields} FROM session_transcript_active_events WHERE session_id = ? ORDER BY 1"
         try:
             active = self.connection.execute(query, (id,)).fetchall()
-        except sqlite3.DatabaseError:  # which an empty index would be mistaken for
+        except sqlite3.DatabaseError:  # An unreadable index must not be mistaken for an empty one.
             return None
         if any(eligible is None for *_, eligible in active):
             return None
@@ -147,12 +147,12 @@ def _text(value: object) -> str:
 
 
 def _as_line(event: bytes) -> bytes:
-    """On one line that is not blank, and that parses only if the event does."""
+    """The event as exactly one line. The line is never blank, and it parses only if the event does."""
     return (event.replace(b"\n", b"\r") if event.strip() else b"(nothing legible)") + b"\n"
 
 
 def _unpacked(packed: object, limit: int) -> bytes:
-    """Empty if it does not decompress."""
+    """The decompressed bytes; empty if the data is damaged."""
     unpacked = BytesIO()
     try:
         decompress(BytesIO(packed if isinstance(packed, bytes) else b""), unpacked, limit)

@@ -72,7 +72,7 @@ def stale_index(session: StoredSession, analysis: Analysis) -> Iterator[Fault]:
 
 @BROKEN_LINKS["null"].check(StoredSession)
 def null_parents(session: StoredSession, analysis: Analysis) -> Iterator[Fault]:
-    """OpenClaw marks a new start with a `reset` row, a `leaf` row or a new session id, so a bare one is suspect."""
+    """OpenClaw marks a new start with a `reset` row, a `leaf` row or a new session id, so any other root is suspect."""
     yield from broken_links("null", session, analysis)
     for root, tip in session.new_roots.items():
         if root.parent and root in analysis.chain_index:

@@ -47,7 +47,7 @@ class OpenClawDetector(PiDetector):
 
 
 def _has_no_link(record: Record) -> bool:
-    """OpenClaw's way of continuing from the tip."""
+    """Whether the row has no `parentId` key, which in OpenClaw means that it continues from the tip."""
     return record.get("type") != "session" and bool(string(record.get("id"))) and "parentId" not in record
 
 

@@ -1,4 +1,4 @@
-"""Where OpenClaw's files are edited otherwise than pi's."""
+"""The edits that differ between OpenClaw's files and pi's."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ class ClawLoader(PiLoader):
         return [Client(self.session.agent.name)]
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
-        return [_less_unsent(resumed) for resumed in super().resume(index, clients, as_written)]
+        return [_with_unsent_left_out(resumed) for resumed in super().resume(index, clients, as_written)]
 
     def cleared(self, chain: list[Entry]) -> set[Entry]:
         resets = [at for at, row in enumerate(chain) if row.flags & RESET]
@@ -34,7 +34,7 @@ class ClawLoader(PiLoader):
 
 
 class StoredLoader(ClawLoader):
-    survives_bad_lines = True  # those that are JSON; the others have a check of their own
+    survives_bad_lines = True  # True only of rows that are JSON. The others have a check of their own.
 
     def resume(self, index: Index, clients: list[Client], as_written: bool) -> list[Resumed]:
         session, (client,) = cast(StoredSession, self.session), clients
@@ -46,9 +46,9 @@ class StoredLoader(ClawLoader):
         if as_written and session.origin.active_ids is not None:
             chain = Chain.of(index.by_id[id] for id in reversed(session.origin.active_ids) if id in index.by_id)
         elif not tip or session.linear or (chain := index.chain(tip)).root.parent in index.by_id:
-            chain = Chain.of(reversed(index.rows))  # with no path to follow, it takes every row
-        return [_less_unsent(Resumed(client, self.context(chain, index).rows, tip))]
+            chain = Chain.of(reversed(index.rows))  # With no chain to follow, OpenClaw takes every row.
+        return [_with_unsent_left_out(Resumed(client, self.context(chain, index).rows, tip))]
 
 
-def _less_unsent(resumed: Resumed) -> Resumed:
+def _with_unsent_left_out(resumed: Resumed) -> Resumed:
     return resumed._replace(left_out=[row for row in resumed.rows if row.flags & UNSENT])

@@ -42,7 +42,10 @@ class ClawReader(PiReader):
 
 
 class StoredReader(ClawReader):
-    """Follows OpenClaw as it rebuilds its index: a link that it cannot use leads to the tip of that moment."""
+    """Links the rows as OpenClaw does when it rebuilds its index.
+
+    A row with an unusable link gets the current tip as its parent.
+    """
 
     def __init__(self, agent: Agent[Any], origin: StoredOrigin) -> None:
         super().__init__(agent, origin)
@@ -59,7 +62,7 @@ class StoredReader(ClawReader):
             by_line = {row.line: row.id for row in fields["entries"]}
             ids = [by_line[line] for line in origin.active_lines if line in by_line]
             origin = replace(origin, active_lines=None, active_ids=ids)
-        # While the index still runs through a null parent, it says where that row belongs.
+        # If the stored index lists rows before a row with a null parent, the index shows that row's true parent.
         active = origin.active_ids or ()
         above = dict(zip(active[1:], active, strict=False))
         for root in self.new_roots:

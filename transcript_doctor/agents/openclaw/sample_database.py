@@ -15,7 +15,10 @@ CREATE TABLE session_transcript_active_events (session_id, active_position, even
 
 
 def database_of(session: StoredSession, lines: bytes) -> bytes:
-    """`lines` has one for each of the session's rows. Only their numbers and their index come from the session."""
+    """The bytes of a database with one row for each of `lines`.
+
+    Only the row numbers and the index are copied from the session.
+    """
     numbers, active_ids = session.origin.row_numbers, session.origin.active_ids
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(_TABLES)

@@ -17,11 +17,11 @@ from .runs import Run
 UNSENT = FIRST_FORK_FLAG  # a message that OpenClaw shows but keeps from the model
 RESET = UNSENT << 1
 
-UNPACKABLE = b"(a row that does not decompress)"  # stands in its line
+UNPACKABLE = b"(a row that does not decompress)"  # the line that takes such a row's place
 
 
 class Listed(NamedTuple):
-    """A session in OpenClaw's list of them."""
+    """An entry in OpenClaw's list of sessions."""
 
     key: str = ""  # such as `agent:main:main`
     entry: Record = {}  # noqa: RUF012  (its counters and settings; empty if the key has moved on)
@@ -35,7 +35,7 @@ class StoredOrigin(Origin):
     listed: Listed
     runs: Sequence[Run] = ()
     is_cold: bool = False
-    schema_version: int = 0  # of the database
+    schema_version: int = 0  # the database's `user_version`
     # The index that turns are built from; None if OpenClaw will rebuild it first. The reader turns its lines into ids,
     # which still hold once a planned repair has moved the lines.
     active_lines: Sequence[int] | None = None

@@ -19,7 +19,7 @@ _NEARBY = 50  # prompts on either side of a run in which its text is looked for 
 
 
 def prompt_texts(session: Session) -> dict[Entry, str]:
-    """An extension's message can start a turn as a prompt does, so notices are among them."""
+    """The text of each row that can start a turn. That includes notices, since an extension's message can."""
     return {row: session.text(row) for row in session.entries if row.kind in (PROMPT, NOTICE)}
 
 

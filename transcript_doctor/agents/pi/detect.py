@@ -58,7 +58,7 @@ class PiDetector(Detector, HasVersions):
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records and _SESSION_NAME.fullmatch(os.path.basename(sample.path)) and sample.is_blank_or_wiped_log():
             return Match.SURE
-        # Agents that took pi's rows begin with a header of their own, and ours must not go on top of it.
+        # Some agents use pi's rows below a header of their own. A repair must not add pi's header to such a file.
         if records and not self.is_row(records[0]) and all(record.get("type") != "session" for record in records):
             return Match.NONE
         return super().recognise(sample, records)

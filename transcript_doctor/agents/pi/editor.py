@@ -32,7 +32,7 @@ class PiEditor(Editor[PiSession], RedirectsReferences, RewritesBlocks, MendsStra
         return "" if self.session.linear else "targetId" if row.flags & LEAF else "parentId"
 
     def redirect(self, removed: Mapping[str, Entry]) -> list[Edit]:
-        """A compaction names the first row that it keeps."""
+        """Update each compaction whose reference to its first kept row would break when these rows are removed."""
         by_id = {row.id: row for row in self.session.entries}
         compactions = [(by_id[id], kept) for id, kept in self.session.first_kept.items() if id in by_id]
         first_children = {row.parent: row for row in reversed(self.session.entries)}
@@ -58,7 +58,7 @@ class PiEditor(Editor[PiSession], RedirectsReferences, RewritesBlocks, MendsStra
         return [Edit.of(row, note, lambda raw: splice.set_values(raw, values))]
 
     def mend_stray_results(self, row: Entry, calls: Collection[str], follows: Entry | None) -> Fix | None:
-        """Add the call: to the reply whose other results surround this one, or else in a reply of its own."""
+        """Add the missing call to the reply that the neighbouring results answer, or else to a new reply."""
         session, note = self.session, "add the call, with no arguments"
         record = session.record(row)
         name = string(dig(record, "message", "toolName")) or "tool"
@@ -79,7 +79,10 @@ class PiEditor(Editor[PiSession], RedirectsReferences, RewritesBlocks, MendsStra
         return Fix(True, edits, waivers=[Waiver.ADDS])
 
     def _model_near(self, row: Entry) -> Record:
-        """pi goes on with the model of the last reply, so a reply that is added must name the session's own."""
+        """The model fields of a nearby reply.
+
+        pi resumes with the model of the last reply, so a reply that we add must name the model that the session used.
+        """
         entries = self.session.entries
         at = bisect_left(entries, row.start, key=by_position)
         reply = last_of(entries[:at], REPLY) or last_of(entries, REPLY)
@@ -114,7 +117,7 @@ def _legible_fields(torn_header: bytes) -> dict[str, str]:
 def _heir_on_the_chain(
     compaction: Entry, kept: str, by_id: Mapping[str, Entry], removed: Mapping[str, Entry]
 ) -> Entry | None:
-    """The first row that stays after the kept one, if the compaction's chain leads there."""
+    """The first row after `kept` that is not removed; None if the compaction's chain does not lead to `kept`."""
     heir = row = compaction
     while (parent := by_id.get(row.parent or "")) and parent.start < row.start and parent.start >= by_id[kept].start:
         if parent.id == kept:
@@ -126,7 +129,10 @@ def _heir_on_the_chain(
 def _heir_by_descent(
     row: Entry, compaction: Entry, first_children: Mapping[str | None, Entry], removed: Mapping[str, Entry]
 ) -> Entry:
-    """The first row that stays below the kept one. The chain may be broken now, and lead there once it is mended."""
+    """The row's first descendant that is not removed.
+
+    This serves when the compaction's chain is broken now, and may lead to that descendant after the repair.
+    """
     while (child := first_children.get(row.id)) and row.start < child.start < compaction.start:
         if child.id not in removed:
             return child

@@ -13,7 +13,7 @@ NEW = Client("pi", "1.10.0", "1.10.0")
 
 class PiLoader(Loader[PiSession]):
     def clients(self, version: str | None) -> list[Client]:
-        """A release is named only where the two differ, and the finding then says what the other one does."""
+        """Name a release only if the two tested ones treat the file differently. The finding then describes both."""
         session = self.session
         is_written_by_new = session.system_prompts or session.edits
         if session.source.has_bom():

@@ -147,7 +147,7 @@ class PiReader(Reading):
 
 
 def _is_version_1(header: Record) -> bool:
-    """As JavaScript compares it, so that "3" is 3, and text that is no number is not less than 2."""
+    """Whether the version is below 2 by JavaScript's rules: "3" counts as 3, and other text is never below 2."""
     try:
         return float(header.get("version") or 1) < 2
     except (TypeError, ValueError, OverflowError):

@@ -18,7 +18,7 @@ from .session import PiSession
 
 
 def is_pis_own(session: PiSession) -> bool:
-    """What the releases of pi do says nothing of a fork that has its own loader."""
+    """Whether pi itself wrote the session. Claims about pi's releases do not hold for a fork with its own loader."""
     return not session.agent.fork_of
 
 

@@ -11,7 +11,7 @@ from ...core.session import Session
 from ...storage.salvage import BadLine
 from ...values import Record
 
-LEAF = FIRST_FORMAT_FLAG  # moves the tip to its `targetId`, which we hold as its parent
+LEAF = FIRST_FORMAT_FLAG  # moves the tip to its `targetId`, which the entry stores as its parent
 EDIT = LEAF << 1  # a `context_edit`; of kind NOTICE if it puts other content in the place of its target
 FIRST_FORK_FLAG = EDIT << 1
 
@@ -25,11 +25,11 @@ class PiSession(Session):
     header_is_legible: bool
     torn_header: BadLine | None
     headers: list[tuple[int, str]]  # the offset and the id of each; more than one where files were joined
-    linear: bool  # version 1, which has no ids
-    first_kept: dict[str, str]  # by the id of the compaction
+    linear: bool  # whether the file has version 1, in which rows have no ids
+    first_kept: dict[str, str]  # for each compaction's id, the id of the first row that it keeps
     keys: dict[str, str]  # idempotency keys, by the id of the prompt
     edits: dict[str, str]  # the target of each `context_edit`
-    system_prompts: list[Entry]  # 1.10.0 writes them, and 0.73.1 does not
+    system_prompts: list[Entry]  # pi 1.10.0 writes these rows, and 0.73.1 does not
 
     def owner(self, row: Entry) -> str:
         at = bisect_right(self.headers, row.start, key=lambda header: header[0])

@@ -31,7 +31,9 @@ class QwenLoader(Loader[QwenSession], RecognisesTornMessages):
             skipped = [rows[at - 1]] if rows[at].flags & SKIPPED else []
             chain = Chain.of(rows[: at if skipped else at + 1])
         sent = self.context(chain, index).rows
-        return [Resumed(client, sent, tip, skipped=skipped, left_out=_callless(sent)) for client in clients]
+        return [
+            Resumed(client, sent, tip, skipped=skipped, left_out=_results_without_a_call(sent)) for client in clients
+        ]
 
     def context(self, chain: Chain, index: Index) -> Context:
         rows = [row for row in reversed(chain.trunk.rows) if row.kind in SENT]
@@ -41,7 +43,10 @@ class QwenLoader(Loader[QwenSession], RecognisesTornMessages):
         return pair_up(rows)
 
     def last_tip(self, rows: list[Entry]) -> tuple[Entry | None, bool]:
-        """The last message or rewind, and the bookkeeping below it. A stale process leaves some elsewhere."""
+        """The last message or rewind, or the last bookkeeping row below it.
+
+        Bookkeeping that a stale process attached to an earlier row is ignored.
+        """
         turns = (at for at in reversed(range(len(rows))) if rows[at].kind in SENT or rows[at].flags & REWIND)
         if (last := next(turns, None)) is None:
             return super().last_tip(rows)
@@ -55,8 +60,11 @@ class QwenLoader(Loader[QwenSession], RecognisesTornMessages):
         return tip, False
 
 
-def _callless(sent: list[Entry]) -> list[Entry]:
-    """Results that the client drops. A summary holds calls too, which its entry does not list."""
+def _results_without_a_call(sent: list[Entry]) -> list[Entry]:
+    """The results that the client drops because they have no call.
+
+    Results right after a summary are kept, because a summary can hold calls that its entry does not list.
+    """
     called = {tool for row in sent if row.kind == REPLY for tool in row.tools}
     judged = dropwhile(lambda row: row.kind in (SUMMARY, RESULT), sent) if sent and sent[0].kind == SUMMARY else sent
     return [row for row in judged if row.kind == RESULT and called.isdisjoint(row.tools)]

@@ -34,7 +34,7 @@ class QwenReader(Reading):
         self.title = ""
         self._spoken: set[tuple[str, int]] = set()  # each id that several rows have, with each of their messages
         self._salvaged_up_to, self._is_derailed = 0, False
-        self._steps_left = 0  # for walks back from rewinds; it grows with the file, which keeps them linear
+        self._steps_left = 0  # A budget for walks back from rewinds. It grows with the file, so the cost stays linear.
 
     def session(self) -> QwenSession:
         project = writer = last_owner = ""
@@ -80,7 +80,10 @@ class QwenReader(Reading):
             self.tip = entry if entry.id else self.tip
 
     def _client_finds(self, start: int, raw: bytes) -> bool:
-        """It counts braces and quotes along a damaged line, so it finds each whole row until it meets a fragment."""
+        """Whether the client finds this salvaged row.
+
+        The client counts braces and quotes along a damaged line, so it finds each whole row up to the first fragment.
+        """
         run_start = self.bad_lines[-1].start  # a run is listed just before its rows come
         gap = self.origin.source.read(max(run_start, self._salvaged_up_to), start)
         is_new_line = b"\n" in gap or self._salvaged_up_to <= run_start
@@ -142,7 +145,7 @@ class QwenReader(Reading):
             entry.id, entry.parent, entry.flags = f"{first.id}+{len(further)}", first.id, entry.flags | ASIDE
 
     def _find_parent(self, root: Entry, record: Record) -> None:
-        """Within a session, only a rewind to the first prompt starts history again."""
+        """Find the true parent of a row that has none. Only a rewind to the first prompt rightly makes a new root."""
         parent = self.tip
         recent = self.entries[-_SLIP:]
         if child := next((row for row in recent if row.parent == root.id), None):  # the lines changed places

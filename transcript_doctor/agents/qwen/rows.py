@@ -1,4 +1,4 @@
-"""What tells one of Qwen Code's rows from another."""
+"""Tell the kinds of Qwen Code's rows apart."""
 
 from __future__ import annotations
 
@@ -8,5 +8,5 @@ TYPES = ("user", "assistant", "tool_result", "system")
 
 
 def is_typed_by_user(record: Record) -> bool:
-    """Other rows in the user's voice are notifications and scheduled prompts."""
+    """Whether a user row is a typed prompt, and not a notification or a scheduled prompt."""
     return record.get("subtype") in (None, "mid_turn_user_message")

@@ -27,7 +27,7 @@ from .session import REWIND, QwenSession
 
 @MISSING_FINAL_NEWLINE.check(QwenSession)
 def torn_tail(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
-    """After a whole row the client copes with what it appends, but not after a fragment."""
+    """Report a missing final newline only after a fragment. After a whole row, the client still reads the next one."""
     if session.source.ends_with_newline() or not analysis.messages:
         return
     for bad in session.bad_lines:
@@ -103,7 +103,10 @@ def _replies(analysis: Analysis) -> list[Entry]:
 
 @BROKEN_REWIND.check(QwenSession)
 def torn_rewinds(session: QwenSession, analysis: Analysis) -> Iterator[Fault]:
-    """Once its fragment is gone, nothing else would say that the branch was left on purpose."""
+    """Write a torn rewind again.
+
+    If its fragment were only removed, nothing would show that the branch was left on purpose.
+    """
     abandoned = analysis.once(_abandoned_replies) if session.stand_ins else []
     for row, bad in session.stand_ins.items():
         before = analysis.graph.main[max(0, analysis.graph.position(row) - 1)]

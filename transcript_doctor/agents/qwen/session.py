@@ -33,7 +33,7 @@ class QwenSession(Session):
 
     @cached_property
     def _counts_tokens(self) -> bool:
-        """The client works with any server, and one that gives a single figure for every request counts nothing."""
+        """Whether the token counts are real. Some servers report the same figure for every request."""
         replies = islice((row for row in self.entries if row.kind == REPLY), _SAMPLE)
         return len({self._written_tokens(row) for row in replies}) > 1
 

@@ -14,7 +14,7 @@ def is_old(message: Record) -> bool:
 
 
 def blocks_of(record: Record) -> list[Block]:
-    """The record is a message, a part of an old request, or the compaction."""
+    """The blocks of a record, which is a message, a part of an old-style request, or the compaction."""
     if "part_kind" in record:
         return _part(record, "user", ())
     if is_old(record) and isinstance(parts := record.get("parts"), list):
@@ -66,7 +66,10 @@ def call_of(part: Record) -> str:
 
 
 def _arguments(value: object) -> str:
-    """As a JSON object, which is all that later releases take. Old ones keep the model's own string."""
+    """The call's arguments as a JSON object, which later releases require.
+
+    Old releases store the model's raw string.
+    """
     if isinstance(value, str) and value.strip() not in ("", "{}"):
         value = salvage.record_in(value.encode(errors="replace")) or {"arguments": value}
     return as_json(value if isinstance(value, dict) else {"arguments": value} if value and value != "{}" else {})

@@ -34,7 +34,8 @@ class TunaDetector(Detector, HasVersions):
         return {"format version": session.document.get("version")}
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
-        if len(records) > 2:  # a log, and not a document that shows as its own first and last record
+        # A document on one line gives two records, its "first" and "last". More records mean a log.
+        if len(records) > 2:
             return Match.NONE
         source = sample.source
         ends = source.read(0, _PEEK) + source.read(max(_PEEK, source.size - _PEEK), source.size)

@@ -1,4 +1,4 @@
-"""TunaCode's one JSON document, and as much of it as is whole where it breaks off."""
+"""Parse the JSON document that holds a TunaCode session. If it is cut short, recover the values that are whole."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ _MEMBER = re.compile(rb'"(role|text|thinking|content|summary)"\s*:\s*"((?:[^"\\]
 
 
 class Layout(NamedTuple):
-    values: dict[str, Span]  # by key, but for the list
+    values: dict[str, Span]  # the span of each value by its key, except for the list of messages
     items: list[Span]
-    end: int  # of the last whole value
+    end: int  # the end offset of the last whole value
 
 
 def parse_document(source: Source) -> tuple[bytes, Record, int]:
@@ -71,7 +71,7 @@ def layout_of(raw: bytes, list_key: str = "messages") -> Layout:
 
 
 def whole_part(raw: bytes, layout: Layout) -> Record:
-    """The document that the whole values make."""
+    """A document that holds only the values that are whole."""
     document = {key: salvage.parse(raw[slice(*span)], salvage.ANY_JSON) for key, span in layout.values.items()}
     return document | {"messages": [salvage.parse(raw[slice(*span)], salvage.ANY_JSON) for span in layout.items]}
 

@@ -1,4 +1,4 @@
-"""TunaCode writes its whole document anew each time."""
+"""The edits for TunaCode, which rewrites its whole document on each save and never appends."""
 
 from __future__ import annotations
 

@@ -81,7 +81,7 @@ def unanswered_calls(session: TunaSession, analysis: Analysis) -> Iterator[Fault
     for reply, results in analysis.once(_exchanges):
         answered = {row.tools[0] for row in results}
         if reply and (calls := [tool for tool in reply.tools if tool not in answered]):
-            # A provider that has answered since does not mind.
+            # If the provider has answered a later prompt, it accepts the missing result.
             is_refused = reply is last_reply or analysis.history.chain[-1].kind == ERROR
             effect = "every later prompt is refused" if is_refused else "another provider may refuse the session"
             fix = Fix(False, [_answer(session, reply, calls)], waivers=[Waiver.ADDS])

@@ -1,4 +1,4 @@
-"""Reading TunaCode's sessions: one JSON document, in either of two generations."""
+"""Read a TunaCode session, which is one JSON document in the old format (up to 0.1.61) or the new one."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ _KINDS = {"user": PROMPT, "assistant": REPLY, "tool_result": RESULT}
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TunaSession(Session):
-    document: Record  # as far as it is whole
-    torn_line: int  # 0 if the document parses
+    document: Record  # of a torn document, only the values that are whole
+    torn_line: int  # the line at which the document breaks off; 0 if it parses
     read_to: int  # the offset at which its whole values end
     is_old: bool  # written by 0.1.61 or earlier, which loads a bad message as it is
     tokens: float
@@ -31,7 +31,7 @@ class TunaSession(Session):
 
     @property
     def is_refused(self) -> bool:
-        """Whether the generation that wrote it fails to load it."""
+        """Whether the releases that write this format fail to load the session."""
         return bool(self.torn_line or self.source.has_bom() or (self.invalid and not self.is_old))
 
 
