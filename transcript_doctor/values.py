@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from datetime import UTC, datetime
 from typing import Any
+from uuid import UUID
+
+from xxhash import xxh3_128_digest
 
 Record = dict[str, Any]
 JsonPath = tuple[str | int, ...]
@@ -61,8 +64,4 @@ def timestamp(seconds: float) -> str:
 
 def new_id(*seed: object) -> str:
     """A UUID that depends only on the seed, so that a dry run and the repair agree."""
-    from uuid import UUID
-
-    from xxhash import xxh3_128_digest
-
     return str(UUID(bytes=xxh3_128_digest(repr(seed).encode()), version=4))

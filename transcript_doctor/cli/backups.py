@@ -8,6 +8,9 @@ from collections.abc import Sequence
 
 import click
 
+from ..commands.backups import find_backups, prune
+from ..report.backups import backups_document, print_backups, print_pruned
+from ..report.documents import write_document
 from .job import PATHS_HELP
 from .options import PATH, complete_session, examples, format_option
 from .program import HEALTHY, NOT_DONE, Verb, list_failures
@@ -40,10 +43,6 @@ def _seconds(_ctx: click.Context, _param: click.Parameter, value: str | None) ->
 @click.option("--dry-run", is_flag=True, help="With --prune, show what would go, and remove nothing.")
 @format_option("text", "json")
 def command(paths: Sequence[str], age: int | None, dry_run: bool, format: str) -> int:
-    from ..commands.backups import find_backups, prune
-    from ..report.backups import backups_document, print_backups, print_pruned
-    from ..report.documents import write_document
-
     inventory = find_backups(paths)
     if age is not None:
         inventory = prune(inventory, time.time() - age, dry_run)

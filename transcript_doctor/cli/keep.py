@@ -7,6 +7,8 @@ import sys
 import click
 
 from ..adapter.cleanup import TEN_YEARS
+from ..commands.keep import keep
+from ..report.keep import print_kept
 from .options import examples
 from .program import DAMAGED, HEALTHY, NOT_DONE, complain
 
@@ -28,9 +30,6 @@ def command(days: int, dry_run: bool) -> int:
     Raises the retention period in the settings of each installed client that has one, and never shortens it. Exits 1
     if a managed setting or a project's setting still deletes sessions sooner.
     """
-    from ..commands.keep import keep
-    from ..report.keep import print_kept
-
     results = list(keep(days, dry_run))
     if not results:
         print("No client that deletes old sessions has a folder here, so there is nothing to change.")

@@ -6,18 +6,21 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import click
 
 from ..adapter.cleanup import EXPIRES_SOON
 from ..adapter.home import NOTE_IDS
+from ..commands.list import ListOptions, SessionList, list_sessions
 from ..registry import agent_for
+from ..report.documents import sessions_document, write_document
+from ..report.keep import warn_of_cleanup
+from ..report.table import print_nothing_found, print_sessions
+from ..report.terminal import with_progress
+from ..sessions.find import Filter
+from ..sessions.stores import places_searched, unreadable_settings
 from .options import PATH, examples, format_option, no_cache_option, project_settings
 from .program import HEALTHY, NOT_DONE, Verb, list_failures
-
-if TYPE_CHECKING:
-    from ..commands.list import ListOptions, SessionList
 
 _LISTED = 20
 _NOTES = ", ".join(NOTE_IDS)
@@ -67,18 +70,11 @@ def command(
     With WORDs, list only the sessions that have all of them in their id, title, prompts or replies, in any order and
     letter case. Tool output is not searched.
     """
-    from ..commands.list import ListOptions, list_sessions
-    from ..report.terminal import with_progress
-    from ..sessions.find import Filter
-    from ..sessions.stores import unreadable_settings
-
     wanted = Filter(" ".join(words), project, agent and agent_for(agent).format, since)
     most = _LISTED if limit is None and format == "text" else limit or None
     options = ListOptions(wanted, note, damaged, most, not no_cache)
     sessions = list_sessions(places, options, project_settings(None), with_progress)
     if format == "json":
-        from ..report.documents import sessions_document, write_document
-
         write_document(sessions_document(sessions.shown))
     else:
         _print(sessions, options, in_default_places=not places)
@@ -87,10 +83,6 @@ def command(
 
 
 def _print(sessions: SessionList, options: ListOptions, in_default_places: bool) -> None:
-    from ..report.keep import warn_of_cleanup
-    from ..report.table import print_nothing_found, print_sessions
-    from ..sessions.stores import places_searched
-
     if sessions.shown:
         print_sessions(sessions, by_path=not in_default_places)
     elif options.only_damaged or options.note:

@@ -8,6 +8,8 @@ import struct
 from base64 import b64decode, b64encode
 from io import BytesIO
 
+import imagesize
+
 
 def stand_in(encoded: str) -> str | None:
     """The stand-in for base64 data; None if the data is no image or PDF.
@@ -29,8 +31,6 @@ def _document(data: bytes) -> bytes:
 
 
 def _image(data: bytes) -> bytes:
-    import imagesize
-
     if not data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")):
         return b""
     width, height = (min(max(int(side), 1), 0xFFFF) for side in imagesize.get(BytesIO(data), exif_rotation=False))

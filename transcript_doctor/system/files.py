@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import os
 import sys
@@ -59,7 +60,6 @@ def create_private(path: str) -> int:
 def sync_file(descriptor: int) -> None:
     """Return once the file's content is on the disk."""
     if sys.platform == "darwin":
-        import errno
         import fcntl
 
         try:  # On macOS, fsync leaves the data in the drive's own cache.

@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
+from urllib.parse import quote
 
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _WSL_MOUNTS = "/mnt"  # WSL shows the drive C: as /mnt/c.
@@ -93,7 +94,5 @@ def has_separator(name: str) -> bool:
 
 def sqlite_uri(path: str) -> str:
     """The URI of an absolute path. SQLite refuses a host in a URI, so a UNC path goes whole into the URI's path."""
-    from urllib.parse import quote
-
     slashed = parse(path).as_posix()
     return "file://" + quote(os.fsencode(slashed if slashed.startswith("/") else f"/{slashed}"), safe="/:")

@@ -89,7 +89,7 @@ class Kept(NamedTuple):
         return self._replace(anchor=self.anchor if self.anchor in by_id else self.boundary.id, listed=tuple(ids))
 
     def _run_from_head(self, by_id: Mapping[str, Entry]) -> list[str]:
-        """The ids that are left of a broken segment: the rows that follow its head, up to its tail or the compaction."""
+        """What is left of a broken segment: the rows that follow its head, up to its tail or the compaction."""
         if not (head := by_id.get(self.head)):
             return []
         run = [head.id]

@@ -29,7 +29,7 @@ class Views:
             bool(self._copied_results) and release.has(KEEPS_COPIES_APART),
         )
         if behaviours not in self._views:
-            self._views[behaviours] = self._apply(*ways)
+            self._views[behaviours] = self._apply(*behaviours)
         return self._views[behaviours]
 
     def _apply(self, uses_list: bool, mends_links: bool, mends_copies: bool) -> Index:

@@ -78,7 +78,7 @@ class Codex(
         return "" if session.ancestry.missing else spending(session.tokens)
 
     def summarise(self, sample: Sample) -> Summary:
-        """The rollouts that a fork inherits from may be large and are not read, so its title is its own first prompt."""
+        """Inherited rollouts may be large and are not read, so a fork is titled by its own first prompt."""
         ends = self.read(Detached(sample.path, sample.ends()))
         summary = summary_of(ends)._replace(size=sample.source.size)
         # A request may lie in the middle of the file, so the whole file is read if its ends have none.
