@@ -68,11 +68,9 @@ def test_a_session_rescued_into_a_project_lies_where_the_client_looks_for_it():
     project.mkdir()
     rescued = report("rescue", chat.save(), "--project", project)
     path = Path(rescued["path"])
-    assert (path.parent.name, path.stem, rescued["resume"]) == (
-        "chats",
-        rescued["session"],
-        ["qwen", "--resume", path.stem],
-    )
+    assert (path.parent.name, path.stem) == ("chats", rescued["session"])
+    # The session lies outside the home folder, so a variable must lead the client to it.
+    assert rescued["resume"] == ["env", f"QWEN_RUNTIME_DIR={path.parents[3]}", "qwen", "--resume", path.stem]
     assert path.parent.parent.name.endswith("-work-pots---")
     assert {(row["cwd"], row["sessionId"]) for row in map(json.loads, path.read_text("utf-8").splitlines())} == {
         (str(project), path.stem)
