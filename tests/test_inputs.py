@@ -153,7 +153,7 @@ def test_standard_input_beside_files():
     assert piped(BROKEN.original, *paths).stdout.rstrip().endswith("repair a.jsonl b.jsonl")
 
 
-@pytest.mark.parametrize("data", [b"", b" \r\n", gzip.compress(b""), b"[]", b"hello\n", b"SQLite format 3\0"])
+@pytest.mark.parametrize("data", [b"", b" \r\n", gzip.compress(b"", mtime=0), b"[]", b"hello\n", b"SQLite format 3\0"])
 def test_input_that_is_no_session_is_not_healthy(data):
     result = piped(data, "--skip-others")
     assert (result.exit_code, "not checked" in result.stderr) == (2, True)

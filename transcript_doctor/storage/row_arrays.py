@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import IO, Any
 
 from ..errors import DoctorError
@@ -14,6 +15,7 @@ from .source import BLOCK, FileSource, Source
 
 MAX_ARRAY = 256 << 20  # An array is held in memory as text while it is converted.
 _LONGEST_FIRST_ROW = 16 << 20
+_FIRST_ROWS = 8  # Ordinary JSON arrays are common, so few rows are spent on identifying one.
 _PEEK = 1 << 12
 _FIRST_ROW = re.compile(r"\s*\[\s*(?=\{)")
 _AFTER_ROW = re.compile(r"\s*([,\]]?)\s*")
@@ -34,11 +36,11 @@ def begins_as_array(source: Source) -> bool:
 
 
 def first_rows(source: Source) -> Iterator[Record]:
-    """The rows in the first block of an array, which are enough to identify it. They are parsed only when asked for."""
+    """The first few rows of an array, which are enough to identify it. They are parsed only when asked for."""
     for reach in (BLOCK, _LONGEST_FIRST_ROW):
         row = None
         with suppress(DoctorError, NotOneArray):  # The end of the block usually cuts a row in two.
-            for _, row in _elements(_decoded(source.read(0, reach))):
+            for _, row in islice(_elements(_decoded(source.read(0, reach))), _FIRST_ROWS):
                 if isinstance(row, dict):
                     yield row
         if row is not None or source.size <= reach:
