@@ -7,6 +7,9 @@ from typing import Any, ClassVar
 from ..core.blocks import Block
 from ..values import JsonPath, Record, dig, value_at
 
+# Where the formats keep the arguments within a call.
+_ARGUMENTS = (("input",), ("arguments",), ("args",), ("functionCall", "args"), ("state", "input"))
+
 
 class ShrinksRecords:
     """An ability of an `Agent`. The defaults serve content that is a string, or a list of objects with a `type`."""
@@ -20,6 +23,11 @@ class ShrinksRecords:
     def is_replaceable(self, record: Record, block: Block) -> bool:
         """Whether the API takes text in the place of this block, which is text, media or a tool's result."""
         return True
+
+    def arguments_path(self, record: Record, call: Block) -> JsonPath | None:
+        """Where the call's arguments lie, if they can be shortened."""
+        part = value_at(record, call.path)
+        return next(((*call.path, *keys) for keys in _ARGUMENTS if dig(part, *keys)), None)
 
     def replace_block(self, record: Record, block: Block, text: str) -> None:
         """Change the record so that the block says `text`. A record's blocks are replaced from the last one back."""

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..core.blocks import Block
-from ..core.entry import ERROR, PROMPT, REPLY, RESULT, SUMMARY
+from ..core.entry import ERROR, PROMPT, REPLY, RESULT, SUMMARY, Entry
 from ..core.tally import Tally
 from ..words import count
+from .arguments import with_short_strings
 from .budget import MARK_TOKENS, Budget, Piece, PieceKind, WeighedTurn, decide_cuts
 from .model import Message, Place, Turn, block_text
 from .order import turns_of
-from .size import BYTES_PER_TOKEN, size_in_bytes, text_tokens
+from .size import BYTES_PER_TOKEN, block_tokens, size_in_bytes, text_tokens
 
 MEDIA = "images and other media"
 OUTPUTS = "tool outputs"
+LONG_ARGUMENTS = "ends of long tool arguments"
 OLDEST_TURNS = "oldest turns"
+OLDEST_STEPS = "oldest steps of long turns"
 LONG_TEXTS = "middle parts of long texts"
 
 Turns = Iterable[Iterable[Message]]
@@ -37,9 +41,35 @@ def separable_turns(places: Sequence[Place]) -> list[Turn]:
     return turns
 
 
-def turns_mark(number: int) -> str:
+def steps_of(rows: Sequence[Entry | None]) -> list[int]:
+    """The step of each row of a turn, and 0 for the rows before the first reply.
+
+    A step begins at a reply that follows a result, unless an earlier call still awaits its result.
+    """
+    answered_at = {call: at for at, row in enumerate(rows) if row and row.kind == RESULT for call in row.tools}
+    called_at = {call: at for at, row in enumerate(rows) if row and row.kind == REPLY for call in row.tools}
+    steps, step, may_begin, last_result = [], 0, True, -1
+    for at, row in enumerate(rows):
+        if row and row.kind == REPLY:
+            step += may_begin and at > last_result
+            awaited = (answered_at.get(call, -1) for call in row.tools if called_at[call] == at)
+            may_begin, last_result = False, max([last_result, *awaited])
+        elif row and row.kind == RESULT:
+            may_begin = True
+        steps.append(step)
+    return steps
+
+
+def turns_mark(turns: int, steps: int) -> str:
     """It goes at the end of the first prompt that stays, because clients classify and list a prompt by its start."""
-    return f"\n\n[{count(number, 'turn')} before this one {'was' if number == 1 else 'were'} left out to save space.]"
+    parts = [f"{count(turns, 'turn')} before this one"] if turns else []
+    parts += [f"{count(steps, 'step')} of a long turn"] if steps else []
+    return f"\n\n[{' and '.join(parts)} {'was' if turns + steps == 1 else 'were'} left out to save space.]"
+
+
+def arguments_piece(call: Block) -> Piece:
+    shortened = call._replace(text=with_short_strings(call.text))
+    return Piece("arguments", block_tokens(call), size_in_bytes(call.text), shortened=block_tokens(shortened))
 
 
 def cut_text(block: Block, piece: Piece, tally: Tally) -> str:
@@ -50,6 +80,10 @@ def cut_text(block: Block, piece: Piece, tally: Tally) -> str:
     if piece.kind == "output":
         tally.add(OUTPUTS, piece.size)
         return f"[Tool output of about {piece.tokens:,} tokens was left out here.]"
+    if piece.kind == "arguments":
+        text: str = with_short_strings(block.text)
+        tally.add(LONG_ARGUMENTS, piece.size - size_in_bytes(text))
+        return text
     return without_middle(block.text, piece.allowed, tally)
 
 
@@ -74,33 +108,59 @@ def fitted(read: Callable[[], Turns], budget: Budget, tally: Tally, overhead: in
 
 
 def _weighed(messages: Iterable[Message], overhead: int) -> WeighedTurn:
-    turn = WeighedTurn()
+    turn, rows, pieces = WeighedTurn(), [], []
     for message in messages:
         turn.is_answered |= message.role == "assistant"
         turn.is_summary |= message.role == "summary"
-        for block in message.blocks:
-            # Media is only a name by now, so nothing is gained by cutting it.
-            kind: PieceKind = "output" if block.kind == "result" else "fixed" if block.kind == "media" else "text"
-            text = block_text(block) if kind == "fixed" else block.text
-            label = overhead + (text_tokens(block.name) if block.kind == "call" else 0)
-            turn.pieces += [Piece(kind, text_tokens(text), size_in_bytes(text)), Piece("fixed", label)]
+        rows.append(message.row)
+        pieces.append([piece for block in message.blocks for piece in (_piece_for(block), Piece("fixed", overhead))])
+    for step, of_message in zip(steps_of(rows), pieces, strict=True):
+        turn.pieces += in_step(step, of_message)
     return turn
+
+
+def _piece_for(block: Block) -> Piece:
+    if block.kind == "call":
+        return arguments_piece(block)
+    # Media is only a name by now, so nothing is gained by cutting it.
+    kind: PieceKind = "output" if block.kind == "result" else "fixed" if block.kind == "media" else "text"
+    text = block_text(block)
+    return Piece(kind, text_tokens(text), size_in_bytes(text))
+
+
+def in_step(step: int, pieces: list[Piece]) -> list[Piece]:
+    for piece in pieces:
+        piece.step = step
+    return pieces
+
+
+def count_dropped_steps(turn: WeighedTurn, tally: Tally) -> None:
+    sizes = Counter[int]()
+    for piece in turn.pieces:
+        sizes[piece.step] += piece.size
+    for step in range(1, turn.dropped_steps + 1):
+        tally.add(OLDEST_STEPS, sizes[step])
 
 
 def _cut_turns(turns: Turns, weighed: Sequence[WeighedTurn], tally: Tally) -> Iterator[Message]:
     last_dropped = max((at for at, turn in enumerate(weighed) if turn.is_dropped), default=-1)
-    unmarked = sum(turn.is_dropped and bool(turn.pieces) for turn in weighed)
+    dropped_turns = sum(turn.is_dropped and bool(turn.pieces) for turn in weighed)
+    dropped_steps = sum(turn.dropped_steps for turn in weighed if not turn.is_dropped)
+    mark = turns_mark(dropped_turns, dropped_steps) if dropped_turns or dropped_steps else ""
     for at, (messages, turn) in enumerate(zip(turns, weighed, strict=True)):
         if turn.is_dropped:
             if turn.pieces:
                 tally.add(OLDEST_TURNS, sum(piece.size for piece in turn.pieces))
             continue
+        count_dropped_steps(turn, tally)
         pieces = iter(turn.pieces[::2])  # every second piece is a block's label
         for message in messages:
-            blocks = [_cut_block(block, next(pieces), tally) for block in message.blocks]
-            if unmarked and at > last_dropped and blocks and message.role != "system":
-                blocks[-1] = blocks[-1]._replace(text=blocks[-1].text + turns_mark(unmarked))
-                unmarked = 0
+            pairs = [(block, next(pieces)) for block in message.blocks]
+            if pairs and not turn.keeps(pairs[0][1].step):
+                continue
+            blocks = [_cut_block(block, piece, tally) for block, piece in pairs]
+            if mark and at > last_dropped and blocks and message.role != "system":
+                blocks[-1], mark = blocks[-1]._replace(text=blocks[-1].text + mark), ""
             yield message._replace(blocks=blocks)
 
 

@@ -8,7 +8,7 @@ from ..core.blocks import Block
 from ..core.entry import ATTACHMENT, ERROR
 from ..core.tally import Tally
 from ..words import shortened
-from .fit import MEDIA, OUTPUTS
+from .fit import LONG_ARGUMENTS, MEDIA, OUTPUTS
 from .model import Message, Speaker
 from .size import media_bytes, size_in_bytes
 
@@ -73,7 +73,7 @@ def _is_part_of_the_task(block: Block, message: Message) -> bool:
 def _call_line(block: Block, tally: Tally) -> str:
     arguments = shortened(block.text, _ARGUMENTS_LENGTH)
     if len(block.text) > _ARGUMENTS_LENGTH:
-        tally.add("ends of long tool arguments", max(0, size_in_bytes(block.text) - size_in_bytes(arguments)))
+        tally.add(LONG_ARGUMENTS, max(0, size_in_bytes(block.text) - size_in_bytes(arguments)))
     return f"[Called {shortened(block.name, 60) or 'a tool'}: {arguments}]"
 
 

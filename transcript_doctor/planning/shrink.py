@@ -7,9 +7,19 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..adapter.rescue import Draft, as_line
-from ..adapter.shrinking import ShrinksRecords
+from ..adapter.shrinking import ShrinksRecords, put
+from ..conversation.arguments import with_short_strings
 from ..conversation.budget import Budget, Piece, PieceKind, WeighedTurn, decide_cuts
-from ..conversation.fit import OLDEST_TURNS, cut_text, separable_turns, turns_mark
+from ..conversation.fit import (
+    OLDEST_TURNS,
+    arguments_piece,
+    count_dropped_steps,
+    cut_text,
+    in_step,
+    separable_turns,
+    steps_of,
+    turns_mark,
+)
 from ..conversation.model import Place
 from ..conversation.size import attachment_tokens, block_tokens, media_bytes, sent_blocks, size_in_bytes, token_rate
 from ..core.blocks import Block
@@ -17,7 +27,7 @@ from ..core.entry import ATTACHMENT, BOUNDARY, ERROR, PROMPT, REPLY, SUMMARY, En
 from ..core.session import Session
 from ..errors import DoctorError
 from ..storage.source import Splice, SplicedSource
-from ..values import Record
+from ..values import Record, value_at
 
 _SMALL_ATTACHMENT = 500  # tokens; smaller ones record the client's state, and stay with their turn
 _KINDS: dict[str, PieceKind] = {"media": "media", "result": "output", "text": "text"}
@@ -25,6 +35,7 @@ _KINDS: dict[str, PieceKind] = {"media": "media", "result": "output", "text": "t
 
 class _Row(NamedTuple):
     entry: Entry
+    step: int
     pieces: list[Piece]  # one for each block, or a single one for an attachment without blocks
 
 
@@ -47,27 +58,34 @@ def shrunk(draft: Draft[Any], tokens: int) -> Draft[Any]:
     if not isinstance(agent, ShrinksRecords):
         raise DoctorError(f"a session of {agent.name} can be made to fit only with --text-only")
     places = sent_places(draft.chain, draft.rows)
-    turns = [[_weighed(agent, session, place.row) for place in turn] for turn in separable_turns(places)]
+    turns = [_rows_of(agent, session, [place.row for place in turn]) for turn in separable_turns(places)]
     weighed = list(map(_as_turn, turns))
     try:
         decide_cuts(weighed, Budget(tokens, token_rate(session, [place.row for place in places])))
     except DoctorError as error:
         raise DoctorError(f"{error}; with --text-only it takes less") from None
 
-    dropped = [rows for rows, turn in zip(turns, weighed, strict=True) if turn.is_dropped]
-    for rows in dropped:
-        draft.tally.add(OLDEST_TURNS, sum(row.entry.size for row in rows))
-    kept = [row for rows, turn in zip(turns, weighed, strict=True) if not turn.is_dropped for row in rows]
+    kept: list[_Row] = []
+    dropped: set[Entry] = set()
+    for rows, turn in zip(turns, weighed, strict=True):
+        kept += [row for row in rows if turn.keeps(row.step)]
+        dropped.update(row.entry for row in rows if not turn.keeps(row.step))
+        if turn.is_dropped:
+            draft.tally.add(OLDEST_TURNS, sum(row.entry.size for row in rows))
+        else:
+            count_dropped_steps(turn, draft.tally)
     extras = {row.entry for row in kept if any(piece.kind == "extra" and piece.is_cut for piece in row.pieces)}
     for extra in extras:
         draft.tally.add("attachments that the client added", extra.size)
-    omitted = _with_bookkeeping(draft.chain, {row.entry for rows in dropped for row in rows}, kept) | extras
-    editor = _RowEditor(agent, draft, [row for row in kept if row.entry not in extras], len(dropped))
+    omitted = _with_bookkeeping(draft.chain, dropped, kept) | extras
+    steps = sum(turn.dropped_steps for turn in weighed if not turn.is_dropped)
+    mark = turns_mark(sum(turn.is_dropped for turn in weighed), steps) if dropped else ""
+    editor = _RowEditor(agent, draft, [row for row in kept if row.entry not in extras], mark)
     return _read_again(draft, sorted(editor.splices()), omitted, editor.shortened)
 
 
 def _with_bookkeeping(chain: list[Entry], dropped: set[Entry], kept: list[_Row]) -> set[Entry]:
-    """The rows of the dropped turns, and the bookkeeping that follows each on the chain."""
+    """The rows of the dropped turns and steps, and the bookkeeping that follows each on the chain."""
     stays, omitted, is_dropped = {row.entry for row in kept}, set(dropped), False
     for row in chain:
         is_dropped = row in dropped or (is_dropped and row not in stays and row.kind != BOUNDARY)
@@ -76,20 +94,28 @@ def _with_bookkeeping(chain: list[Entry], dropped: set[Entry], kept: list[_Row])
     return omitted
 
 
-def _weighed(agent: ShrinksRecords, session: Session, row: Entry) -> _Row:
+def _rows_of(agent: ShrinksRecords, session: Session, turn: list[Entry]) -> list[_Row]:
+    steps = zip(turn, steps_of(turn), strict=True)
+    return [_Row(row, step, in_step(step, _pieces_of(agent, session, row))) for row, step in steps]
+
+
+def _pieces_of(agent: ShrinksRecords, session: Session, row: Entry) -> list[Piece]:
     if row.kind == ERROR:
-        return _Row(row, [])
+        return []
     if not (blocks := sent_blocks(session, row)):
         tokens = attachment_tokens(row) if row.kind == ATTACHMENT else 0
-        return _Row(row, [Piece("extra" if tokens > _SMALL_ATTACHMENT else "fixed", tokens)])
+        return [Piece("extra" if tokens > _SMALL_ATTACHMENT else "fixed", tokens)]
     record, size_of_media, pieces = session.record(row), media_bytes(row, blocks), []
     for block in blocks:
+        if block.kind == "call" and agent.arguments_path(record, block):
+            pieces.append(arguments_piece(block))
+            continue
         kind = _KINDS.get(block.kind, "fixed")
         if kind != "fixed" and ((kind == "text" and row.kind == ATTACHMENT) or not agent.is_replaceable(record, block)):
             kind = "fixed"
         size = size_of_media if block.kind == "media" else size_in_bytes(block.text)
         pieces.append(Piece(kind, block_tokens(block, size_of_media), size))
-    return _Row(row, pieces)
+    return pieces
 
 
 def _as_turn(rows: list[_Row]) -> WeighedTurn:
@@ -100,9 +126,9 @@ def _as_turn(rows: list[_Row]) -> WeighedTurn:
 class _RowEditor:
     """Makes the new bytes of the rows that stay."""
 
-    def __init__(self, agent: ShrinksRecords, draft: Draft[Any], kept: list[_Row], dropped_turns: int) -> None:
+    def __init__(self, agent: ShrinksRecords, draft: Draft[Any], kept: list[_Row], mark_for_dropped: str) -> None:
         self.agent, self.session, self.tally = agent, draft.session, draft.tally
-        self.kept, self.dropped_turns = kept, dropped_turns
+        self.kept, self.mark_for_dropped = kept, mark_for_dropped
         self.shortened: set[Entry] = set()
         self.marks = {row.entry: dict(self._marks(row)) for row in kept if any(each.is_cut for each in row.pieces)}
         # A format may store a result twice. The copy that is not sent gets the same mark.
@@ -115,9 +141,9 @@ class _RowEditor:
                 yield block, cut_text(block, piece, self.tally)
 
     def splices(self) -> Iterator[Splice]:
-        if self.dropped_turns:
+        if self.mark_for_dropped:
             self._mark_dropped_turns()
-        for row, _ in self.kept:
+        for row, *_ in self.kept:
             record = self.session.record(row)
             is_cut = self._replace_blocks(row, record)
             if self.agent.clear_token_counts(record) or is_cut:
@@ -127,10 +153,10 @@ class _RowEditor:
     def _mark_dropped_turns(self) -> None:
         """The first prompt that has text gets the mark, or else the first reply or summary."""
         for kinds in ((PROMPT,), (REPLY, SUMMARY)):
-            for row in (row for row, _ in self.kept if row.kind in kinds):
+            for row in (row for row, *_ in self.kept if row.kind in kinds):
                 if texts := [block for block in self.session.blocks(row) if block.kind == "text"]:
                     marks = self.marks.setdefault(row, {})
-                    marks[texts[-1]] = marks.get(texts[-1], texts[-1].text) + turns_mark(self.dropped_turns)
+                    marks[texts[-1]] = marks.get(texts[-1], texts[-1].text) + self.mark_for_dropped
                     return
 
     def _replace_blocks(self, row: Entry, record: Record) -> bool:
@@ -140,7 +166,10 @@ class _RowEditor:
         replacements = [(block, marks[block]) for block in sent if block in marks]
         replacements += [(block, text) for block in copies if (text := self.for_copies.get((block.call, block.kind)))]
         for block, text in reversed(replacements):
-            self.agent.replace_block(record, block, text)
+            if block.kind != "call":
+                self.agent.replace_block(record, block, text)
+            elif path := self.agent.arguments_path(record, block):
+                put(record, path, with_short_strings(value_at(record, path)))
         if replacements:
             self.agent.remove_copies(record)
             self.shortened.add(row)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...adapter.rescue import Draft
-from ...core.entry import ATTACHMENT, BOUNDARY, Entry
+from ...core.entry import ATTACHMENT, BOUNDARY, RESULT, Entry
 from ...planning.left_out import BOOKKEEPING, ERRORS
 from ...storage.lines import read_rows
 from ...storage.source import SplicedSource
@@ -42,9 +42,13 @@ def kept_rows(draft: Draft[CodexSession]) -> Iterator[tuple[int, Record]]:
 
 
 def _with_visibility(draft: Draft[CodexSession], by_start: dict[int, Entry]) -> Iterator[tuple[Row, bool]]:
-    """Each row, and whether its turn stays in the view. A turn's opening rows wait for its first message."""
+    """Each row, and whether its turn stays in the view. A turn's opening rows wait for its first message.
+
+    `--fit` can also cut inside a turn, after a result. The event that shows the next reply comes before that reply.
+    """
     shown, is_shown = _shown_entries(draft), not draft.omitted
     waiting: list[Row] = []
+    is_between_steps = False
     for start, size, record in _rows_up_to_the_end(draft):
         if _opens_a_turn(record):
             yield from ((each, is_shown) for each in waiting)
@@ -52,10 +56,11 @@ def _with_visibility(draft: Draft[CodexSession], by_start: dict[int, Entry]) -> 
             continue
         row = by_start.get(start)
         is_message = row is not None and row.kind not in (ATTACHMENT, BOUNDARY) and row not in draft.session.rollbacks
-        if waiting and not is_message:
+        if (waiting or is_between_steps) and not is_message:
             waiting.append((start, size, record))
             continue
         is_shown = row in shown if is_message else is_shown
+        is_between_steps = bool(draft.omitted) and row is not None and row.kind == RESULT
         yield from ((each, is_shown) for each in (*waiting, (start, size, record)))
         waiting = []
     yield from ((each, is_shown) for each in waiting)
