@@ -29,6 +29,7 @@ OVERRIDES = (
     "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
     "FORCE_COLOR",
     "NO_COLOR",
+    "COLUMNS",
 )
 FOLDERS_IN_HOME = {
     "HOME": "",

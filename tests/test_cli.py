@@ -207,7 +207,7 @@ def test_files_scanned_together_fare_as_they_do_alone(monkeypatch):
     paths.insert(20, "missing.jsonl")
     alone = [scan_file(Settings(), path) for path in paths]
     left = []
-    monkeypatch.setattr(batches, "scan_file", lambda settings, path: left.append(path) or scan_file(settings, path))
+    monkeypatch.setattr(batches, "scan_file", lambda settings, path, _: left.append(path) or scan_file(settings, path))
     assert list(batches.scan_files(Settings(), paths)) == alone
     assert "missing.jsonl" in left and len(left) < len(paths) / 5
 
@@ -215,7 +215,7 @@ def test_files_scanned_together_fare_as_they_do_alone(monkeypatch):
 def test_a_batch_takes_no_more_files_once_it_holds_many_rows(monkeypatch):
     left = []
     monkeypatch.setattr(batches, "_MOST_ROWS", 1)
-    monkeypatch.setattr(batches, "scan_file", lambda _, path: left.append(path))
+    monkeypatch.setattr(batches, "scan_file", lambda _, path, __: left.append(path))
     list(batches.scan_files(Settings(), [str(write(name, PLAIN)) for name in ("a.jsonl", "b.jsonl")]))
     assert left == ["b.jsonl"]
 

@@ -128,7 +128,7 @@ def test_warnings_do_not_crowd_out_the_damage():
 @posix_only("it expects the commands of a POSIX shell")
 def test_repair_says_how_to_go_on_and_what_it_withheld():
     output = run("repair", BROKEN.copy()).stdout
-    assert "2 of 8 messages before, 8 of 8 after" in output
+    assert "repaired: resume loads 8 of 8 messages, up from 2" in output
     assert "backup: case/input.jsonl.1.td-backup" in output and "transcript-doctor undo case/input.jsonl" in output
     id = "0b0e6e1c-52a7-4c3e-9d57-3f1c2a9e8b10"
     assert f"cd /home/dev/shop && claude --resume {id}\n" in run("repair", write(f"{id}.jsonl", BROKEN.original)).stdout
@@ -140,7 +140,7 @@ def test_show_gives_a_tip_that_works():
     path = Case("competing-tips/pointer-on-the-other-branch").copy()
     output = run("show", path).stdout
     assert len(set(re.findall(r"--tip (\w+)  line", output))) == 2
-    (command,) = re.findall(r"transcript-doctor (repair --tip .*)", output)
+    (command,) = re.findall(r"(?<!next: )transcript-doctor (repair --tip .*)", output)
     assert run(*command.replace('"', "").split()).exit_code == run("scan", path).exit_code == 0
 
 

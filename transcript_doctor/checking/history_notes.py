@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..adapter.home import Note
 from ..analysis.branches import SideBranch, remover, surroundings
 from ..analysis.loss import Analysis
-from ..core.entry import PROMPT
+from ..conversation.previews import most_telling, preview_of
 from ..words import count
 from .results import Related
 
@@ -41,6 +41,6 @@ def history_notes(analysis: Analysis) -> HistoryNotes:
 
 def _end_of(analysis: Analysis, branch: SideBranch) -> Related:
     """The branch's last message, which `--tip` takes, shown with the branch's last prompt."""
-    tip, prompt = branch.messages[-1], next(row for row in reversed(branch.messages) if row.kind == PROMPT)
+    tip, prompt = branch.messages[-1], most_telling(analysis.session, branch.messages[::-1])
     label = count(len(branch.messages), "message")
-    return Related(tip.line, tip.id, label, analysis.session.preview(prompt), analysis.graph.short_id(tip.id))
+    return Related(tip.line, tip.id, label, preview_of(analysis.session, prompt), analysis.graph.short_id(tip.id))

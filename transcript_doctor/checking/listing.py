@@ -116,12 +116,14 @@ class Listing:
             at for at in range(1, len(messages)) if (messages[at] in self._lost) != (messages[at - 1] in self._lost)
         )
         yield from ((at, 1 + number / 8, Mark("change", "")) for number, at in enumerate(changes))
-        for tip in dict.fromkeys(loss.resumed.tip for loss in analysis.as_written if loss.resumed.tip):
+        tips = dict.fromkeys(loss.resumed.tip for loss in analysis.as_written if loss.resumed.tip)
+        for tip in tips:
             who = analysis.label([loss for loss in analysis.as_written if loss.resumed.tip is tip])
             joined = forks.get(counted := analysis.graph.counted(tip), counted)
-            position = (
-                len(messages) if chain and joined is chain[-1] else after.get(joined, 0) if joined else len(messages)
-            )
+            is_at_the_end = bool(chain) and joined is chain[-1]
+            if is_at_the_end and len(tips) == 1:  # That every release resumes from the end goes without saying.
+                return
+            position = len(messages) if is_at_the_end or not joined else after.get(joined, 0)
             yield position, -1, Mark("tip", f"tip of {who}: line {tip.line} ({tip.kind})")
 
     def _messages_before(self, fault: Fault) -> int:

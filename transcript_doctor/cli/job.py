@@ -6,6 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import click
 
@@ -13,40 +15,53 @@ from ..checking import config
 from ..checking.results import Report
 from ..errors import DoctorError
 from ..report.escape import path_text, plain
+from ..report.names import Ids
 from ..report.text import TextReport
 from ..sessions import discover
 from ..sessions.stores import places_searched, unreadable_settings
+from .help import AUTOMATION, RULES, GroupedOption
 from .options import (
+    CLIENT_HELP,
     PATH,
     Callback,
-    client_option,
+    complete_rule,
     complete_session,
-    format_option,
-    rules_option,
+    split_rules,
 )
 from .program import DAMAGED, HEALTHY, NOT_DONE, list_failures
 
 _ID = re.compile(r"[0-9a-fA-F-]{4,}")
 _MOST_NAMED = 4  # A store with more folders than this, such as one for each session, is named as a whole.
+_FORMATS = ("text", "json", "sarif", "github")
+_FORMATS_HELP = "The report's format: text, json, sarif or github."
 PATHS_HELP = "A PATH is a file, a folder, or a session id or its first characters."
 
 
 def scan_options(command: Callback) -> Callback:
+    """Add the paths and the options that `scan` and `repair` both take."""
+    for_rules = partial(click.option, cls=GroupedOption, heading=RULES)
+    for_scripts = partial(click.option, cls=GroupedOption, heading=AUTOMATION)
+    rule_ids: dict[str, Any] = {
+        "metavar": "RULE",
+        "multiple": True,
+        "callback": split_rules,
+        "shell_complete": complete_rule,
+    }
     options = [
         click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH, shell_complete=complete_session),
-        format_option("text", "json", "sarif", "github", help="The format of the report."),
-        click.option("--strict/--no-strict", default=None, help="Count warnings as errors."),
-        rules_option("--select", "Check only this rule. May be repeated."),
-        rules_option("--ignore", "Leave out this rule. May be repeated."),
-        client_option,
-        click.option(
-            "--jobs", metavar="N", type=click.IntRange(min=1), help="Use N processes. Default: up to one per core."
-        ),
-        click.option(
+        for_rules("--strict/--no-strict", default=None, help="Count warnings as errors."),
+        for_rules("--select", help="Check only this rule. May be repeated.", **rule_ids),
+        for_rules("--ignore", help="Leave out this rule. May be repeated.", **rule_ids),
+        for_rules("--client", metavar="VERSION", help=CLIENT_HELP),
+        for_rules(
             "--config", "config_file", metavar="FILE", type=PATH, help="Read settings here, not in pyproject.toml."
         ),
-        click.option("--skip-others", is_flag=True, help="Skip named files that are not transcripts."),
-        click.option(
+        for_scripts("--format", metavar="FORMAT", type=click.Choice(_FORMATS), default="text", help=_FORMATS_HELP),
+        for_scripts(
+            "--jobs", metavar="N", type=click.IntRange(min=1), help="Use N processes. Default: up to one per core."
+        ),
+        for_scripts("--skip-others", is_flag=True, help="Skip named files that are not transcripts."),
+        for_scripts(
             "--baseline", metavar="FILE", type=PATH, help="Accept the findings listed there; fail if one is gone."
         ),
     ]
@@ -79,7 +94,7 @@ class Job:
         self.settings = config.load(config_file).with_flags(select, ignore, strict, client)
         self.settings = self.settings._replace(baseline=baseline or self.settings.baseline, skip_others=skip_others)
         self.typed_paths, self.format, self.jobs = paths, format, jobs
-        self.paths, self.keys = resolve_ids(paths) if paths else (_default_paths(), {})
+        self.paths, self.ids = resolve_ids(paths) if paths else (_default_paths(), {})
         self.unknown_ids = {path for path in self.paths if _ID.fullmatch(path) and not os.path.lexists(path)}
         self.flags = as_flags(
             {
@@ -96,7 +111,7 @@ class Job:
 
     def narrowed(self, report: Report) -> Report:
         """Fit the report to the session ids that were named: drop a database's other sessions, and name unknown ids."""
-        files = (file for file in report.files if file.session in self.keys.get(file.path, [file.session]))
+        files = (file for file in report.files if file.session in self.ids.get(file.path, [file.session]))
         failures = (
             each._replace(message="no such file, and no session has that id") if each.path in self.unknown_ids else each
             for each in report.failures
@@ -107,7 +122,7 @@ class Job:
         """Print the report, and return the exit code."""
         report = self.narrowed(report)
         if self.format == "text":
-            as_text(TextReport(report, self.typed_paths, self.flags, self.settings, bool(self.stdin)))
+            as_text(TextReport(report, self.typed_paths, self.flags, self.settings, self.ids, bool(self.stdin)))
         else:
             _write_for_machines(report, self.format)
         list_failures(report.failures)
@@ -123,21 +138,21 @@ def as_flags(values: dict[str, str | bool | None]) -> list[str]:
     ]
 
 
-def resolve_ids(names: Sequence[str]) -> tuple[list[str], dict[str, list[str | None]]]:
-    """Replace session ids by paths. Also return, for each file that was named only by id, its sessions' keys."""
+def resolve_ids(names: Sequence[str]) -> tuple[list[str], Ids]:
+    """Replace session ids by paths. Also return the short ids of the sessions in files that were named only by id."""
     if all(map(os.path.lexists, names)):
         return list(names), {}
     from ..sessions.resolve import Resolver
 
     resolver, paths = Resolver(), []
-    keys: dict[str, list[str | None]] = {}
+    ids: dict[str, dict[str | None, str]] = {}
     for name in names:
         if target := None if name == discover.STANDARD_INPUT or os.path.lexists(name) else resolver.by_id(name):
             if target.deleted:
                 raise DoctorError(f"the file of session {name} is gone; `export {name}` gives what is left of it")
-            keys.setdefault(target.path, []).append(target.key)
+            ids.setdefault(target.path, {})[target.key] = target.id
         paths.append(target.path if target else name)
-    return paths, {path: each for path, each in keys.items() if path not in names}
+    return paths, {path: each for path, each in ids.items() if path not in names}
 
 
 def _default_paths() -> list[str]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False)
+CLIENT_HELP = "Judge by this release of the client alone."
 SESSION_HELP = """SESSION is a path, a session id, the beginning of one, or words that list would find. Left out, it
 is the session that this command was started from, or else the newest one of this folder."""
 
@@ -31,7 +32,7 @@ def complete_rule(_ctx: click.Context, _param: click.Parameter, prefix: str) -> 
 
 
 def complete_session(_ctx: click.Context, _param: click.Parameter, prefix: str) -> list[CompletionItem]:
-    """Ids, each with its title. Shells cannot mix them with files, so files come only if no id fits."""
+    """Offer ids with their titles. Shells cannot mix them with files, so files are offered only if no id fits."""
     from click.shell_completion import CompletionItem
 
     from ..sessions.resolve import Resolver
@@ -42,11 +43,8 @@ def complete_session(_ctx: click.Context, _param: click.Parameter, prefix: str) 
     return [CompletionItem(each.id, help=plain(each.title)) for each in found] or [CompletionItem(prefix, type="file")]
 
 
-def rules_option(name: str, help: str) -> Callable[[Callback], Callback]:
-    def split(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> list[str]:
-        return [rule.strip() for value in values for rule in value.split(",")]
-
-    return click.option(name, metavar="RULE", multiple=True, callback=split, shell_complete=complete_rule, help=help)
+def split_rules(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> list[str]:
+    return [rule.strip() for value in values for rule in value.split(",")]
 
 
 def format_option(*choices: str, help: str = "For people or for programs.") -> Callable[[Callback], Callback]:
@@ -77,7 +75,7 @@ fit_option = click.option(
     callback=_token_count,
     help="Fit this many tokens, such as 50k. Gives up media, then old tool output, then the oldest turns.",
 )
-client_option = click.option("--client", metavar="VERSION", help="Judge by this release of the client alone.")
+client_option = click.option("--client", metavar="VERSION", help=CLIENT_HELP)
 no_cache_option = click.option("--no-cache", is_flag=True, help="Neither use nor store the results of earlier runs.")
 session_argument = click.argument("name", metavar="[SESSION]", required=False, shell_complete=complete_session)
 key_option = click.option("--session", "key", metavar="ID", help="Which session, if SESSION is a database.")

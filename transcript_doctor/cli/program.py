@@ -18,6 +18,7 @@ from ..collector import collector_paused
 from ..errors import DoctorError, Failure, reason
 from ..report.escape import argument, path_text, plain, readable
 from ..system.console import is_closed_pipe, prepare_output
+from .help import write_options
 
 HEALTHY, DAMAGED, NOT_DONE = 0, 1, 2
 
@@ -66,14 +67,14 @@ class Program(click.Group):
         if sys.stdout is None:
             sys.exit(complain("standard output is closed"))
         prepare_output()
-        atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a small scan
+        atexit.register(gc.freeze)  # Collections at exit would take a tenth of a small scan's time.
         try:
             return super().main(*args, **kwargs)
-        except OSError as error:  # from --help or --version
+        except OSError as error:  # Printing --help or --version has failed.
             sys.exit(_give_up_on_output(error))
 
     def invoke(self, ctx: click.Context) -> NoReturn:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # A kill then cleans up as Ctrl-C does.
         try:
             code = super().invoke(ctx)
             sys.stdout.flush()
@@ -91,8 +92,14 @@ class Program(click.Group):
 
 
 class Verb(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_options(self, ctx, formatter)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Claude Code's project folders begin with a dash, and pre-commit passes no `--` before them."""
+        """Take an existing path for a path even if it begins with a dash.
+
+        Claude Code's project folders do, and pre-commit passes no `--` before them.
+        """
         options = {name for each in self.get_params(ctx) for name in (*each.opts, *each.secondary_opts)} | {"--"}
         return super().parse_args(
             ctx, [argument(arg) if arg not in options and os.path.lexists(arg) else arg for arg in args]
@@ -113,7 +120,7 @@ def list_failures(failures: Sequence[Failure]) -> None:
 
 
 def deliver(pieces: Iterable[bytes], output: str | None) -> None:
-    """To standard output, or to a file that is new."""
+    """Write to standard output, or create the file `output`."""
     if output is None:
         sys.stdout.buffer.writelines(pieces)
         return
@@ -128,6 +135,6 @@ def deliver(pieces: Iterable[bytes], output: str | None) -> None:
 
 def _give_up_on_output(error: OSError) -> int:
     with suppress(OSError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit would fail again.
     where = f"{error.filename}: " if isinstance(error.filename, str) else ""
     return NOT_DONE if is_closed_pipe(error) else complain(where + reason(error))

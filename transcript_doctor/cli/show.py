@@ -51,5 +51,5 @@ def command(name: str | None, client: str | None, format: str, key: str | None) 
         if format == "json":
             documents.write_document(documents.listing_document(listing, diagnosis, arguments))
         else:
-            tree.Tree(listing, diagnosis, arguments).draw()
+            tree.Tree(listing, diagnosis, arguments, target.id).draw()
     return HEALTHY

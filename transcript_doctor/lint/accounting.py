@@ -8,6 +8,7 @@ from ..adapter.home import Remnant
 from ..analysis.accounting import is_amid_discarded, unplaced_branches
 from ..analysis.branches import SideBranch
 from ..analysis.loss import Analysis
+from ..conversation.previews import preview_of
 from ..core.entry import NAMELESS
 from ..core.session import Session
 from ..words import count, cut_off
@@ -77,4 +78,4 @@ def prompts_left_out(session: Session, analysis: Analysis) -> Iterator[Fault]:
             f"on resume {session.agent.name} takes this prompt for a command and leaves it out, "
             "so the model sees the answer without the question"
         )
-        yield Fault("warning", row.line, message, quote=session.preview(row), way_out=EXPORT_LOST)
+        yield Fault("warning", row.line, message, quote=preview_of(session, row), way_out=EXPORT_LOST)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from .. import registry
 from ..checking.results import FileReport, Finding, Load, Repair
 from ..planning.edits import Step
 from ..words import count, shortened
@@ -15,45 +16,67 @@ from .terminal import UNBROKEN, Part, Terminal
 _MAX_STEPS = 20
 _LONGEST_QUOTE = 400
 _STYLES = {"error": "bold red", "warning": "yellow"}
+_VERDICTS = {
+    "healthy": ("healthy", "green"),
+    "warnings": ("has warnings", "yellow"),
+    "damaged": ("damaged", "bold red"),
+}
 _LAST_DATE = 2.5e11  # seconds; no later time can be formatted
 
 
 class FileText:
-    def __init__(self, out: Terminal, file: FileReport) -> None:
+    def __init__(self, out: Terminal, file: FileReport, id: str = "") -> None:
+        """`id` is the session's short id. Without one, the session is named by its path."""
         self.out = out
         self.file = file
+        self.id = id
 
     def heading(self) -> None:
-        about, name = self.file.about, self._name()
-        if about.title and len(name) + min(len(about.title), 30) + 4 <= self.out.width:
-            self.out.quotation([(name, "bold"), "  "], about.title)
+        title, name = self.file.about.title, self._name()
+        if title and len(name) + min(len(title), 30) + 4 <= self.out.width:
+            self.out.quotation([(name, "bold"), "  "], title)
         else:
             self.out.line((name, "bold"))
-            if about.title:
-                self.out.quotation(["  "], about.title)
-        facts = [f"project {path_text(about.project)[:200]}"] if about.project else []
-        if about.last_active and 0 < about.last_active < _LAST_DATE:
-            facts.append(f"last active {datetime.fromtimestamp(about.last_active, UTC).astimezone():%Y-%m-%d %H:%M}")
-        if facts:
-            self.out.line(("  " + ", ".join(facts), "dim"))
+            if title:
+                self.out.quotation(["  "], title)
 
-    def loss(self) -> None:
-        """Today's client first; then older ones, if they fare worse."""
-        today, worst = self.file.about.today, self.file.about.worst
-        if today.resumed < self.file.intended or today.failure or worst.resumed < today.resumed:
-            self._load("  resume loads ", today)
-        if worst.resumed < today.resumed:
-            self._load("  older releases load only ", worst)
-        if lost := self.file.about.first_lost:
+    def verdict(self) -> None:
+        """The session's health and what today's client loads. Releases are named only if they differ."""
+        file, today, worst = self.file, self.file.about.today, self.file.about.worst
+        word, style = _VERDICTS[file.health]
+        if today.failure:
+            self.out.paragraph(["  ", (word, style), ": "], f"{today.clients} {today.failure}", 4)
+        elif not file.intended:
+            self.out.line("  ", (word, style), ": it has no message to resume")
+        else:
+            link = ", although" if file.health == "damaged" and today.resumed == file.intended else ":"
+            releases = f" ({today.clients})" if today != worst else ""
+            self.out.paragraph(["  ", (word, style), f"{link} "], f"resume loads {self._share(today)}{releases}", 4)
+        if worst.failure and worst != today:
+            self.out.paragraph(["  "], f"{worst.clients} {worst.failure}", 4)
+        elif worst.resumed < today.resumed:
+            self.out.paragraph(["  "], f"older releases load only {self._share(worst)} ({worst.clients})", 4)
+
+    def _share(self, load: Load) -> str:
+        return f"{load.resumed:,} of {count(self.file.intended, 'message')}"
+
+    def first_lost(self) -> None:
+        """Quote where the loss begins, unless only older releases lose anything."""
+        if (lost := self.file.about.first_lost) and self.file.about.today.resumed < self.file.intended:
             self.out.quotation([f"  first lost {lost.label}, line {lost.line}: "], lost.preview)
 
-    def _load(self, lead: str, load: Load) -> None:
-        loaded = f"{load.resumed:,} of {count(self.file.intended, 'message')}"
-        style = "bold red" if load.resumed < self.file.intended else "green"
-        self.out.paragraph([lead, (loaded, style), " "], f"({f'{load.clients} {load.failure}'.strip()})", 4)
+    def facts(self) -> None:
+        """The agent, the project and the time of the last activity."""
+        about, facts = self.file.about, [registry.agent_for(self.file.format).name]
+        if about.project:
+            facts.append(f"project {path_text(about.project)[:200]}")
+        if about.last_active and 0 < about.last_active < _LAST_DATE:
+            facts.append(f"last active {datetime.fromtimestamp(about.last_active, UTC).astimezone():%Y-%m-%d %H:%M}")
+        if about.project or about.last_active:
+            self.out.paragraph(["  "], ", ".join(fact.replace(" ", UNBROKEN) for fact in facts), 4, "dim")
 
-    def in_brief(self, failing: Sequence[Finding], id: str, repair: Repair | None = None) -> None:
-        """One line: what it costs, the file, and why."""
+    def in_brief(self, failing: Sequence[Finding], repair: Repair | None = None) -> None:
+        """One line that gives the loss, the session and the rule."""
         file = self.file
         lost, lost_before = file.intended - file.about.today.resumed, file.intended - file.resumed
         if repair:
@@ -66,7 +89,7 @@ class FileText:
             state, style = f"{lost:,} of {file.intended:,} lost" if lost else "damaged", "red"
         rules = list(dict.fromkeys(finding.rule for finding in failing or file.findings))
         why = f"  {rules[0]}{f' +{len(rules) - 1}' if rules[1:] else ''}"
-        lead: list[Part] = [(f"{state:>17}", style), "  ", (id or self._name(), "bold"), why, "  "]
+        lead: list[Part] = [(f"{state:>17}", style), "  ", (self._name(), "bold"), why, "  "]
         if file.about.title and self.out.has_room(lead):
             self.out.quotation(lead, file.about.title)
         else:
@@ -75,9 +98,8 @@ class FileText:
             self.out.paragraph([" " * 19], plain(note), 19)
 
     def _name(self) -> str:
-        return path_text(self.file.path) + (
-            "" if self.file.session is None else f"  session {plain(self.file.session)}"
-        )
+        key = "" if self.file.session is None else f"  session {plain(self.file.session)}"
+        return self.id or path_text(self.file.path) + key
 
     def findings(self, findings: Sequence[Finding]) -> None:
         """Errors first, and one paragraph for all the findings of a rule."""
@@ -86,11 +108,11 @@ class FileText:
             groups.setdefault((finding.rule, finding.severity, finding.fix), []).append(finding)
         for first, *others in groups.values():
             severity, rule = (first.severity, _STYLES[first.severity]), (first.rule, "bold")
-            lead: list[Part] = [f"  {_place(first)} ", severity, " ", rule, "  "]
+            self.out.line(f"  {_place(first)}: ", severity, " ", rule, f" [{first.fix} fix]" if first.fix else "")
             text = first.message
             if more := sum(finding.occurrences for finding in others):
                 text += f" (and {more:,} more like it: {', '.join(map(_place, others[:5]))}{', ...' * (more > 5)})"
-            self.out.paragraph(lead, text + (f" [{first.fix}{UNBROKEN}fix]" if first.fix else ""), 6)
+            self.out.paragraph(["      "], text, 6)
             if first.quote:
                 self.out.paragraph(["      "], f'"{plain(shortened(first.quote, _LONGEST_QUOTE))}"', 7)
             for cure in (finding.cure for finding in (first, *others) if finding.cure):
@@ -98,21 +120,26 @@ class FileText:
             for choice in (place for place in first.related if place.short_id):
                 self.out.quotation([f"      --tip {plain(choice.short_id)}  line {choice.line}: "], choice.preview)
 
-    def edits(self, repair: Repair) -> None:
+    def edits(self, repair: Repair, is_complete: bool) -> None:
+        """What the repair achieves, and then each of its edits."""
         file = self.file
-        loads = [("resume loads", file.about.today.resumed, repair.resumed_today)]
+        outcome = f"{'' if repair.written else 'would be '}{'' if is_complete else 'partly '}repaired"
+        would = "" if repair.written else "would "
+        loads = [("resume would load" if would else "resume loads", file.about.today.resumed, repair.resumed_today)]
         if file.resumed < file.about.today.resumed:
-            loads.append(("older releases load", file.resumed, repair.resumed))
+            loads.append((f"older releases {would}load", file.resumed, repair.resumed))
+        lead: list[Part] = ["  ", (outcome, "bold green" if is_complete else "yellow"), ": "]
         for who, before, after in loads:
-            lead = f"  {who} {before:,} of {count(file.intended, 'message')} before, "
-            self.out.line(lead, (f"{after:,} of {repair.intended:,}", "bold green"), " after")
+            change = f", up from {before:,}" if before < after else f", down from {before:,}" if before > after else ""
+            self.out.paragraph(lead, f"{who} {after:,} of {count(repair.intended, 'message')}{change}", 4)
+            lead = ["  "]
         for step in repair.steps[:_MAX_STEPS]:
-            self.out.paragraph([f"  :{step.line} ", (step.rule, "bold"), "  "], step.note + _removal(step), 6)
+            self.out.paragraph([f"  line {step.line}: ", (step.rule, "bold"), "  "], step.note + _removal(step), 6)
         if len(repair.steps) > _MAX_STEPS:
             self.out.line(f"  ... and {count(len(repair.steps) - _MAX_STEPS, 'more edit')}")
 
     def leftovers(self, findings: Sequence[Finding], allowed_unsafe: bool) -> None:
-        """What a repair did not mend, and why."""
+        """The findings that a repair left, and why it left them."""
         self.findings(findings)
         if not allowed_unsafe and (rules := sorted({each.rule for each in findings if each.fix == "unsafe"})):
             self.out.paragraph(["  "], f"not applied without --unsafe: the fix for {', '.join(rules)}", 4)
@@ -122,12 +149,14 @@ class FileText:
             self.out.paragraph(["  note: "], plain(note), 4)
 
     def aftermath(self, written: str, backup: str | None) -> None:
+        """Where the result is, how to undo the repair, and how to resume the session."""
         path, about = self.file.path, self.file.about
         if written != path:
             self.out.line(f"  copy:   {path_text(written)}")
         elif backup:
-            self.out.line(f"  backup: {path_text(backup if os.path.isabs(path) else relative(backup))}")
-            self.out.line("  undo:   ", (command([PROGRAM, "undo", argument(path)]), "cyan"))
+            name = os.path.basename(backup) if self.id else backup if os.path.isabs(path) else relative(backup)
+            self.out.line(f"  backup: {path_text(name)}{' (beside it)' if self.id else ''}")
+            self.out.line("  undo:   ", (command([PROGRAM, "undo", self.id or argument(path)]), "cyan"))
         if about.resume:
             for number, line in enumerate(in_project(about.project, about.resume)):
                 self.out.line("          " if number else "  resume: ", (line, "cyan"))
@@ -146,4 +175,4 @@ def _removal(step: Step) -> str:
 
 
 def _place(finding: Finding) -> str:
-    return f":{finding.line}" if finding.seq is None else f"seq {finding.seq}"
+    return f"line {finding.line}" if finding.seq is None else f"seq {finding.seq}"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def warn_of_cleanup(expiring: int) -> None:
     if expiring:
-        goal = f"{count(expiring, 'session')} will be deleted within a week by the client's own cleanup. To stop that"
+        goal = f"{count(expiring, 'session')} will be deleted within a week by the client. To stop that"
         Terminal().suggest(goal, ["keep"])
 
 

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 Part = str | tuple[str, str]  # text, or text and a style
 
-UNBROKEN = "\N{NO-BREAK SPACE}"  # a space at which `paragraph` does not wrap
+UNBROKEN = "\N{NO-BREAK SPACE}"  # `paragraph` prints this as a space, but does not wrap at it.
 
-_PIPE_WIDTH = 120
-_QUIET_SECONDS = 0.5  # a run that is over sooner shows no progress bar
-_SURELY_LONG = 150 << 20  # bytes
+_PIPE_WIDTH, _NARROWEST = 120, 40
+# A command in backticks, and a word such as "line" with its number.
+_KEPT_TOGETHER = re.compile(r"`[^`]*`|\b(?:lines?|seq) \d")
+_QUIET_SECONDS = 0.5  # A run that is over sooner shows no progress bar.
+_SURELY_LONG = 150 << 20  # With this many bytes to read, the bar is shown at once.
 
 
 class Terminal:
@@ -32,14 +34,17 @@ class Terminal:
         # Importing rich costs more than scanning a small file, so a healthy run does without it.
         from rich.console import Console
 
-        return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+        return Console(highlight=False, markup=False, emoji=False)
 
     @cached_property
     def width(self) -> int:
-        return max(40, self.console.width) if sys.stdout.isatty() else _PIPE_WIDTH
+        """The terminal's width. In a pipe it is the variable COLUMNS, or else a fixed width."""
+        columns = os.environ.get("COLUMNS", "")
+        piped = int(columns) if re.fullmatch(r"[1-9][0-9]{0,3}", columns) else _PIPE_WIDTH
+        return max(_NARROWEST, self.console.width if sys.stdout.isatty() else piped)
 
     def line(self, *parts: Part) -> None:
-        """Never wrapped, so that a path or a command can be copied."""
+        """Print one line. It is never wrapped, so that a path or a command can be copied."""
         if all(isinstance(part, str) for part in parts) or not sys.stdout.isatty():
             print("".join(part if isinstance(part, str) else part[0] for part in parts))
         else:
@@ -47,9 +52,9 @@ class Terminal:
 
             self.console.print(Text.assemble(*parts), soft_wrap=True)
 
-    def paragraph(self, lead: list[Part], text: str, indent: int) -> None:
-        """Our own words after a lead, wrapped with a hanging indent. What stands in backticks is never split."""
-        used, text = _length(lead), re.sub(r"`[^`]*`", lambda found: found[0].replace(" ", UNBROKEN), text)
+    def paragraph(self, lead: list[Part], text: str, indent: int, style: str = "") -> None:
+        """Print our own words after a lead, wrapped with a hanging indent."""
+        used, text = _length(lead), _KEPT_TOGETHER.sub(lambda found: found[0].replace(" ", UNBROKEN), text)
         lines = textwrap.wrap(
             text,
             self.width,
@@ -59,15 +64,20 @@ class Terminal:
             break_long_words=False,
         )
         lines = [line.replace(UNBROKEN, " ") for line in lines]
-        self.line(*lead, lines[0][used:] if lines else "")
-        for line in lines[1:]:
-            self.line(line.replace("::", "\\x3a:", 1) if line.lstrip().startswith("::") else line)
+        # At the start of a line, two colons would be a command to GitHub's runner.
+        later = [line.replace("::", "\\x3a:", 1) if line.lstrip().startswith("::") else line for line in lines[1:]]
+        for line in (lines[0][used:] if lines else "", *later):
+            self.line(*lead, (line, style) if style else line)
+            lead = []
 
     def suggest(self, goal: str, words: Sequence[str]) -> None:
-        """One of our own commands, beside its goal or, if that would wrap, below it."""
+        """Print one of our own commands, beside its goal or, if that would wrap, below it."""
         line = command([PROGRAM, *words])
-        gap = " " if len(goal) + len(line) + 2 <= self.width else "\n  "
-        self.line(f"{goal}:{gap}", (line, "bold cyan"))
+        if len(goal) + len(line) + 2 <= self.width:
+            self.line(f"{goal}: ", (line, "bold cyan"))
+        else:
+            self.paragraph([], f"{goal}:", 0)
+            self.line("  ", (line, "bold cyan"))
 
     def advise(self, goal: str, words: Sequence[str], arguments: Sequence[str]) -> None:
         """Suggest the command `words` with these arguments. Where no command helps, `goal` says what does."""
@@ -81,7 +91,7 @@ class Terminal:
         return _length(lead) + 20 <= self.width
 
     def quotation(self, lead: list[Part], text: str) -> None:
-        """Their words after a lead, cut to what is left of the line."""
+        """Print text of the transcript after a lead, in quotes, cut to fit the rest of the line."""
         from rich.cells import cell_len, set_cell_size
 
         room, text = max(self.width - _length(lead) - 2, 12), plain(text)

@@ -7,11 +7,12 @@ import sys
 from ..adapter.home import Summary
 from ..checking.advice import offer_for
 from ..checking.listing import Branch, Listing, Mark, Run
-from ..checking.results import Advice
+from ..checking.results import Advice, command_for
 from ..commands.show import Diagnosis
-from ..core.entry import PROMPT, Entry
+from ..conversation.previews import most_telling, preview_of
+from ..core.entry import Entry
 from ..words import count
-from .escape import path_text, plain
+from .escape import PROGRAM, command, path_text, plain
 from .file_text import FileText
 from .terminal import Part, Terminal
 
@@ -24,24 +25,30 @@ _READ = Advice("To read it", ["export"])
 
 
 class Tree:
-    def __init__(self, listing: Listing, diagnosis: Diagnosis, arguments: list[str]) -> None:
-        """`arguments` end each command that is suggested. They name the session, and the client if the user did."""
+    def __init__(self, listing: Listing, diagnosis: Diagnosis, arguments: list[str], id: str) -> None:
+        """`arguments` end each command that is suggested. They name the session, and the client if the user did.
+
+        `id` is the session's short id, or empty if the session must be named by its path.
+        """
         self.listing = listing
         self.diagnosis = diagnosis
         self.session = listing.analysis.session
         self.arguments = arguments
+        self.id = id
         self.out = Terminal()
         self.signs = {} if "utf" in (sys.stdout.encoding or "").lower() else _ASCII
 
     def draw(self) -> None:
-        analysis, out = self.listing.analysis, self.out
-        text, about = FileText(out, self.diagnosis.report), self.diagnosis.report.about
+        """Print the verdict and the next command, then the picture, the diagnosis and every command that may help."""
+        analysis, out, advice = self.listing.analysis, self.out, self.diagnosis.advice
+        text = FileText(out, self.diagnosis.report, self.id)
         text.heading()
-        for load in dict.fromkeys([about.today, about.worst]):
-            loads = load.failure or f"loads {load.resumed:,} of {count(len(analysis.messages), 'message')}"
-            out.paragraph(["  "], f"{load.clients} {loads}", 4)
+        text.verdict()
+        if advice and advice.words:
+            out.line("  next: ", (command([PROGRAM, *command_for(advice.words, self.arguments)]), "bold cyan"))
+        text.facts()
         if self.diagnosis.tokens:
-            out.line(f"  a resume sends about {count(self.diagnosis.tokens, 'token')}")
+            out.line((f"  a resume sends about {count(self.diagnosis.tokens, 'token')}", "dim"))
         if self.session.entries and not analysis.graph.main:
             out.line(f"  {count(len(self.session.entries), 'row')} of a subagent, which is not resumed by itself")
         out.line()
@@ -63,9 +70,9 @@ class Tree:
 
     def _run(self, run: Run) -> None:
         state = "resumed" if not run.lost else "lost" if run.lost == len(run.rows) else "mixed"
-        details = [f"{run.lost:,} lost"] * (state == "mixed") + [f"{run.folded:,} more forks or breaks"] * bool(
-            run.folded
-        )
+        details = [f"{run.lost:,} lost"] if state == "mixed" else []
+        if run.folded:
+            details.append(f"{run.folded:,} more forks or breaks")
         self._rows([self._state(state)], run.rows, details, self._sign("│           "))
 
     def _branch(self, branch: Branch) -> None:
@@ -76,16 +83,16 @@ class Tree:
         first, last = min(row.line for row in rows), max(row.line for row in rows)
         lines = f"line {first}" if first == last else f"lines {first}-{last}"
         summary = f"{lines}, {count(len(rows), 'message')}" + (f" ({', '.join(details)})" if details else "")
-        text = self.session.preview(next((row for row in rows if row.kind == PROMPT), rows[0]))
-        if len(summary) + 18 + min(len(text), 24) <= self.out.width:
+        text = preview_of(self.session, most_telling(self.session, rows))
+        if self.out.has_room([*lead, summary + "  "]):
             self.out.quotation([*lead, summary + "  "], text)
         else:
-            self.out.line(*lead, summary)
+            self.out.paragraph(lead, summary, len(margin[0]))
             self.out.quotation([margin], text)
 
     def _mark(self, mark: Mark) -> None:
         sign, style = _MARKS[mark.sign]
-        self.out.line(self._sign(f"{sign} {mark.text}", style))
+        self.out.paragraph([self._sign(f"{sign} ", style)], mark.text, 2, style)
 
     def _diagnose(self, text: FileText) -> None:
         out, (report, notes, branches, _, heaviest, _) = self.out, self.diagnosis
@@ -107,6 +114,8 @@ class Tree:
             out.paragraph(["  note ", (note.id, "bold"), "  "], plain(note.message), 6)
         for end in branches:
             out.quotation([f"      --tip {plain(end.short_id)}  line {end.line}, {end.label}: "], end.preview)
+        if self.id:
+            out.line((f"  file: {path_text(self.session.path)}", "dim"))
         out.line()
         self._advise()
 
@@ -123,8 +132,8 @@ class Tree:
 
 def draw_deleted(summary: Summary) -> None:
     out = Terminal()
-    out.line((path_text(summary.path), "bold"))
-    out.quotation(["  "], summary.title)
+    out.quotation([(path_text(summary.id), "bold"), "  "], summary.title)
+    out.line((f"  {path_text(summary.path)}", "dim"))
     for note in summary.notes:
         out.paragraph(["  note ", (note.id, "bold"), "  "], plain(note.message), 6)
     out.suggest("To get what survives", ["export", summary.id])
