@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...adapter.rescue import Draft
-from ...core.entry import ATTACHMENT, BOUNDARY, RESULT, Entry
+from ...core.entry import ATTACHMENT, BOUNDARY, REPLY, Entry
 from ...planning.left_out import BOOKKEEPING, ERRORS
 from ...storage.lines import read_rows
 from ...storage.source import SplicedSource
-from ...values import Record, array, string
+from ...values import Record, array, dig, string
 from .layout import is_row
 from .session import KEPT, CodexSession
 
@@ -44,7 +44,7 @@ def kept_rows(draft: Draft[CodexSession]) -> Iterator[tuple[int, Record]]:
 def _with_visibility(draft: Draft[CodexSession], by_start: dict[int, Entry]) -> Iterator[tuple[Row, bool]]:
     """Each row, and whether its turn stays in the view. A turn's opening rows wait for its first message.
 
-    `--fit` can also cut inside a turn, after a result. The event that shows the next reply comes before that reply.
+    `--fit` can also cut between the steps of a turn, so an event that shows a step's first reply waits for that reply.
     """
     shown, is_shown = _shown_entries(draft), not draft.omitted
     waiting: list[Row] = []
@@ -56,11 +56,12 @@ def _with_visibility(draft: Draft[CodexSession], by_start: dict[int, Entry]) -> 
             continue
         row = by_start.get(start)
         is_message = row is not None and row.kind not in (ATTACHMENT, BOUNDARY) and row not in draft.session.rollbacks
-        if (waiting or is_between_steps) and not is_message:
+        if not is_message and (waiting or (is_between_steps and _shows_a_reply(record))):
             waiting.append((start, size, record))
             continue
         is_shown = row in shown if is_message else is_shown
-        is_between_steps = bool(draft.omitted) and row is not None and row.kind == RESULT
+        if row and is_message:
+            is_between_steps = bool(draft.omitted) and row.kind != REPLY
         yield from ((each, is_shown) for each in (*waiting, (start, size, record)))
         waiting = []
     yield from ((each, is_shown) for each in waiting)
@@ -97,6 +98,11 @@ def _rows_up_to_the_end(draft: Draft[CodexSession]) -> Iterator[Row]:
 def _opens_a_turn(record: Record) -> bool:
     payload = record.get("payload")
     return isinstance(payload, dict) and payload.get("type") == "task_started"
+
+
+def _shows_a_reply(record: Record) -> bool:
+    event = record["payload"]
+    return string(dig(event, "item", "type") or event.get("type")) in ("agent_message", "AgentMessage")
 
 
 def _keep_only(sent: set[Entry], compaction: Record, row: Entry, session: CodexSession) -> bool:
