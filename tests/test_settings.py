@@ -11,7 +11,8 @@ from support import write
 
 from transcript_doctor.agents.claude_code.home import managed_folder
 from transcript_doctor.agents.gemini.home import system_folder
-from transcript_doctor.agents.openclaw.places import DATABASE_NAME, moved_databases
+from transcript_doctor.agents.openclaw.detect import DATABASE_NAME
+from transcript_doctor.agents.openclaw.places import moved_databases
 from transcript_doctor.storage.settings import json5_settings, toml_settings, yaml_strings
 
 KEEP = '{"general": {"sessionRetention": {"enabled": false}}}'

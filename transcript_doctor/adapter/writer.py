@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar, Generic, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, NamedTuple
 
 from .agent import A
-from .rescue import Draft, NewSession
+
+if TYPE_CHECKING:
+    from .rescue import Draft, NewSession
 
 
 class PlainMessage(NamedTuple):

@@ -1,6 +1,8 @@
-"""The parts of Claude Code, put together."""
+"""The parts of Claude Code, put together. The large parts that a scan does not use are imported when called."""
 
 from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from ...adapter.abilities import (
     CountsMessages,
@@ -14,7 +16,6 @@ from ...adapter.agent import Agent
 from ...adapter.authorship import QueuesPrompts, SummarisesSample
 from ...adapter.editor import Editor
 from ...adapter.home import Remnant, Summary
-from ...adapter.rescue import Draft, NewSession
 from ...core.blocks import Block, Role, content_blocks
 from ...core.entry import NOTICE, Entry
 from ...core.session import Origin
@@ -24,19 +25,20 @@ from ...words import spending
 from . import reader
 from .authors import ClaudeAuthors
 from .clients import CONTENT
-from .detect import ClaudeDetector
+from .detect import INPUT_TOKENS, ClaudeDetector
 from .editor import ClaudeEditor
 from .home import HOME
 from .loader import ClaudeLoader
 from .queue import only_in_queue
 from .remnants import copies_of_messages
 from .requests import ClaudeRequests
-from .rescue import new_session
 from .rules import CHECKS
 from .session import ClaudeSession
 from .subagents import ClaudeSubagents
-from .summary import summarise
 from .writer import ClaudeWriter
+
+if TYPE_CHECKING:
+    from ...adapter.rescue import Draft, NewSession
 
 
 class ClaudeCode(
@@ -74,7 +76,7 @@ class ClaudeCode(
         return string(record.get("sessionId"))
 
     def input_tokens(self, session: ClaudeSession, row: Entry) -> float:
-        return total(dig(session.record(row), "message", "usage"), *reader.INPUT_TOKENS)
+        return total(dig(session.record(row), "message", "usage"), *INPUT_TOKENS)
 
     def output_tokens(self, session: ClaudeSession, row: Entry) -> float:
         return total(dig(session.record(row), "message", "usage"), "output_tokens")
@@ -85,7 +87,7 @@ class ClaudeCode(
     def spent(self, session: ClaudeSession) -> str:
         records = {row.reply or row.id: session.record(row) for row in session.entries if row.kind == NOTICE}
         usages = [dig(record, "message", "usage") for record in records.values()]
-        replied = sum(total(usage, *reader.INPUT_TOKENS, "output_tokens") for usage in usages)
+        replied = sum(total(usage, *INPUT_TOKENS, "output_tokens") for usage in usages)
         return spending(max(session.tokens, replied), session.cost)
 
     def remnants(self, session: ClaudeSession) -> list[Remnant]:
@@ -95,9 +97,13 @@ class ClaudeCode(
         return only_in_queue(session)
 
     def summarise(self, sample: Sample) -> Summary:
+        from .summary import summarise
+
         return summarise(self, sample)
 
     def rescue(self, draft: Draft[ClaudeSession]) -> NewSession:
+        from .rescue import new_session
+
         return new_session(draft)
 
     def loader(self, session: ClaudeSession) -> ClaudeLoader:

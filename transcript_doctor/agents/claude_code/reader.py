@@ -17,21 +17,18 @@ from ...storage import salvage
 from ...values import Record, dig, string, total
 from .behaviours import NEWEST_RUN
 from .clients import LARGE
+from .detect import CHAINED, session_record_spending
 from .flags import REFORMATTED, SLASH, SUSPECT, UNKNOWN
 from .kept import Kept
 from .session import ClaudeSession, Pointer
 from .shapes import shape_of_bookkeeping, shape_of_reply, shape_of_user
 from .slash_commands import promote_answered
 
-CHAINED = frozenset({"user", "assistant", "system", "attachment", "progress"})
-INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # The key of the title in each type of row. The preferred type comes first.
 TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 
 _AS_WRITTEN = (b'{"parentUuid":"', b'{"parentUuid":n')
 _MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-_RECORD_TOKENS = (*INPUT_TOKENS, "output_tokens", "prompt_tokens", "completion_tokens")
-_RECORD_TOTALS = ("total_tokens", "totalTokens", "token_count", "tokens")
 # Reading a message that has the wrong shape raises one of these. Only then is the schema asked what is wrong.
 _WRONG_SHAPE = (KeyError, TypeError, AttributeError)
 
@@ -174,10 +171,3 @@ class Reader(Reading):
 def best_title(titles: Mapping[str, str]) -> str:
     """The title to show. `titles` holds the latest title from each type of row."""
     return next(filter(None, map(titles.get, TITLES)), "")
-
-
-def session_record_spending(record: Record) -> tuple[float, float]:
-    """Tokens and cost in a record that holds a whole session."""
-    places = (record, record.get("usage"))
-    tokens = max(total(place, *_RECORD_TOKENS) or total(place, *_RECORD_TOTALS) for place in places)
-    return tokens, max(total(place, key) for place in places for key in ("cost", "cost_usd", "total_cost_usd"))

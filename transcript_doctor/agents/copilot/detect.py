@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
-from ...values import Record, dig, string
-from .home import EVENTS, id_in_path
+from ...values import UUID_PATTERN, Record, dig, string
 
 if TYPE_CHECKING:
     from .session import CopilotSession
@@ -27,6 +26,8 @@ _OWN_EVENTS = {
     "tool.execution_start": "toolCallId",
     "tool.execution_complete": "toolCallId",
 }
+
+EVENTS = "events.jsonl"
 
 
 class CopilotDetector(Detector, HasVersions):
@@ -64,6 +65,12 @@ class CopilotDetector(Detector, HasVersions):
         has_header = any(record.get("type") in ("session.start", "session.resume") for record in records)
         is_output = not has_header and any(each.get("ephemeral") or each.get("type") == "result" for each in records)
         return Match.NONE if is_editors or is_output else match
+
+
+def id_in_path(path: str) -> str:
+    """The client resumes a session by the name of its folder."""
+    name = os.path.basename(os.path.dirname(os.path.abspath(path)))
+    return name if UUID_PATTERN.fullmatch(name) else ""
 
 
 DETECTOR = CopilotDetector()

@@ -8,7 +8,7 @@ from ...adapter.driver import DUMMY_KEY, Driver, Launch, Scratch, uuid_for
 from ...adapter.managed import json_files_in, require_harmless, require_no_policy
 from ...system.folders import system_settings_folder
 from ...system.policies import policy_for
-from .home import EVENTS
+from .detect import EVENTS
 from .session import CopilotSession
 
 _HARMLESS_SETTINGS = r"permissions|model"

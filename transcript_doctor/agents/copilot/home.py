@@ -12,9 +12,7 @@ from ...storage.settings import yaml_strings
 from ...storage.side_files import names_in
 from ...system.folders import folder_from
 from ...system.processes import is_running
-from ...values import UUID_PATTERN
-
-EVENTS = "events.jsonl"
+from .detect import EVENTS, id_in_path
 
 _BACKUP = f"{EVENTS}.backup-before-recovery-"
 _LOCK = re.compile(r"inuse\.([0-9]{1,9})\.lock")
@@ -22,12 +20,6 @@ _LOCK = re.compile(r"inuse\.([0-9]{1,9})\.lock")
 
 def sessions_folder() -> str:
     return os.path.join(folder_from("COPILOT_HOME", "~/.copilot"), "session-state")
-
-
-def id_in_path(path: str) -> str:
-    """The client resumes a session by the name of its folder."""
-    name = os.path.basename(os.path.dirname(os.path.abspath(path)))
-    return name if UUID_PATTERN.fullmatch(name) else ""
 
 
 def is_recovery_backup(path: str) -> bool:

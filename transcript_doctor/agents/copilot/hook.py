@@ -11,7 +11,8 @@ from ...adapter.hook_groups import TIMEOUT, required_line
 from ...storage.lines import records_of_type
 from ...storage.source import open_source
 from ...values import UUID_PATTERN, Record, dig, string
-from .home import EVENTS, HOME, sessions_folder
+from .detect import EVENTS
+from .home import HOME, sessions_folder
 
 if TYPE_CHECKING:
     from ...storage.settings_text import SettingsText

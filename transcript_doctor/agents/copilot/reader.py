@@ -10,8 +10,9 @@ from ...core.entry import ASIDE, BOUNDARY, COMMAND, HIDDEN, NOTICE, PROMPT, REPL
 from ...core.session import Compaction, InvalidRecord, Origin
 from ...storage import salvage
 from ...values import Record, array, dig, mapping, string
+from .detect import id_in_path
 from .fields import wrong_fields
-from .home import id_in_path, is_recovery_backup, workspace_of
+from .home import is_recovery_backup, workspace_of
 from .session import COMPACTING, CopilotSession
 
 

@@ -10,7 +10,8 @@ from ...adapter.rescue import Draft, NewSession, as_line
 from ...core.entry import RESULT
 from ...storage import splice
 from ...values import Record, new_id, timestamp
-from .home import EVENTS, id_in_path, sessions_folder
+from .detect import EVENTS, id_in_path
+from .home import sessions_folder
 from .session import CopilotSession
 
 

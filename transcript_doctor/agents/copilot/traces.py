@@ -11,7 +11,8 @@ from ...adapter.traces import Traces, files_below
 from ...storage.database import rows_if_readable
 from ...storage.side_files import names_in
 from ...values import UUID_PATTERN, moment, string
-from .home import EVENTS, id_in_path, workspace_of
+from .detect import EVENTS, id_in_path
+from .home import workspace_of
 
 _INDEX = "session-store.db"
 

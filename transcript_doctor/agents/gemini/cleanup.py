@@ -16,7 +16,8 @@ from ...storage.settings import json5_settings
 from ...storage.side_files import names_in
 from ...storage.source import open_source
 from ...values import Record, dig, mapping, moment
-from .home import HOME, SESSION_NAME, project_of
+from .detect import SESSION_NAME
+from .home import HOME, project_of
 from .retention import (
     SECTION,
     Retention,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from itertools import islice
@@ -11,7 +12,6 @@ from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record, array, dig
-from .home import suffix_of
 from .rows import ONE_LINE_OPENING, is_header, is_indented_document, is_one_line_document
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ _MESSAGE_KEYS = {"id", "timestamp", "type", "content", "displayContent"}
 _EDITS = ("$set", "$patch", "$rewindTo")
 _FORKS_REPLY = re.compile(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions are otherwise the same
 _PEEK = 1 << 16
+
+# The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
+SESSION_NAME = re.compile(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
 
 
 class GeminiDetector(Detector, HasVersions):
@@ -68,6 +71,11 @@ class GeminiDetector(Detector, HasVersions):
 
     def _lists_a_message(self, record: Record) -> bool:
         return any(isinstance(each, dict) and self.match(each) for each in array(dig(record, "$set", "messages")))
+
+
+def suffix_of(path: str) -> str:
+    found = SESSION_NAME.fullmatch(os.path.basename(path))
+    return (found[1] or "") if found else ""
 
 
 DETECTOR = GeminiDetector()

@@ -14,7 +14,7 @@ from ...core.fix import Edit, Fix, Waiver
 from ...observations import now
 from ...storage import splice
 from ...values import UUID_PATTERN, new_id, timestamp
-from .home import suffix_of
+from .detect import suffix_of
 from .retention import expires_soon, session_limit, sessions_beside
 from .session import NESTED, GeminiSession
 

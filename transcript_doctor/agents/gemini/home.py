@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import suppress
 from pathlib import PurePath
 
@@ -17,9 +16,7 @@ from ...storage.source import open_source
 from ...system.folders import folder_from, system_settings_folder
 from ...system.processes import arguments_of, is_running, working_in
 from ...values import dig
-
-# The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
-SESSION_NAME = re.compile(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
+from .detect import SESSION_NAME, suffix_of
 
 _PROGRAMS = ("gemini", "gemini.js")
 
@@ -54,11 +51,6 @@ def project_in(folder: str) -> str:
         project = marker.read(0, 1 << 12).decode().strip()
         return project if project.isprintable() else ""
     return ""
-
-
-def suffix_of(path: str) -> str:
-    found = SESSION_NAME.fullmatch(os.path.basename(path))
-    return (found[1] or "") if found else ""
 
 
 def twins_of(path: str) -> list[str]:

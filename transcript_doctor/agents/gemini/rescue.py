@@ -20,8 +20,9 @@ from ...storage.side_files import names_in
 from ...storage.source import open_source
 from ...system.paths import parse
 from ...values import Record, timestamp
+from .detect import suffix_of
 from .editor import hash_of
-from .home import chats_folder, project_in, projects_folder, suffix_of
+from .home import chats_folder, project_in, projects_folder
 from .loader import is_resumable
 from .reader import updates_in
 from .retention import session_limit, sessions_beside

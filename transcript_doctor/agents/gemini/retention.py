@@ -15,7 +15,8 @@ from ...storage.settings import json5_settings
 from ...storage.side_files import names_in
 from ...system.paths import local_path
 from ...values import Record, dig, mapping, string
-from .home import SESSION_NAME, chats_folder, project_of, system_folder, user_settings
+from .detect import SESSION_NAME
+from .home import chats_folder, project_of, system_folder, user_settings
 
 SECTION = ("general", "sessionRetention")
 

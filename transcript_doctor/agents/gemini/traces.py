@@ -16,7 +16,8 @@ from ...errors import DoctorError
 from ...storage.side_files import MAX_SIDE_FILE, logs_in, names_in
 from ...storage.source import open_source
 from ...values import UUID_PATTERN, moment
-from .home import SESSION_NAME, chats_folder, project_in, suffix_of
+from .detect import SESSION_NAME, suffix_of
+from .home import chats_folder, project_in
 
 _SLACK = 60  # The log and the session may record one prompt this many seconds apart.
 _COMPARED = 200  # A prompt is recognised by this many characters of its beginning.

@@ -17,7 +17,8 @@ from ...storage.database import read_database
 from ...storage.lines import MAX_LINE
 from ...storage.source import FileSource, open_source
 from ...values import dig, string
-from .places import DATABASE_NAME, artifacts_of
+from .detect import DATABASE_NAME
+from .places import artifacts_of
 from .runs import Run, runs_in
 from .session import UNPACKABLE, Listed, StoredOrigin
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ...adapter.detector import Match
 from ...core.blocks import content_blocks, gist
+from ...observations import observed
 from ...storage.sample import Sample
 from ...values import Record, string
 from ..pi.detect import PiDetector
-from . import side_files
-from .places import DATABASE_NAME
-from .side_files import INTERNAL_MARKER
+
+DATABASE_NAME = "openclaw-agent.sqlite"
+IMPORT_ARCHIVE = "session-sqlite-import-archive"
+
+INDEX = "sessions.json"
+INTERNAL_RUNS = "internal-agent-runs"
+INTERNAL_MARKER = re.compile(r"^[ \t]*<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>[ \t\r]*$", re.MULTILINE)
 
 
 class OpenClawDetector(PiDetector):
@@ -22,8 +28,8 @@ class OpenClawDetector(PiDetector):
 
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if not records and sample.is_blank_or_wiped_log():
-            return Match.SURE if side_files.is_home_of(sample.path) else Match.NONE
-        if (match := super().recognise(sample, records)) == Match.NONE or side_files.is_home_of(sample.path):
+            return Match.SURE if is_home_of(sample.path) else Match.NONE
+        if (match := super().recognise(sample, records)) == Match.NONE or is_home_of(sample.path):
             return match
         is_among_pis = os.path.basename(os.path.dirname(os.path.abspath(sample.path))).startswith("--")
         ends = (record for end in (sample.head(), sample.tail()) for record in end)
@@ -54,6 +60,17 @@ def _has_no_link(record: Record) -> bool:
 def is_bookkeeping(reply: Record) -> bool:
     """Whether OpenClaw wrote this reply, and no model did."""
     return reply.get("provider") == "openclaw" and reply.get("model") in ("delivery-mirror", "gateway-injected")
+
+
+@observed
+def is_home_of(path: str) -> bool:
+    """Whether the file lies where OpenClaw keeps transcripts."""
+    parts = os.path.abspath(path).split(os.sep)
+    if parts[-4:-1:2] == ["agents", "sessions"] or parts[-2] in (INTERNAL_RUNS, IMPORT_ARCHIVE):
+        return True
+    stem = path.removesuffix(".jsonl").removesuffix(".trajectory")
+    neighbours = (f"{stem}.trajectory.jsonl", f"{path}.lock", os.path.join(os.path.dirname(path), INDEX))
+    return any(map(os.path.exists, neighbours))
 
 
 DETECTOR = OpenClawDetector()

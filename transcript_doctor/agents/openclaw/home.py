@@ -11,8 +11,9 @@ from ...adapter.stores import Store
 from ...storage.side_files import side_document
 from ...system.processes import is_running
 from ...values import dig
-from .places import DATABASE_NAME, IMPORT_ARCHIVE, config_files, is_archive, moved_databases, roots
-from .side_files import INTERNAL_RUNS, evidence
+from .detect import DATABASE_NAME, IMPORT_ARCHIVE, INTERNAL_RUNS
+from .places import config_files, is_archive, moved_databases, roots
+from .side_files import evidence
 
 _SIDE_FILE = re.compile(r"\.(?:trajectory|checkpoint\..*|corrupt-.*)\.jsonl(?:$|\.)")
 

@@ -15,8 +15,8 @@ from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_records
 from ...values import Record, mapping, string
 from ...words import count
-from .detect import is_bookkeeping
-from .places import IMPORT_ARCHIVE, artifacts_of
+from .detect import IMPORT_ARCHIVE, is_bookkeeping
+from .places import artifacts_of
 from .session import StoredSession
 
 

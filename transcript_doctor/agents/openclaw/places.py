@@ -10,9 +10,7 @@ from ...storage.side_files import names_in
 from ...system.folders import folder_from
 from ...system.paths import local_path
 from ...values import array, dig, mapping, string
-
-DATABASE_NAME = "openclaw-agent.sqlite"
-IMPORT_ARCHIVE = "session-sqlite-import-archive"
+from .detect import DATABASE_NAME, IMPORT_ARCHIVE
 
 # A reset, a deletion, OpenClaw's own repair and the import into the database each leave a file with such a name.
 _ARCHIVE_NAME = re.compile(r"\.jsonl\.(?:reset|deleted|bak|imported)[.-]\d")

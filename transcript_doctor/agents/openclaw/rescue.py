@@ -14,8 +14,8 @@ from ...adapter.rescue import Draft, NewSession
 from ...errors import DoctorError
 from ...values import Record, dig, timestamp
 from ..pi.rescue import Lines, new_lines
-from . import side_files
-from .places import DATABASE_NAME, IMPORT_ARCHIVE, artifacts_of, root_of, roots
+from .detect import DATABASE_NAME, IMPORT_ARCHIVE, INDEX, is_home_of
+from .places import artifacts_of, root_of, roots
 from .session import ClawSession
 
 # Fields of an entry that describe the old transcript or its last run.
@@ -38,10 +38,10 @@ def placed(draft: Draft[ClawSession], make_lines: Lines) -> NewSession:
         folder = os.path.join(os.path.dirname(folder), "sessions")
     lines = make_lines(draft.project or session.project, timestamp(now))
     new = NewSession(os.path.join(folder, f"{draft.id}.jsonl"), draft.id, lines, [])
-    if not session.origin.in_database and not side_files.is_home_of(session.path):
+    if not session.origin.in_database and not is_home_of(session.path):
         return new._replace(notes=["OpenClaw reads it only in an agent's `sessions` folder, listed in `sessions.json`"])
 
-    index_path = os.path.join(folder, side_files.INDEX)
+    index_path = os.path.join(folder, INDEX)
     index = _entries(index_path, Path(index_path).read_bytes() if os.path.isfile(index_path) else None)
     key, note = _key(draft, index, agent)
     old = session.listed.entry if key == session.listed.key else {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import NamedTuple
 
 from ...core.blocks import content_blocks, gist
@@ -11,29 +10,14 @@ from ...observations import observed
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document, side_records
 from ...values import Record, dig, mapping, string
-from .places import IMPORT_ARCHIVE
+from .detect import INDEX, INTERNAL_RUNS
 from .runs import Run, runs_in
-
-INDEX = "sessions.json"
-INTERNAL_RUNS = "internal-agent-runs"
-INTERNAL_MARKER = re.compile(r"^[ \t]*<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>[ \t\r]*$", re.MULTILINE)
 
 
 class InternalRun(NamedTuple):
     id: str
     session: str
     prompts: dict[str, str]  # text by row id
-
-
-@observed
-def is_home_of(path: str) -> bool:
-    """Whether the file lies where OpenClaw keeps transcripts."""
-    parts = os.path.abspath(path).split(os.sep)
-    if parts[-4:-1:2] == ["agents", "sessions"] or parts[-2] in (INTERNAL_RUNS, IMPORT_ARCHIVE):
-        return True
-    stem = path.removesuffix(".jsonl").removesuffix(".trajectory")
-    neighbours = (f"{stem}.trajectory.jsonl", f"{path}.lock", os.path.join(os.path.dirname(path), INDEX))
-    return any(map(os.path.exists, neighbours))
 
 
 @observed

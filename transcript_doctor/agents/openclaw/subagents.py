@@ -9,8 +9,8 @@ from ...adapter.authorship import KeepsSubagentFiles
 from ...storage.side_files import names_in, side_document
 from ...values import dig, mapping
 from ..pi.session import PiSession
+from .detect import INDEX
 from .session import ClawSession
-from .side_files import INDEX
 
 
 class OpenClawSubagents(KeepsSubagentFiles[PiSession]):

@@ -14,6 +14,7 @@ from ...storage import splice
 from ...values import Record, dig, moment, new_id, timestamp
 from ..pi.turn_rules import LOST_USER_TURN, no_prompt_at_all
 from . import side_files
+from .detect import INTERNAL_MARKER
 from .runs import CUT_AT, Run
 from .session import ClawSession
 from .turns import prompt_texts, runs_without_a_row
@@ -42,7 +43,7 @@ def lost_turns(session: ClawSession, analysis: Analysis) -> Iterator[Fault]:
         parent, child = chain[at - 1] if at else None, chain[at] if at < len(chain) else None
         line = near.line if (near := child or parent) else 1
         is_cut = not run.text or (len(run.prompts[0]) >= CUT_AT and not run.queued_as)
-        if is_cut or side_files.INTERNAL_MARKER.search(run.text) or session.linear:
+        if is_cut or INTERNAL_MARKER.search(run.text) or session.linear:
             yield Fault("warning", line, f"{_describe(run)}, and its text does not survive whole")
             continue
         id = new_id(run.text, timestamp(run.submitted))
@@ -94,7 +95,7 @@ def leaked_prompts(session: ClawSession, analysis: Analysis) -> Iterator[Fault]:
         if row.kind == PROMPT:
             text = texts[row] if row in texts else session.text(row)  # a row with a reused id is a copy
             run = internal.get(text)
-            is_leak = side_files.INTERNAL_MARKER.search(text) or (run and row.id not in run.prompts)
+            is_leak = INTERNAL_MARKER.search(text) or (run and row.id not in run.prompts)
             if is_leak and not _says_it_is_internal(session.record(row)):
                 evidence = "repeats a prompt of an internal run" if run else "holds OpenClaw's internal context"
                 yield Fault("warning", row.line, f"this user row {evidence}", Fix(False, removes=[row]))

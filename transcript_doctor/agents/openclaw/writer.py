@@ -10,9 +10,9 @@ from ...adapter.rescue import Draft, NewSession
 from ...adapter.writer import PlainMessage
 from ..pi.session import PiSession
 from ..pi.writer import PiWriter, plain_lines
+from .detect import INTERNAL_MARKER
 from .rescue import placed
 from .session import ClawSession
-from .side_files import INTERNAL_MARKER
 
 
 class OpenClawWriter(PiWriter):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
+from pathlib import PurePath
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...storage.sample import Sample
 from ...values import Record, dig
-from .home import is_in_chats
 from .rows import TYPES
 
 
@@ -31,6 +32,10 @@ class QwenDetector(Detector, HasVersions):
         if not records and is_in_chats(sample.path) and sample.is_blank_or_wiped_log():
             return Match.SURE
         return super().recognise(sample, records)
+
+
+def is_in_chats(path: str) -> bool:
+    return PurePath(os.path.abspath(path)).match("projects/*/chats/*")
 
 
 DETECTOR = QwenDetector()

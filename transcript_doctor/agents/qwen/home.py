@@ -33,10 +33,6 @@ def project_folder(path: str) -> PurePath | None:
     return next((folder for folder in near if folder.parent.name == "projects"), None)
 
 
-def is_in_chats(path: str) -> bool:
-    return PurePath(os.path.abspath(path)).match("projects/*/chats/*")
-
-
 def folder_name(project: str) -> str:
     """The name of the project's folder in `projects`. On Windows the client writes it in lower case."""
     return dashed(project.lower() if is_windows_path(project) else project)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from codecs import BOM_UTF8
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
+from ...errors import DoctorError
+from ...storage import salvage
 from ...storage.sample import Sample
-from ...values import Record
-from .document import parse_document
+from ...storage.source import Source
+from ...values import Record, mapping
 
 if TYPE_CHECKING:
     from .session import TunaSession
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 _NAME = re.compile(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
 _OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
 _PEEK = 1 << 16
+
+MAX_DOCUMENT = 256 << 20
 
 
 class TunaDetector(Detector, HasVersions):
@@ -48,6 +53,20 @@ class TunaDetector(Detector, HasVersions):
             if begins_as_one and (torn_line or {"project_id", "messages"} <= document.keys())
             else self.match(document)
         )
+
+
+def parse_document(source: Source) -> tuple[bytes, Record, int]:
+    """The bytes, the document, and the line at which it breaks off, if it does."""
+    if source.size > MAX_DOCUMENT:
+        raise DoctorError(f"not checked: a JSON document may have at most {MAX_DOCUMENT >> 20} MiB")
+    raw = source.read(0, source.size)
+    try:
+        document = salvage.parse(raw.removeprefix(BOM_UTF8), salvage.ANY_JSON)
+    except ValueError as error:
+        return raw, {}, error.lineno if isinstance(error, json.JSONDecodeError) else 1
+    except RecursionError:
+        raise DoctorError("not checked: the document is nested too deeply") from None
+    return raw, mapping(document), 0
 
 
 DETECTOR = TunaDetector()

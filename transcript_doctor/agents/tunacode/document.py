@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from ...core.blocks import Role
-from ...errors import DoctorError
 from ...storage import salvage
-from ...storage.source import Source
-from ...values import Record, mapping
+from ...values import Record
 from .content import ROLES
-
-MAX_DOCUMENT = 256 << 20
 
 Span = tuple[int, int]
 
@@ -28,20 +22,6 @@ class Layout(NamedTuple):
     values: dict[str, Span]  # the span of each value by its key, except for the list of messages
     items: list[Span]
     end: int  # the end offset of the last whole value
-
-
-def parse_document(source: Source) -> tuple[bytes, Record, int]:
-    """The bytes, the document, and the line at which it breaks off, if it does."""
-    if source.size > MAX_DOCUMENT:
-        raise DoctorError(f"not checked: a JSON document may have at most {MAX_DOCUMENT >> 20} MiB")
-    raw = source.read(0, source.size)
-    try:
-        document = salvage.parse(raw.removeprefix(BOM_UTF8), salvage.ANY_JSON)
-    except ValueError as error:
-        return raw, {}, error.lineno if isinstance(error, json.JSONDecodeError) else 1
-    except RecursionError:
-        raise DoctorError("not checked: the document is nested too deeply") from None
-    return raw, mapping(document), 0
 
 
 def layout_of(raw: bytes, list_key: str = "messages") -> Layout:

@@ -13,7 +13,8 @@ from ...core.entry import ASIDE, ERROR, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, 
 from ...core.session import InvalidRecord, Origin, Session
 from ...values import Record, array, dig, string, total
 from .content import call_of, is_old
-from .document import Layout, Span, layout_of, parse_document, whole_part
+from .detect import parse_document
+from .document import Layout, Span, layout_of, whole_part
 
 TOKENS = ("prompt_tokens", "completion_tokens", "input", "output", "input_tokens", "output_tokens")
 
