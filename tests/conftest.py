@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,6 +33,7 @@ OVERRIDES = (
     "NO_COLOR",
     "COLUMNS",
 )
+TOOLS = ("bash", "cat", "env", "git", "head", "lsof", "sh", "sleep", "transcript-doctor")
 FOLDERS_IN_HOME = {
     "HOME": "",
     "USERPROFILE": "",
@@ -54,9 +57,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def path_without_clients(tmp_path_factory):
+    """A value for PATH that leads only to the few tools that tests run, so that `verify` can find no real client."""
+    if sys.platform == "win32":
+        return os.path.join(os.environ["SYSTEMROOT"], "System32")
+    folder = tmp_path_factory.mktemp("tools")
+    for name in TOOLS:
+        if found := shutil.which(name):
+            (folder / name).symlink_to(os.path.abspath(found))
+    return str(folder)
+
+
 @pytest.fixture(autouse=True)
-def scratch_home(tmp_path, monkeypatch):
+def scratch_home(tmp_path, monkeypatch, path_without_clients):
     """The default folders are where real agents keep their files, so no test may see the real ones."""
+    monkeypatch.setenv("PATH", path_without_clients)
     home = tmp_path / "home"
     home.mkdir()
     # These are environment variables so that spawned processes get them too.

@@ -11,6 +11,9 @@ from ..adapter.driver import Driver
 from ..analysis.loss import Analysis
 from ..core.session import Session
 from ..errors import DoctorError
+from ..lint.engine import diagnose
+from ..lint.request.checks import is_about_size
+from ..lint.rule import Fault, Layer
 from ..verification.comparison import Comparison, compare
 from ..verification.run import Answer, ask_client
 
@@ -20,6 +23,7 @@ _BYTES_A_SECOND = 2 << 20  # A large session gets more time.
 
 class Verified(NamedTuple):
     analysis: Analysis  # for the release that answered
+    faults: list[Fault]
     answer: Answer
     comparison: Comparison | None  # None if the client sent no request
     seconds: float  # the time limit
@@ -32,7 +36,9 @@ class Verified(NamedTuple):
     def expected_failure(self) -> str:
         """What our model says that the client does instead of loading; empty if it expects a request."""
         resumed = self.analysis.newest.resumed
-        return resumed.failure or ("" if resumed.rows else "finds no conversation")
+        if resumed.failure or not resumed.rows:
+            return resumed.failure or "finds no conversation"
+        return "meets a limit on the size of a request" if any(map(is_about_size, self.faults)) else ""
 
     @property
     def as_modelled(self) -> bool:
@@ -45,7 +51,10 @@ def verify(session: Session, program: str | None = None, seconds: float | None =
     seconds = seconds or _SECONDS + session.source.size // _BYTES_A_SECOND
     answer = ask_client(session, driver, _locate(program, driver), seconds)
     analysis = Analysis(session, answer.release or None)
-    return Verified(analysis, answer, None if answer.sent is None else compare(analysis, answer.sent), seconds)
+    faults = diagnose(analysis)
+    refused = [fault.line for fault in faults if fault.layer >= Layer.CONTENT]
+    comparison = None if answer.sent is None else compare(analysis, driver, answer.sent, refused)
+    return Verified(analysis, faults, answer, comparison, seconds)
 
 
 def _driver_for(session: Session) -> Driver[Any]:

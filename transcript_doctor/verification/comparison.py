@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..adapter.driver import Driver
+from ..adapter.withholding import WithholdsMessages
 from ..analysis.accounting import torn_messages, unplaced_messages
 from ..analysis.loss import Analysis
 from ..core.blocks import Block
-from ..core.entry import MESSAGES, STAND_IN, Entry, by_position
+from ..core.entry import MESSAGES, PROMPT, REPLY, STAND_IN, Entry, by_position
 from .matching import Request
 from .pieces import Piece, pieces_in, pieces_of
 
@@ -35,12 +38,13 @@ class Comparison(NamedTuple):
         return not (self.only_modelled or self.only_sent)
 
 
-def compare(analysis: Analysis, sent: list[Block]) -> Comparison:
-    """`analysis` is for the release that sent these blocks."""
+def compare(analysis: Analysis, driver: Driver[Any], sent: list[Block], refused: Sequence[int] = ()) -> Comparison:
+    """`analysis` is for the release that sent these blocks. `refused` are the lines of our findings on content."""
     search, resumed = _Search(analysis, sent), analysis.newest.resumed
-    left_out = set(resumed.left_out)
+    withheld = _withheld(analysis, driver)
+    left_out = withheld.union(resumed.left_out)
     modelled = [row for row in resumed.rows if row not in left_out]
-    intended = _intended(analysis)
+    intended = [row for row in _intended(analysis) if row not in withheld]
     loaded = set(analysis.counted(modelled))
 
     # If the model accounts for the whole request, it also settles which of two messages with the same words was sent.
@@ -54,9 +58,19 @@ def compare(analysis: Analysis, sent: list[Block]) -> Comparison:
         found = search.find(intended, search.request())
         loaded = {row for row in intended if found.get(row, row in loaded)}
         _settle_unrecognisable(intended, found, loaded)
+    # A client drops a call or a result that the API would refuse. Our rules model that, and our loaders do not.
+    flagged = _rows_in_turns_with(modelled, refused)
+    only_modelled = [row for row in only_modelled if not (row in flagged and search.is_use_of_a_tool(row))]
     torn = _torn_lines(analysis, intended)
     missing = [row for row in intended if row not in loaded]
     return Comparison(len(intended) + len(torn), missing, torn, only_modelled, sorted(only_sent, key=by_position))
+
+
+def _withheld(analysis: Analysis, driver: Driver[Any]) -> set[Entry]:
+    if not isinstance(driver, WithholdsMessages):
+        return set()
+    rows = {*analysis.newest.resumed.rows, *analysis.messages}
+    return {row for row in rows if driver.withholds(analysis.session.record(row))}
 
 
 def _intended(analysis: Analysis) -> list[Entry]:
@@ -65,6 +79,12 @@ def _intended(analysis: Analysis) -> list[Entry]:
     unsent = set(loss.resumed.left_out).difference(analysis.unsent_prompts(loss))
     unplaced = sorted(analysis.once(unplaced_messages), key=by_position)
     return [row for row in analysis.messages if row not in unsent or row.tools] + unplaced
+
+
+def _rows_in_turns_with(rows: list[Entry], lines: Sequence[int]) -> set[Entry]:
+    prompts = sorted(row.line for row in rows if row.kind == PROMPT)
+    turns = {bisect_right(prompts, line) for line in lines}
+    return {row for row in rows if bisect_right(prompts, row.line) in turns}
 
 
 def _torn_lines(analysis: Analysis, intended: list[Entry]) -> list[int]:
@@ -87,8 +107,17 @@ class _Search:
     def __init__(self, analysis: Analysis, sent: list[Block]) -> None:
         self._session = analysis.session
         self._sent = pieces_in(sent)
-        self._known_calls = {call for row in self._session.entries for call in row.tools}
+        called = {call for row in self._session.entries if row.kind == REPLY for call in row.tools}
+        answered = {call for row in self._session.entries if row.kind != REPLY for call in row.tools}
+        self._known_calls, self._unpaired = called | answered, (called ^ answered) - {""}
         self._pieces_of = cache(partial(pieces_of, self._session))
+
+    def _decides(self, piece: Piece) -> bool:
+        """A client either drops a call or a result that has no partner, or makes one up. Neither loses a message."""
+        return piece.is_decisive and piece.call not in self._unpaired
+
+    def is_use_of_a_tool(self, row: Entry) -> bool:
+        return all(piece.kind in ("call", "result") for piece in self._pieces_of(row) if piece.is_decisive)
 
     def request(self) -> Request:
         return Request(self._sent, self._known_calls)
@@ -99,7 +128,7 @@ class _Search:
         taken = request.take([piece for _, piece in wanted])
         found: dict[Entry, bool] = {}
         for index, (row, piece) in enumerate(wanted):
-            if piece.is_decisive and row.kind in MESSAGES:
+            if self._decides(piece) and row.kind in MESSAGES:
                 found[row] = found.get(row, True) and index in taken
         return found
 
@@ -109,7 +138,7 @@ class _Search:
         found = []
         for row in reversed(self._session.entries):
             if row.kind in MESSAGES and row not in but:
-                needed = _counted(piece for piece in pieces_of(self._session, row) if piece.is_decisive)
+                needed = _counted(filter(self._decides, pieces_of(self._session, row)))
                 if needed and needed <= free:
                     free -= needed
                     found.append(row)

@@ -29,7 +29,7 @@ class Piece(NamedTuple):
     @property
     def key(self) -> Hashable:
         """Equal for a piece and its unchanged counterpart in a request."""
-        return (self.kind, self.call) if self.call else (self.kind, self.side, self.text)
+        return (self.kind, self.call) if self.call else (self.kind, self.side or "user", self.text)
 
 
 def pieces_in(blocks: Iterable[Block]) -> list[Piece]:

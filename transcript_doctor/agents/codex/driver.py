@@ -15,6 +15,7 @@ from . import state
 from .home import is_archived
 from .items import blocks_of
 from .layout import FOLDERS, name_of
+from .loader import fails_on_invalid_utf8
 from .scratch_index import copy_index
 from .session import CodexSession
 
@@ -56,8 +57,11 @@ class CodexDriver(Driver[CodexSession]):
         _copy_thread(session, thread, scratch, home)
         settings = _SETTINGS.format(url=url) + _provider_settings(session, url)
         scratch.write(os.path.join(home, "config.toml"), [settings.encode()])
+        # Without `--cd`, Codex goes to the folder that the thread names. Looking that folder up is also the step that
+        # fails on invalid UTF-8, so for such a thread the option would hide the refusal that the user meets.
+        folder = [] if fails_on_invalid_utf8(session) else ["--cd", scratch.project]
         return Launch(
-            ["exec", "--cd", scratch.project, "resume", "--skip-git-repo-check", thread, scratch.prompt],
+            ["exec", *folder, "resume", "--skip-git-repo-check", thread, scratch.prompt],
             {"CODEX_HOME": home, "CODEX_API_KEY": DUMMY_KEY, "CODEX_OSS_BASE_URL": url},
         )
 
@@ -72,12 +76,13 @@ def _provider_settings(session: CodexSession, url: str) -> str:
         session.surroundings.unknown_provider
     ):  # It stays undefined, so that Codex refuses the copy as it does the thread.
         return ""
-    chosen = f"model_provider = {json.dumps(provider)}\n"
+    name = json.dumps(provider, ensure_ascii=False)  # That is a string in TOML too.
+    chosen = f"model_provider = {name}\n"
     if provider in (state.DEFAULT_PROVIDER, *_LOCAL_PROVIDERS):
         return chosen
     if provider in state.BUILT_IN_PROVIDERS:
         raise DoctorError(f"verify is not supported for the provider {provider}, which cannot be pointed at a mock API")
-    return f'{chosen}model_providers.{json.dumps(provider)} = {{ name = "mock", base_url = "{url}" }}\n'
+    return f'{chosen}model_providers.{name} = {{ name = "mock", base_url = "{url}" }}\n'
 
 
 def _copy_thread(session: CodexSession, thread: str, scratch: Scratch, home: str) -> None:

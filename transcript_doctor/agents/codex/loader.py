@@ -55,7 +55,7 @@ class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
             session.source.has_bom()
             or session.header_problem
             or any(bad.start <= session.header.start and bad.kind != salvage.UNCHECKED for bad in session.bad_lines)
-            or self._fails_on_invalid_utf8()
+            or fails_on_invalid_utf8(session)
             or session.unnumbered_last_row()
             or session.ancestry.is_refused
             or (session.ancestry.missing and around.home)
@@ -63,18 +63,16 @@ class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
             or around.unknown_provider
         )
 
-    def _fails_on_invalid_utf8(self) -> bool:
-        """Whether invalid UTF-8 makes Codex refuse the whole file.
 
-        Codex decodes the file as one text, unless the thread is paginated and in the index.
-        """
-        session = self.session
-        if session.is_paginated and session.surroundings.indexed:
-            return False
-        damaged = (
-            session.source.read(bad.start, bad.end) for bad in session.bad_lines if bad.kind != salvage.UNCHECKED
-        )
-        return any(salvage.as_valid_utf8(raw) != raw for raw in damaged)
+def fails_on_invalid_utf8(session: CodexSession) -> bool:
+    """Whether invalid UTF-8 makes Codex refuse the whole file.
+
+    Codex decodes the file as one text, unless the thread is paginated and in the index.
+    """
+    if session.is_paginated and session.surroundings.indexed:
+        return False
+    damaged = (session.source.read(bad.start, bad.end) for bad in session.bad_lines if bad.kind != salvage.UNCHECKED)
+    return any(salvage.as_valid_utf8(raw) != raw for raw in damaged)
 
 
 def _is_compaction(row: Entry) -> bool:

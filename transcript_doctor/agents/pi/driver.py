@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 
 from ...adapter.driver import DUMMY_KEY, Driver, Launch, Scratch
+from ...adapter.withholding import WithholdsMessages
+from ...values import Record, dig
 from .session import PiSession
 
 _MODEL = {"id": "mock-model", "contextWindow": 100_000_000, "maxTokens": 4096, "input": ["text", "image"]}
 
 
-class PiDriver(Driver[PiSession]):
+class PiDriver(Driver[PiSession], WithholdsMessages):
     program = "pi"
     package = "@earendil-works/pi-coding-agent"
 
@@ -25,6 +27,10 @@ class PiDriver(Driver[PiSession]):
             [*isolated, "--session", copy, "-p", scratch.prompt],
             {"PI_CODING_AGENT_DIR": config, "PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"},
         )
+
+    def withholds(self, record: Record) -> bool:
+        """A reply that the user interrupted stays on the screen, but the model is asked to answer anew."""
+        return bool(dig(record, "message", "stopReason") == "aborted")
 
 
 DRIVER = PiDriver()

@@ -1,0 +1,13 @@
+"""An optional ability of a `Driver`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from ..values import Record
+
+
+class WithholdsMessages(ABC):
+    @abstractmethod
+    def withholds(self, record: Record) -> bool:
+        """Whether the client loads this message and then, by design, leaves it out of every request."""
