@@ -17,8 +17,8 @@ from transcript_doctor.lint.rule import Check, Layer, Rule
 
 PACKAGE = ROOT / "transcript_doctor"
 MODULES = sorted(PACKAGE.rglob("*.py"))
-LAYERS = ["collector", "observations", "errors", "values", "words", "catalog", "system", "storage", "core", "adapter"]
-LAYERS += ["analysis", "conversation", "verification", "lint", "planning", "redaction", "agents", "registry"]
+LAYERS = ["collector", "patterns", "observations", "errors", "values", "words", "catalog", "system", "storage", "core"]
+LAYERS += ["adapter", "analysis", "conversation", "verification", "lint", "planning", "redaction", "agents", "registry"]
 LAYERS += ["sessions", "checking", "commands", "report", "cli", "__init__", "__main__"]
 AGENTS = [registry.agent_for(format) for format in registry.PACKAGES]
 # A session names its agent, and an agent its checks, in type annotations only.

@@ -6,6 +6,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's default is a few hundred or thousand.
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -17,3 +19,8 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def collect_rarely() -> None:
+    """For a process that runs one command. Most of its objects stay to the end, such as modules and reports."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
 from xxhash import xxh3_128_digest
 
+from .patterns import lazy_pattern
+
 Record = dict[str, Any]
 JsonPath = tuple[str | int, ...]
 
 _LAST_MOMENT = 253_400_000_000  # in the year 9999
-UUID_PATTERN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID_PATTERN = lazy_pattern(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def dig(value: Any, *keys: str) -> Any:

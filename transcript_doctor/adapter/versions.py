@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from ..core.session import Session
+from ..patterns import lazy_pattern
 
-_QUOTABLE = re.compile(r"[\w.-]{1,20}", re.ASCII)
+_QUOTABLE = lazy_pattern(r"[\w.-]{1,20}", re.ASCII)
 
 
 class HasVersions:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from ..collector import collector_paused
+import gc
+
+from ..collector import collect_rarely, collector_paused
 
 with collector_paused():
     import click
 
     from .program import Program
+
+    gc.freeze()  # The modules stay, so no collection needs to walk them.
 
 _EXAMPLES = """\b
 Examples:
@@ -26,3 +30,4 @@ def main() -> None:
 
     Exit codes: 0 no errors, 1 errors remain, 2 the job could not be done.
     """
+    collect_rarely()

@@ -13,12 +13,13 @@ from xxhash import xxh3_128
 
 from ..errors import DoctorError
 from ..observations import observed
+from ..patterns import lazy_pattern
 from .listing import listing_of
 from .source import Source, open_source
 from .status import exists, note_content
 
 VERSION = 1
-RECORD_NAME = re.compile(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
+RECORD_NAME = lazy_pattern(r"(.+)\.(\d+)\.td-undo", re.DOTALL)
 
 
 def is_ours(path: str) -> bool:

@@ -9,8 +9,10 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 
-_BINARY = re.compile(rb"[\x01-\x08\x0b\x0c\x0e-\x1f]")
-_HOLDS_NO_TEXT = re.compile(rb'(?:null|true|false|\de|[-\d.,:\[\]{}\s])*+"?')
+from ..patterns import lazy_pattern
+
+_BINARY = lazy_pattern(rb"[\x01-\x08\x0b\x0c\x0e-\x1f]")
+_HOLDS_NO_TEXT = lazy_pattern(rb'(?:null|true|false|\de|[-\d.,:\[\]{}\s])*+"?')
 
 _STRING_CONTENT = rb'(?:[^"\\]++|\\.)*+'
 _WHOLE_STRING = rb'"%b"(?=\s*+(?:[,:\]}]|\Z))' % _STRING_CONTENT
@@ -19,15 +21,14 @@ _START_OF_TOKEN = rb'(?:"%b\\?|t|tr|tru|f|fa|fal|fals|n|nu|nul)?' % _STRING_CONT
 # A quote at the very start may be an escaped one that has lost its backslash, and a backslash likewise.
 _END_OF_TOKEN = rb'(?:["\\]??%b"|rue|ue|alse|lse|se|ull|ll|l|[-+.\deE]++)(?=\s*+[,:\]}])' % _STRING_CONTENT
 
-# These two are compiled on first use, since a scan of healthy files never needs them.
-_FROM_A_TOKEN = rb"(?s)" + _WHOLE_TOKENS + _START_OF_TOKEN
-_FROM_INSIDE_A_TOKEN = rb"(?s)" + _END_OF_TOKEN + _WHOLE_TOKENS + _START_OF_TOKEN
+_FROM_A_TOKEN = lazy_pattern(_WHOLE_TOKENS + _START_OF_TOKEN, re.DOTALL)
+_FROM_INSIDE_A_TOKEN = lazy_pattern(_END_OF_TOKEN + _WHOLE_TOKENS + _START_OF_TOKEN, re.DOTALL)
 # Prose in quotation marks is valid JSON too, so a fragment must also show a key, or the end of an array or object.
-_STRUCTURE = re.compile(rb'"\s*+:|[\]}]\s*+,?\Z|\A[{,]?\s*+"[\w$]*+"?\Z')
+_STRUCTURE = lazy_pattern(rb'"\s*+:|[\]}]\s*+,?\Z|\A[{,]?\s*+"[\w$]*+"?\Z')
 # Both ends are there and a syntax error lies between them, as when a record has lost its middle.
-_BOTH_ENDS_OF_A_RECORD = re.compile(rb'\{\s*+"[^"]*+"\s*+:[^\0]*\},?')
+_BOTH_ENDS_OF_A_RECORD = lazy_pattern(rb'\{\s*+"[^"]*+"\s*+:[^\0]*\},?')
 # A record can be cut where a run of NULs lies, and where the client began to write the next one.
-_CUT = re.compile(rb'\0++|(?=\{"[\w$]++(?:"|\0|\Z)|\{"?\Z)')
+_CUT = lazy_pattern(rb'\0++|(?=\{"[\w$]++(?:"|\0|\Z)|\{"?\Z)')
 
 
 def foreign_lines(unreadable: bytes) -> list[bytes]:
@@ -49,6 +50,6 @@ def _is_fragments(line: bytes) -> bool:
 
 
 def _is_fragment(piece: bytes) -> bool:
-    if _HOLDS_NO_TEXT.fullmatch(piece) or re.fullmatch(_FROM_INSIDE_A_TOKEN, piece):
+    if _HOLDS_NO_TEXT.fullmatch(piece) or _FROM_INSIDE_A_TOKEN.fullmatch(piece):
         return True
-    return bool(re.fullmatch(_FROM_A_TOKEN, piece) and _STRUCTURE.search(piece))
+    return bool(_FROM_A_TOKEN.fullmatch(piece) and _STRUCTURE.search(piece))

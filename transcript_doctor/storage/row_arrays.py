@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
 from ..errors import DoctorError
+from ..patterns import lazy_pattern
 from ..values import Record
 from .source import BLOCK, FileSource, Source
 
@@ -17,8 +17,8 @@ MAX_ARRAY = 256 << 20  # An array is held in memory as text while it is converte
 _LONGEST_FIRST_ROW = 16 << 20
 _FIRST_ROWS = 8  # Ordinary JSON arrays are common, so few rows are spent on identifying one.
 _PEEK = 1 << 12
-_FIRST_ROW = re.compile(r"\s*\[\s*(?=\{)")
-_AFTER_ROW = re.compile(r"\s*([,\]]?)\s*")
+_FIRST_ROW = lazy_pattern(r"\s*\[\s*(?=\{)")
+_AFTER_ROW = lazy_pattern(r"\s*([,\]]?)\s*")
 _DECODER = json.JSONDecoder()
 
 

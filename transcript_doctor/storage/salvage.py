@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple, NoReturn
 
 import orjson
 
+from ..patterns import lazy_pattern
 from ..values import Record, mapping
 from .splice import STRING, without_spaces
 
@@ -29,13 +30,13 @@ SURROGATE: Final = "surrogate"
 
 # Each failed attempt to parse can cost a pass over the line.
 _SEARCH_BUDGET = 256 << 20
-_OPENING = re.compile(r'\{\s*+"[^"\\,][^"\\]{0,200}+"\s*+:')
-_FOLLOWER = re.compile(r"[ \t]*(?:[\r\n\0{,\]\xef]|\Z)")
-_ENCLOSED = re.compile(r'[ \t]*(?:[\]}]|,[ \t]*["{])')
-_FILLER = re.compile(rb"[\s\0]++|\xef\xbb\xbf")
-_STRING = re.compile(STRING, re.DOTALL)
-_CONTROL = re.compile(rb"[\x01-\x1f]")
-_ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
+_OPENING = lazy_pattern(r'\{\s*+"[^"\\,][^"\\]{0,200}+"\s*+:')
+_FOLLOWER = lazy_pattern(r"[ \t]*(?:[\r\n\0{,\]\xef]|\Z)")
+_ENCLOSED = lazy_pattern(r'[ \t]*(?:[\]}]|,[ \t]*["{])')
+_FILLER = lazy_pattern(rb"[\s\0]++|\xef\xbb\xbf")
+_STRING = lazy_pattern(STRING, re.DOTALL)
+_CONTROL = lazy_pattern(rb"[\x01-\x1f]")
+_ESCAPE = lazy_pattern(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
 
 
 class BadLine(NamedTuple):

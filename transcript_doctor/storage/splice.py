@@ -7,13 +7,14 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from ..patterns import lazy_pattern
 from ..values import JsonPath
 
 STRING = rb'"(?:[^"\\]++|\\.)*+"'
 # A string with no escaped quote, such as a picture of megabytes, is matched several times faster by this pattern.
 _PLAIN_STRING = rb'"[^"]*+(?<!\\)"'
-_TOKEN = re.compile(_PLAIN_STRING + b"|" + STRING + rb'|[\[\]{}]|[^\s\[\]{}:,"]+', re.DOTALL)
-_STRING_OR_SPACE = re.compile(b"(" + STRING + rb")|\s+", re.DOTALL)
+_TOKEN = lazy_pattern(_PLAIN_STRING + b"|" + STRING + rb'|[\[\]{}]|[^\s\[\]{}:,"]+', re.DOTALL)
+_STRING_OR_SPACE = lazy_pattern(b"(" + STRING + rb")|\s+", re.DOTALL)
 
 
 class Member(NamedTuple):

@@ -12,7 +12,9 @@ import sys
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from urllib.parse import quote
 
-_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+from ..patterns import lazy_pattern
+
+_WINDOWS_ROOT = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\")
 _WSL_MOUNTS = "/mnt"  # WSL shows the drive C: as /mnt/c.
 
 

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_letters, digits
 
+from ..patterns import lazy_pattern
 from .paths import is_foreign, local_path
 
 IsShown = Callable[[str], bool]  # Whether a piece of text may be printed as it is.
 
 _LITERAL_IN_POSIX = frozenset(ascii_letters + digits + " ./_-")
-_BARE_ON_WINDOWS = re.compile(r"[\w./:=+-]+")
+_BARE_ON_WINDOWS = lazy_pattern(r"[\w./:=+-]+")
 # What PowerShell or cmd.exe obeys between double quotes. PowerShell also takes typographic quotes for quotes.
-_OBEYED_ON_WINDOWS = re.compile(r'["`\u201c-\u201e]|\$(?!\\|\Z)|%(?=[^\W\d])|(?<=#)#(?=\[)')
+_OBEYED_ON_WINDOWS = lazy_pattern(r'["`\u201c-\u201e]|\$(?!\\|\Z)|%(?=[^\W\d])|(?<=#)#(?=\[)')
 
 
 def command_line(words: Iterable[str], is_shown: IsShown) -> str:

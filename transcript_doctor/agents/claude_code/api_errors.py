@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 from ...core.entry import ERROR, NOTICE, REPLY, RESULT, Entry
 from ...core.session import Session
+from ...patterns import lazy_pattern
 from ...values import dig, string
 from .parts import Part, read_parts
 
 # Other 400s, such as a low credit balance, have nothing to do with the transcript.
-_ABOUT_CONTENT = re.compile(r"\bmessages(\.\d|:)|Tool reference|Could not process image")
-_BLOCK = re.compile(r"\bmessages\.(\d{1,9})\.content\.(\d{1,9})([\w.]*): ([^\n]*)")
-_TOOL = re.compile(r"Tool reference \\?['\"`]([^'\"`\\]+)\\?['\"`] not found")
-_ABOUT_MEDIA = re.compile(r"image|pdf|too.large", re.IGNORECASE)
+_ABOUT_CONTENT = lazy_pattern(r"\bmessages(\.\d|:)|Tool reference|Could not process image")
+_BLOCK = lazy_pattern(r"\bmessages\.(\d{1,9})\.content\.(\d{1,9})([\w.]*): ([^\n]*)")
+_TOOL = lazy_pattern(r"Tool reference \\?['\"`]([^'\"`\\]+)\\?['\"`] not found")
+_ABOUT_MEDIA = lazy_pattern(r"image|pdf|too.large", re.IGNORECASE)
 
 
 class NamedBlock(NamedTuple):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import PurePath
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import UUID_PATTERN, Record, mapping, string, total
 from .behaviours import NEWEST_RUN
@@ -33,7 +33,7 @@ _RECORD_TOTALS = ("total_tokens", "totalTokens", "token_count", "tokens")
 class ClaudeDetector(Detector, HasVersions):
     format = "claude-code"
     name = AGENT
-    opening = re.compile(rb'\{\s*"parentUuid"\s*:')
+    opening = lazy_pattern(rb'\{\s*"parentUuid"\s*:')
     newest_release = NEWEST_RUN
 
     def match(self, record: Record) -> Match:

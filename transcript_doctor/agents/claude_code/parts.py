@@ -9,10 +9,11 @@ from typing import NamedTuple
 from ...core.entry import Entry
 from ...core.session import Session
 from ...lint.request.breaches import removal_note
+from ...patterns import lazy_pattern
 from ...values import JsonPath, Record, array, dig, string
 from .clients import CONTENT
 
-_CLAUDE = re.compile("claude|opus|sonnet|haiku|^<synthetic>$|^$", re.IGNORECASE)
+_CLAUDE = lazy_pattern("claude|opus|sonnet|haiku|^<synthetic>$|^$", re.IGNORECASE)
 
 
 class Part(NamedTuple):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from string import ascii_lowercase, digits
 
 from ...adapter.folder_names import dashed
+from ...patterns import lazy_pattern
 
 _LONGEST_NAME = 200  # A longer name is cut here and gets a hash.
-_FOLDER_NAME = re.compile(r"-|[A-Za-z]--")  # What becomes of `/`, `\\server` and `C:\`.
+_FOLDER_NAME = lazy_pattern(r"-|[A-Za-z]--")  # What becomes of `/`, `\\server` and `C:\`.
 
 
 def project_folder(config: str, project: str) -> str:

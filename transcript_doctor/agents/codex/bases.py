@@ -13,8 +13,9 @@ from ...storage.lines import read_rows
 from ...storage.salvage import BadLine, Row
 from ...storage.source import Source
 from ...values import UUID_PATTERN, dig
+from .detect import is_row
 from .header import problem_in
-from .layout import base_in, find_rollout, is_row, name_of, open_rollout
+from .layout import base_in, find_rollout, name_of, open_rollout
 from .numbering import Anchor
 
 

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import Record
-from .layout import ROW_TYPES, is_row
 
 if TYPE_CHECKING:
     from .session import CodexSession
+
+ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 
 
 class CodexDetector(Detector, HasVersions):
     format = "codex"
     name = "Codex"
-    opening = re.compile(rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"session_meta"')
+    opening = lazy_pattern(rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"session_meta"')
     newest_release = "0.177.3"
     known_formats: ClassVar = {"history mode": ("legacy", "paginated")}
 
@@ -37,6 +38,10 @@ class CodexDetector(Detector, HasVersions):
         if not records and sample.is_blank_or_wiped_log():
             return Match.SURE if os.path.basename(sample.path).startswith("rollout-") else Match.NONE
         return super().recognise(sample, records)
+
+
+def is_row(record: Record) -> bool:
+    return "timestamp" in record and isinstance(record.get("type"), str) and isinstance(record.get("payload"), dict)
 
 
 DETECTOR = CodexDetector()

@@ -15,7 +15,7 @@ from ...planning.left_out import BOOKKEEPING, ERRORS
 from ...storage.lines import read_rows
 from ...storage.source import SplicedSource
 from ...values import Record, array, dig, string
-from .layout import is_row
+from .detect import is_row
 from .session import KEPT, CodexSession
 
 _LONGEST_SHOWN = 20_000  # characters of a string in an event whose turn the model no longer gets whole

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import ExitStack, suppress
 from functools import cache
 from operator import attrgetter
@@ -11,16 +10,17 @@ from typing import NamedTuple
 
 from ...errors import DoctorError
 from ...observations import observed
+from ...patterns import lazy_pattern
 from ...storage.lines import read_rows
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in
 from ...storage.source import BLOCK, MAX_UNPACKED, Source, open_source
 from ...values import UUID_PATTERN, Record, dig, string
+from .detect import is_row
 from .numbering import Anchor
 
-ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 FOLDERS = ("sessions", "archived_sessions")
-_NAME = re.compile(rf"rollout-([\dT-]{{19}})-({UUID_PATTERN.pattern})(?:_({UUID_PATTERN.pattern}))?\.jsonl(?:\.zst)?")
+_NAME = lazy_pattern(rf"rollout-([\dT-]{{19}})-({UUID_PATTERN.pattern})(?:_({UUID_PATTERN.pattern}))?\.jsonl(?:\.zst)?")
 _DEPTH = 3  # year, month and day
 
 
@@ -141,7 +141,3 @@ def links_of(path: str) -> Record:
         for *_, record, _ in read_rows(open_rollout(path, files, BLOCK), [], is_row, BLOCK):
             return {key: dig(record, "payload", key) for key in ("history_base", "source")}
     return {}
-
-
-def is_row(record: Record) -> bool:
-    return "timestamp" in record and isinstance(record.get("type"), str) and isinstance(record.get("payload"), dict)

@@ -17,8 +17,9 @@ from ...storage.status import exists
 from ...values import Record, dig, new_id, string
 from . import state
 from .bases import Ancestry
+from .detect import ROW_TYPES
 from .header import Header, legible_fields, problem_in
-from .layout import ROW_TYPES, home_of, name_of
+from .layout import home_of, name_of
 from .numbering import Numbered
 from .replay import Replay
 from .session import CodexSession, Detached, Surroundings

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import UUID_PATTERN, Record, dig, string
 
@@ -33,7 +33,7 @@ EVENTS = "events.jsonl"
 class CopilotDetector(Detector, HasVersions):
     format = "copilot"
     name = "Copilot CLI"
-    opening = re.compile(rb'\{"type":"session\.start","data":\{"sessionId":')
+    opening = lazy_pattern(rb'\{"type":"session\.start","data":\{"sessionId":')
     newest_release = "1.0.102"
     known_formats: ClassVar = {"format version": ("1",)}
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import Record, array, dig
 from .rows import ONE_LINE_OPENING, is_header, is_indented_document, is_one_line_document
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
 _TYPES = ("user", "gemini", "info", "error", "warning")
 _MESSAGE_KEYS = {"id", "timestamp", "type", "content", "displayContent"}
 _EDITS = ("$set", "$patch", "$rewindTo")
-_FORKS_REPLY = re.compile(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions are otherwise the same
+_FORKS_REPLY = lazy_pattern(rb'"type"\s*:\s*"qwen"')  # Qwen Code's early sessions are otherwise the same
 _PEEK = 1 << 16
 
 # The cleanup looks at every file with such a name, and takes those that share a suffix for one session.
-SESSION_NAME = re.compile(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
+SESSION_NAME = lazy_pattern(r"session-.*?(?:-([A-Za-z0-9]{8}))?\.jsonl?", re.DOTALL)
 
 
 class GeminiDetector(Detector, HasVersions):

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from codecs import BOM_UTF8
 
+from ...patterns import lazy_pattern
 from ...storage import salvage
 from ...storage.source import Source
 from ...values import Record
 
 # The client begins a document with these keys. A document on one line needs no special handling, since it reads as a
 # header that lists messages.
-DOCUMENT_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*[\r\n]\s*"sessionId"\s*:\s*"([^"]*)"\s*,\s*"projectHash"')
-ONE_LINE_OPENING = re.compile(rb'\{\s*"sessionId"\s*:\s*"[^"]*"\s*,\s*"projectHash"')
-_INDENTED_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\s*[\r\n]")
+DOCUMENT_OPENING = lazy_pattern(rb'(?:\xef\xbb\xbf)?\s*\{\s*[\r\n]\s*"sessionId"\s*:\s*"([^"]*)"\s*,\s*"projectHash"')
+ONE_LINE_OPENING = lazy_pattern(rb'\{\s*"sessionId"\s*:\s*"[^"]*"\s*,\s*"projectHash"')
+_INDENTED_OPENING = lazy_pattern(rb"(?:\xef\xbb\xbf)?\s*\{\s*[\r\n]")
 _HEADER_KEYS = (b'"projectHash"', b'"sessionId"')
 _PEEK = 1 << 16
 MAX_DOCUMENT = 256 << 20

@@ -8,6 +8,7 @@ import re
 from ...adapter.detector import Match
 from ...core.blocks import content_blocks, gist
 from ...observations import observed
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import Record, string
 from ..pi.detect import PiDetector
@@ -17,7 +18,7 @@ IMPORT_ARCHIVE = "session-sqlite-import-archive"
 
 INDEX = "sessions.json"
 INTERNAL_RUNS = "internal-agent-runs"
-INTERNAL_MARKER = re.compile(r"^[ \t]*<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>[ \t\r]*$", re.MULTILINE)
+INTERNAL_MARKER = lazy_pattern(r"^[ \t]*<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>[ \t\r]*$", re.MULTILINE)
 
 
 class OpenClawDetector(PiDetector):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...core.blocks import Role
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import Record, array, dig, string
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .session import PiSession
 
 ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
-_SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_[\w-]+\.jsonl")
+_SESSION_NAME = lazy_pattern(r"\d{4}-\d\d-\d\dT[\d-]+Z_[\w-]+\.jsonl")
 # Types of row that only pi writes, each with a key that it always has.
 _OWN_ROWS = {
     "compaction": "tokensBefore",
@@ -33,7 +33,7 @@ _OWN_ROWS = {
 class PiDetector(Detector, HasVersions):
     format = "pi"
     name = "pi"
-    opening = re.compile(rb'\{\s*"type"\s*:\s*"session"\s*,\s*"version"\s*:')
+    opening = lazy_pattern(rb'\{\s*"type"\s*:\s*"session"\s*,\s*"version"\s*:')
     known_formats: ClassVar[Mapping[str, Collection[str]]] = {"format version": ("1", "2", "3", "4")}
 
     def match(self, record: Record) -> Match:

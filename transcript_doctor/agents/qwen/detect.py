@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import PurePath
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
+from ...patterns import lazy_pattern
 from ...storage.sample import Sample
 from ...values import Record, dig
 from .rows import TYPES
@@ -16,7 +16,7 @@ from .rows import TYPES
 class QwenDetector(Detector, HasVersions):
     format = "qwen"
     name = "Qwen Code"
-    opening = re.compile(rb'\{"uuid":"[^"]*","parentUuid":null,"sessionId":')
+    opening = lazy_pattern(rb'\{"uuid":"[^"]*","parentUuid":null,"sessionId":')
     newest_release = "0.24.4"
 
     def match(self, record: Record) -> Match:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...errors import DoctorError
+from ...patterns import lazy_pattern
 from ...storage import salvage
 from ...storage.sample import Sample
 from ...storage.source import Source
@@ -20,8 +20,8 @@ from ...values import Record, mapping
 if TYPE_CHECKING:
     from .session import TunaSession
 
-_NAME = re.compile(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
-_OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
+_NAME = lazy_pattern(r"[0-9a-f]{16}_[0-9a-f-]{36}\.json")
+_OPENING = lazy_pattern(rb'\s*\{\s*"version"\s*:\s*1\s*,\s*"session_id"\s*:\s*"[^"]*"\s*,\s*"project_id"')
 _PEEK = 1 << 16
 
 MAX_DOCUMENT = 256 << 20
