@@ -57,6 +57,13 @@ def test_a_short_prompt_is_not_found_inside_other_words_or_in_a_reply():
     assert outcome(made, reminder, assistant("Then I stop."), user("go on"), assistant("no"))[0] == [1]
 
 
+def test_a_prompt_that_the_client_quotes_elsewhere_does_not_stand_for_a_lost_one():
+    made = talk("go on", "First.", "Test it", "Passed.", "Thanks", "Welcome.")
+    reminder = user("<system-reminder>\nThe user sent this while you worked:\ngo on\n</system-reminder>")
+    sent = messages_of(made.rows[2:])
+    assert outcome(made, *sent[:2], reminder, *sent[2:])[0] == [1, 2]
+
+
 def test_prompts_that_the_client_joins_or_tidies_are_loaded():
     made = talk("Fix the\ttotal \ud83d.\r\n\r\nPlease.  ")
     made.user("And the tax.")

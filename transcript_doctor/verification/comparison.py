@@ -49,7 +49,7 @@ def compare(analysis: Analysis, driver: Driver[Any], sent: list[Block], refused:
 
     # If the model accounts for the whole request, it also settles which of two messages with the same words was sent.
     request = search.request()
-    only_modelled = [row for row, is_sent in search.find(modelled, request).items() if not is_sent]
+    only_modelled = [row for row, is_sent in search.find(modelled, request, is_expected=True).items() if not is_sent]
     lost = [row for row in intended if row not in loaded]
     only_sent = [row for row, is_sent in search.find(lost, request).items() if is_sent]
     only_sent += search.others_in(request, but={*modelled, *intended})
@@ -122,10 +122,10 @@ class _Search:
     def request(self) -> Request:
         return Request(self._sent, self._known_calls)
 
-    def find(self, rows: Sequence[Entry], request: Request) -> dict[Entry, bool]:
+    def find(self, rows: Sequence[Entry], request: Request, is_expected: bool = False) -> dict[Entry, bool]:
         """Whether the request holds each of the messages among these rows that can be recognised at all."""
         wanted = [(row, piece) for row in rows for piece in self._pieces_of(row)]
-        taken = request.take([piece for _, piece in wanted])
+        taken = request.take([piece for _, piece in wanted], is_expected)
         found: dict[Entry, bool] = {}
         for index, (row, piece) in enumerate(wanted):
             if self._decides(piece) and row.kind in MESSAGES:

@@ -30,8 +30,12 @@ class Request:
     def rest(self) -> Iterable[Piece]:
         return self._free.values()
 
-    def take(self, wanted: Sequence[Piece]) -> set[int]:
-        """The indexes of the wanted pieces that the request holds. What they match is no longer free."""
+    def take(self, wanted: Sequence[Piece], is_expected: bool) -> set[int]:
+        """The indexes of the wanted pieces that the request holds. What they match is no longer free.
+
+        The client's own text may quote a short prompt. So unless the pieces are expected, such a prompt inside other
+        text counts only if its neighbours bear it out.
+        """
         found: set[int] = set()
         gaps = []
         places = list(self._free)
@@ -42,21 +46,22 @@ class Request:
             else:
                 gaps.append((indexes, [places[at] for at in offered]))
         # Damage mostly costs the earlier part of a conversation, so the later of two equal pieces is served first.
-        for indexes, nearby in gaps:
-            found.update(index for index in reversed(indexes) if self._take_among(wanted[index], nearby))
+        for indexes, nearby in gaps if found or is_expected else ():
+            found.update(index for index in reversed(indexes) if self._take_among(wanted[index], nearby, True))
         places = list(self._free)
         remaining = [index for index in reversed(range(len(wanted))) if index not in found]
-        return found | {index for index in remaining if self._take_among(wanted[index], places)}
+        return found | {index for index in remaining if self._take_among(wanted[index], places, is_expected)}
 
-    def _take_among(self, wanted: Piece, places: list[int]) -> bool:
-        return any(self._take_at(wanted, place) for place in reversed(places))
+    def _take_among(self, wanted: Piece, places: list[int], is_likely: bool) -> bool:
+        return any(self._take_at(wanted, place, is_likely) for place in reversed(places))
 
-    def _take_at(self, wanted: Piece, place: int) -> bool:
+    def _take_at(self, wanted: Piece, place: int, is_likely: bool = True) -> bool:
         sent = self._free.get(place)
         if not sent or sent.kind != wanted.kind or wanted.side not in ("", sent.side):
             return False
         if wanted.kind == "text" and wanted.text != sent.text:
-            rest = _without(wanted.text, sent.text) or _without(wanted.typed, sent.text)
+            parts = (part for part in (wanted.text, wanted.typed) if is_likely or len(part) >= _DISTINCTIVE)
+            rest = next(filter(None, (_without(part, sent.text) for part in parts)), "")
             if rest:
                 self._free[place] = sent._replace(text=rest)
             return bool(rest)
