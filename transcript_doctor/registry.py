@@ -30,6 +30,7 @@ PACKAGES = {
     "qwen": ".agents.qwen",
     "gemini": ".agents.gemini",
     "copilot": ".agents.copilot",
+    "opencode": ".agents.opencode",
 }
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar, Generic
 
 from ..core.entry import Entry
 from ..core.fix import Edit
-from ..core.session import Origin, Session
+from ..core.session import Session
 from ..values import Record
 from .agent import A
 from .home import Remnant
@@ -66,16 +66,6 @@ class RepeatsMessages(ABC, Generic[A]):
     @abstractmethod
     def remnants(self, session: A) -> list[Remnant]:
         """Copies of messages that lie in records which are no part of the conversation."""
-
-
-class StoresInDatabase(ABC, Generic[A]):
-    @abstractmethod
-    def sessions_in_database(self, path: str) -> Iterator[Origin]:
-        """Each session as lines that `read` takes; none if the SQLite file is another program's."""
-
-    @abstractmethod
-    def database_of(self, session: A, lines: bytes) -> bytes:
-        """A new database that holds these lines in place of the session's rows, for `redact`."""
 
 
 class WritesNewSessions(ABC, Generic[A]):

@@ -22,11 +22,16 @@ class Detector(ABC):
     name: ClassVar[str]  # the name that the agent's users know
     fork_of: ClassVar[str] = ""  # another format that this agent's files also match; this agent wins the tie
     opening: ClassVar[re.Pattern[bytes] | None] = None  # the first bytes of a file, for when no record is whole
-    database_name: ClassVar[str] = ""  # the file name of the agent's database, if it keeps its sessions in one
+    # The file name of the agent's database, if it keeps its sessions in one. A `*` stands for any characters.
+    database_name: ClassVar[str] = ""
 
     @abstractmethod
     def match(self, record: Record) -> Match:
         """How sure it is that this agent wrote the record. Any field may have any type."""
+
+    def is_database_name(self, name: str) -> bool:
+        start, star, end = self.database_name.partition("*")
+        return name.startswith(start) and name.endswith(end) if star else name == self.database_name
 
     def is_row(self, record: Record) -> bool:
         """Whether an object found among fragments is a whole record, and not a part of a torn one."""

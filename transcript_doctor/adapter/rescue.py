@@ -46,6 +46,7 @@ class NewSession(NamedTuple):
     side_files: Sequence[tuple[str, bytes]] = ()  # other new files that the client needs, each with its content
     preface: int = 0  # how many messages the rescue added before the old session's messages
     index_update: tuple[str, Change] | None = None  # the client's index file, and the change that adds the session
+    import_command: Sequence[str] = ()  # for a client that must take the file in before it can resume the session
 
 
 def as_line(record: Record) -> bytes:

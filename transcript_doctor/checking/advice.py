@@ -66,10 +66,11 @@ def advice_for(file: FileReport, settings: Settings, tip: str | None = None) -> 
     `tip` is the argument of `--tip`, if the user chose a branch.
     """
     with suppress(OSError, DoctorError):
-        if os.path.isfile(file.path) and os.path.getsize(file.path) <= _LARGEST_TRIAL:
+        if os.path.isfile(file.path) and (file.session or os.path.getsize(file.path) <= _LARGEST_TRIAL):
             with open_source(file.path) as source:
-                for session in sessions_in(file.path, source):
-                    if session.origin.key == file.session:
+                for session in sessions_in(file.path, source, [file.session]):
+                    is_too_large = session.origin.in_database and session.source.size > _LARGEST_TRIAL
+                    if session.origin.key == file.session and not is_too_large:
                         analysis = Analysis(session, settings.client, resolve_tip(session, tip) if tip else None)
                         return next_step(analysis, diagnose(analysis), settings) or _SHOW
     # A repair proves its own plan, and says so if it must withhold a fix.

@@ -21,6 +21,12 @@ Watcher = Callable[[Iterator[Outcome], list[str]], Iterable[Outcome]]
 Selection = Mapping[str, frozenset[str]]
 
 
+def selection_of(keys_by_path: Mapping[str, Iterable[str | None]]) -> Selection:
+    """A session in a file of its own has no key, and needs no selection."""
+    keys = {path: frozenset(filter(None, each)) for path, each in keys_by_path.items()}
+    return {path: each for path, each in keys.items() if each}
+
+
 def unwatched(outcomes: Iterator[Outcome], _: list[str]) -> Iterable[Outcome]:
     return outcomes
 

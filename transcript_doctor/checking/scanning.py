@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
 
@@ -18,7 +18,7 @@ from ..core.session import Session
 from ..errors import reason
 from ..lint.engine import diagnose
 from ..lint.rule import Fault, Layer
-from ..sessions.open import origins_in, read_sessions
+from ..sessions.open import Keys, origins_in, read_sessions
 from ..storage.side_files import names_in
 from ..storage.source import OpenFile, open_source
 from .config import Settings
@@ -30,7 +30,7 @@ _UNDESCRIBED = About()  # one for all healthy files, so that a worker sends it o
 _VERSION = re.compile(r"\d[\w.+-]{0,40}")
 
 
-def scan_file(settings: Settings, path: str, keys: Container[str | None] | None = None) -> Outcome:
+def scan_file(settings: Settings, path: str, keys: Keys | None = None) -> Outcome:
     """With `keys`, only those sessions of a database are read."""
 
     def scan(session: Session, _: OpenFile) -> FileReport:
@@ -40,14 +40,12 @@ def scan_file(settings: Settings, path: str, keys: Container[str | None] | None 
     return each_session(path, scan, keys)
 
 
-def each_session(
-    path: str, work: Callable[[Session, OpenFile], FileReport], keys: Container[str | None] | None = None
-) -> Outcome:
+def each_session(path: str, work: Callable[[Session, OpenFile], FileReport], keys: Keys | None = None) -> Outcome:
     """Do the work on each session in the file. An error becomes the outcome's failure, so that the run goes on."""
     reports: list[FileReport] = []
     try:
         with collector_paused(), open_source(path) as source:
-            origins = (found for found in origins_in(path, source) if keys is None or found[1].key in keys)
+            origins = (found for found in origins_in(path, source, keys) if keys is None or found[1].key in keys)
             # No name may hold a session when the collector comes back on, or it would walk all of its entries.
             reports.extend(work(session, source) for session in read_sessions(origins))
     except FileNotFoundError as error:

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..checking.results import FileReport, Outcome
+from ..checking.runs import selection_of
 from ..commands.repair import Options, repair
 from ..errors import DoctorError
 from ..report.escape import path_text, plain
@@ -57,7 +58,7 @@ def command(
         except KeyboardInterrupt:
             interrupted.append(True)
 
-    report = repair(job.paths, job.settings, how, job.jobs, until_interrupted)
+    report = repair(job.paths, job.settings, how, job.jobs, until_interrupted, selection_of(job.keys))
     if interrupted:
         if report.files:
             job.finish(report, lambda text: text.repair(dry_run))

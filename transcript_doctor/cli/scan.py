@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ..checking.runs import selection_of
 from ..commands.scan import scan
 from ..errors import DoctorError
 from ..report.escape import path_text
@@ -39,7 +40,9 @@ def command(write_baseline: str | None, no_cache: bool, **options: Any) -> int:
         return _write_baseline(job, write_baseline)
     # A run with paths, as in CI or a pre-commit hook, leaves nothing behind.
     use_cache, needs_text = not (job.typed_paths or no_cache), job.format == "text"
-    report = scan(job.paths, job.settings, job.jobs, with_progress, use_cache, needs_text, job.stdin)
+    report = scan(
+        job.paths, job.settings, job.jobs, with_progress, use_cache, needs_text, job.stdin, selection_of(job.keys)
+    )
     code = job.finish(report, TextReport.scan)
     if job.format == "text" and not job.typed_paths:
         warn_of_cleanup(count_expiring((file.format, file.path) for file in report.files))

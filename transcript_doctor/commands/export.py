@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from .. import registry
+from ..adapter.databases import IndexesSessions
 from ..adapter.home import Summary
 from ..analysis.loss import Analysis
 from ..checking.scanning import load_of
@@ -148,17 +149,20 @@ def _subagents(analysis: Analysis, more_files: list[str], options: ExportOptions
     for name, places in inline_subagents(analysis).items():
         wanted = [place for place in places if status_of(place.fate) in options.statuses]
         subagents.append(Subagent(name, readable_messages(session, wanted)))
+    if session.origin.in_database and isinstance(session.agent, IndexesSessions):
+        keys = session.agent.subagent_keys(session)
+        subagents += [Subagent(key, _in_file(Target(session.path, key), options)) for key in keys]
     return [*subagents, *_in_files(sorted({*subagent_files(session), *more_files}), options)]
 
 
 def _in_files(paths: list[str], options: ExportOptions) -> list[Subagent]:
-    return [Subagent(os.path.basename(path).partition(".")[0], _in_file(path, options)) for path in paths]
+    return [Subagent(os.path.basename(path).partition(".")[0], _in_file(Target(path), options)) for path in paths]
 
 
-def _in_file(path: str, options: ExportOptions) -> Iterator[Message]:
+def _in_file(target: Target, options: ExportOptions) -> Iterator[Message]:
     """A file that cannot be read costs only its own text, and the reason stands in its place."""
     try:
-        with open_session(Target(path)) as session:
+        with open_session(target) as session:
             analysis = _analysed(session, options)
             yield from _messages(analysis.session, _places(analysis, options))
             if "lost" in options.statuses:

@@ -10,7 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from ..adapter.abilities import KeepsEvidence, StoresInDatabase
+from ..adapter.abilities import KeepsEvidence
+from ..adapter.databases import StoresInDatabase
 from ..analysis.loss import Analysis
 from ..core.session import Session
 from ..errors import DoctorError
@@ -58,8 +59,9 @@ def _redacted(session: Session, evidence: list[str], same_lengths: bool) -> File
     else:
         data = b"".join(redactor.lines(source, agent, "record"))
     data = data.decode(errors="replace").encode(encoding) if encoding else data
-    if session.origin.in_database and isinstance(agent, StoresInDatabase):
-        return {"session.sqlite": agent.database_of(session, data)}
+    is_stored = session.origin.in_database
+    if is_stored and isinstance(agent, StoresInDatabase) and (database := agent.database_of(session, data)):
+        return {"session.sqlite": database}
     if not evidence:
         return {"session.json" if is_document else "session.jsonl": data}
     paths = [Path(path).absolute() for path in (session.path, *evidence)]

@@ -16,7 +16,7 @@ from ..checking.batches import scan_files
 from ..checking.config import Settings
 from ..checking.in_use import idle_client_notes, refuse_if_in_use
 from ..checking.results import FileReport, Outcome, Repair, Report
-from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
+from ..checking.runs import Selection, Watcher, baseline_of, collect_report, unwatched
 from ..checking.scanning import describe, each_session, findings, is_due
 from ..conversation.summaries import summary_of_sample
 from ..core.fix import Fix
@@ -43,7 +43,12 @@ class Options(NamedTuple):
 
 
 def repair(
-    paths: Sequence[str], settings: Settings, options: Options, jobs: int | None = 1, watch: Watcher = unwatched
+    paths: Sequence[str],
+    settings: Settings,
+    options: Options,
+    jobs: int | None = 1,
+    watch: Watcher = unwatched,
+    selection: Selection | None = None,
 ) -> Report:
     is_targeted = options.tip is not None or options.output is not None
     if is_targeted and (len(paths) != 1 or os.path.isdir(paths[0])):
@@ -55,18 +60,18 @@ def repair(
         settings = settings._replace(skip_others=False)
         failures += [] if files else [Failure(paths[0], "not checked: the configuration excludes it")]
     settings = baseline.sparing(settings) if (baseline := baseline_of(settings)) else settings
-    mend = partial(repair_file, settings, options)
+    mend = partial(repair_file, settings, options, selection=selection)
     jobs = jobs or workers.worthwhile_jobs(files)
     if jobs == 1 or is_targeted:
         outcomes: Iterator[Outcome] = map(mend, files)
     else:  # Workers only find the damaged files. All writing is done in this process, which handles Ctrl-C.
-        scanned = workers.run(partial(scan_files, settings), files, jobs)
+        scanned = workers.run(partial(scan_files, settings, selection=selection), files, jobs)
         outcomes = (mend(each.path) if any(file.findings for file in each.files) else each for each in scanned)
     with listing_each_folder_once():
         return collect_report(paths, files, failures, watch(outcomes, files), settings)
 
 
-def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
+def repair_file(settings: Settings, options: Options, path: str, selection: Selection | None = None) -> Outcome:
     refusals: list[str] = []
 
     def wanted(fault: Fault) -> bool:
@@ -106,7 +111,7 @@ def repair_file(settings: Settings, options: Options, path: str) -> Outcome:
             report = report._replace(about=report.about._replace(resume=tuple(resume)))
         return report._replace(repair=done) if report.findings or options.output else report
 
-    outcome = each_session(path, repair)
+    outcome = each_session(path, repair, selection.get(path) if selection else None)
     return outcome._replace(failure=refusals[0]) if refusals else outcome
 
 

@@ -26,6 +26,7 @@ class Rescued(NamedTuple):
     project: str
     messages: int
     size: int
+    import_command: list[str]
     resume: list[str]
     notes: list[str]
     left_out: list[LeftOut]
@@ -47,6 +48,7 @@ def rescue(target: Target, client: str | None, options: RescueOptions) -> Rescue
         project=planned.project,
         messages=messages,
         size=planned.content.size,
+        import_command=list(planned.new.import_command),
         resume=planned.new.resume,
         notes=planned.notes,
         left_out=planned.left_out,

@@ -8,7 +8,7 @@ from typing import IO
 
 from ..checking.config import Settings
 from ..checking.results import Outcome, Report
-from ..checking.runs import Watcher, baseline_of, collect_report, unwatched
+from ..checking.runs import Selection, Watcher, baseline_of, collect_report, unwatched
 from ..checking.scan_run import ScanRun
 from ..sessions import discover
 from ..sessions.discover import STANDARD_INPUT
@@ -24,16 +24,17 @@ def scan(
     use_cache: bool = False,
     needs_text: bool = True,
     stdin: IO[bytes] | None = None,
+    selection: Selection | None = None,
 ) -> Report:
     """The cache holds no text, so with `needs_text` the transcripts that the text report describes are read again.
 
-    If `stdin` is given, the path `-` stands for it.
+    If `stdin` is given, the path `-` stands for it. Of a database in `selection`, only those sessions are read.
     """
     baseline = baseline_of(settings)
     files, failures = discover.find(
         [path for path in paths if not (stdin and path == STANDARD_INPUT)], settings.excludes
     )
-    run = ScanRun(settings, jobs, watch)
+    run = ScanRun(settings, jobs, watch, selection)
     to_read_again = partial(_described, settings) if needs_text else None
     outcomes = run.cached(files, to_read_again) if use_cache else run.fresh(files)
     if stdin:

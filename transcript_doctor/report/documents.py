@@ -168,6 +168,7 @@ def rescue_document(done: Rescued) -> Record:
         "version": 1,
         "path": readable(done.path),
         "session": done.id,
+        "import": [readable(word) for word in done.import_command] or None,
         "resume": [readable(word) for word in done.resume],
         "written": done.written,
         "notes": [readable(note) for note in done.notes],

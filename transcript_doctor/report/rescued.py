@@ -20,5 +20,6 @@ def print_rescued(done: Rescued) -> None:
     out.line("The original is unchanged." if done.written else "Nothing was written.")
     if done.written and done.resume:
         out.line("To go on in it:")
-        for line in in_project(done.project, done.resume):
+        commands = filter(None, [done.import_command, done.resume])
+        for line in dict.fromkeys(line for words in commands for line in in_project(done.project, words)):
             out.line("  ", (line, "bold cyan"))

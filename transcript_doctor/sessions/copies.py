@@ -103,7 +103,7 @@ def other_copies(session: Session, id: str, whereabouts: Whereabouts) -> Iterato
     stores = [store for store in whereabouts.stores if store.format == agent.format]
     files, _ = discover.find(paths_of(stores), lambda _: False, discover.may_hold_a_session) if id else ([], [])
     for path in files:
-        is_candidate = id[:8] in path or os.path.basename(path) == agent.database_name
+        is_candidate = id[:8] in path or agent.is_database_name(os.path.basename(path))
         if is_candidate and not backups.is_ours(path) and os.path.realpath(path) != own_path:
             with suppress(OSError, DoctorError):
                 yield from _with_id(path, id)
@@ -111,7 +111,7 @@ def other_copies(session: Session, id: str, whereabouts: Whereabouts) -> Iterato
 
 def _with_id(path: str, id: str) -> Iterator[tuple[Summary, Session]]:
     with open_source(path) as source:
-        for agent, origin in origins_in(path, source):
+        for agent, origin in origins_in(path, source, [id]):
             is_candidate = origin.key in (None, id) and agent.home.is_listed(path)
             if is_candidate and (summary := summarise(agent, origin)).id == id:
                 yield from ((summary, session) for session in read_sessions([(agent, origin)]))

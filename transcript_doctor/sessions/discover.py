@@ -16,6 +16,9 @@ _SKIPPED_FOLDERS = (".git", "node_modules")
 
 
 def may_be_transcript(name: str) -> bool:
+    """Many programs end the name of a database with `.db`, so such a file counts only under an agent's name for it."""
+    if name.endswith(".db"):
+        return any(detector.is_database_name(name) for detector in registry.detectors())
     return name.lower().endswith(_SUFFIXES)
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 from .. import registry
-from ..adapter.abilities import StoresInDatabase
 from ..adapter.agent import Agent
+from ..adapter.databases import IndexesSessions, StoresInDatabase
+from ..adapter.detector import Detector
+from ..adapter.home import Summary
 from ..adapter.versions import unknown_format
 from ..core.session import Origin, Session
 from ..errors import DoctorError
@@ -33,10 +35,12 @@ _FREE_LINES = 10_000
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 
+Keys = Collection[str | None]  # of sessions in a database
 
-def sessions_in(path: str, source: FileSource) -> Iterator[Session]:
+
+def sessions_in(path: str, source: FileSource, keys: Keys | None = None) -> Iterator[Session]:
     """The sessions in the file: none, one, or many for a database. Each is valid only until the next is asked for."""
-    return read_sessions(origins_in(path, source))
+    return read_sessions(origins_in(path, source, keys))
 
 
 def read_sessions(origins: Iterable[tuple[Agent[Any], Origin]]) -> Iterator[Session]:
@@ -56,12 +60,15 @@ def _why_never_edited(session: Session, is_mostly_other_bytes: bool) -> str:
     return "most of its bytes are not records" if is_mostly_other_bytes else ""
 
 
-def origins_in(path: str, source: FileSource) -> Iterator[tuple[Agent[Any], Origin]]:
-    """The agent and the bytes of each session in the file, without reading the sessions yet."""
+def origins_in(path: str, source: FileSource, keys: Keys | None = None) -> Iterator[tuple[Agent[Any], Origin]]:
+    """The agent and the bytes of each session in the file, without reading the sessions yet.
+
+    With `keys`, a database that has an index gives only those sessions. Any other file still gives all that it holds.
+    """
     head = source.read(0, len(SQLITE_MAGIC))
     if head == SQLITE_MAGIC:
-        yield from _in_database(path)
-    elif source.size and os.path.basename(path) in [detector.database_name for detector in registry.detectors()]:
+        yield from _in_database(path, keys)
+    elif source.size and _named_for(path):
         raise DoctorError("this database is damaged: its first page is not SQLite's. Restore it from a backup")
     elif compression := compression_of(head):
         yield from _in_archive(path, source, compression)
@@ -88,10 +95,38 @@ def _exported_as(form: str, origin: Origin) -> Origin:
     return replace(origin, read_only=why, export_form=form)
 
 
-def _in_database(path: str) -> Iterator[tuple[Agent[Any], Origin]]:
-    for detector in registry.detectors():
-        if detector.database_name and isinstance(agent := registry.agent_for(detector.format), StoresInDatabase):
+def _in_database(path: str, keys: Keys | None) -> Iterator[tuple[Agent[Any], Origin]]:
+    for agent in _possible_owners(path):
+        if isinstance(agent, IndexesSessions) and keys is not None:
+            yield from ((agent, origin) for origin in agent.sessions_with_keys(path, sorted(filter(None, keys))))
+        elif isinstance(agent, StoresInDatabase):
             yield from ((agent, origin) for origin in agent.sessions_in_database(path))
+
+
+def is_indexed(path: str, source: Source) -> bool:
+    """Whether the file may be a database whose sessions can be listed and opened without reading the others."""
+    return bool(_indexing_agents(path, source))
+
+
+def indexed_summaries(path: str, source: Source) -> list[Summary]:
+    """The sessions that the index of such a database lists. Empty for any other file."""
+    return [summary for agent in _indexing_agents(path, source) for summary in agent.summaries_in_database(path)]
+
+
+def _indexing_agents(path: str, source: Source) -> list[IndexesSessions[Any]]:
+    agents = _possible_owners(path) if source.read(0, len(SQLITE_MAGIC)) == SQLITE_MAGIC else []
+    return [agent for agent in agents if isinstance(agent, IndexesSessions)]
+
+
+def _possible_owners(database: str) -> list[Agent[Any]]:
+    """The agent that gives its database this name. For any other name, each agent that keeps a database is asked."""
+    detectors = _named_for(database) or [detector for detector in registry.detectors() if detector.database_name]
+    return [registry.agent_for(detector.format) for detector in detectors]
+
+
+def _named_for(path: str) -> list[Detector]:
+    name = os.path.basename(path)
+    return [detector for detector in registry.detectors() if detector.database_name and detector.is_database_name(name)]
 
 
 def _identify_live_session(path: str, source: Source) -> Identity | None:

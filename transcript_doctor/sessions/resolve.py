@@ -17,14 +17,14 @@ from ..collector import collector_paused
 from ..conversation.summaries import summary_of
 from ..core.session import Session
 from ..errors import DoctorError, Failure, reason
-from ..storage.source import open_source
+from ..storage.source import FileSource, open_source
 from ..system.paths import has_separator, local_path, working_folder
 from ..words import short_ids, shortened
 from . import discover
 from .deleted import with_survivors_named
 from .find import Filter, find_sessions
 from .lost_projects import lost_projects
-from .open import sessions_in
+from .open import indexed_summaries, is_indexed, sessions_in
 from .search import folded, words_in
 from .stores import places_searched, unreadable_settings
 from .unchecked import why_no_session
@@ -68,7 +68,7 @@ class Resolver:
         if name == discover.STANDARD_INPUT:
             raise DoctorError("only `scan` reads standard input; save the input in a file, and name that file")
         if target := self.by_id(name) or self._only(name, self._titled(name) or self._mentioning(name)):
-            return target
+            return target._replace(key=key, id="") if key and target.key else target
         if _looks_like_a_path(name):
             return Target(name, key)  # Opening the path will say what is wrong with it.
         message = f"no file, session id, title or message matches {name!r}"
@@ -163,13 +163,31 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
         try:
             if target.deleted and not os.path.exists(target.path):
                 raise DoctorError("the file is gone, and no whole copy was found; `export` gives what survives")
-            sessions = sessions_in(target.path, stack.enter_context(open_source(target.path)))
-            session = _choose(sessions, target)
+            source = stack.enter_context(open_source(target.path))
+            session = _by_index(target, source) or _choose(sessions_in(target.path, source), target)
             if session.origin.encoding and not any_encoding:
                 raise DoctorError(f"the file is saved as {session.origin.encoding}; save it as UTF-8, or `rescue` it")
         except (OSError, DoctorError) as error:
             raise DoctorError(f"{target.path}: {reason(error)}") from error
         yield session
+
+
+def _by_index(target: Target, source: FileSource) -> Session | None:
+    """The session, if its database can give it without reading the others."""
+    if not is_indexed(target.path, source):
+        return None
+    named = sessions_in(target.path, source, [target.key]) if target.key else ()
+    if session := next((each for each in named if each.origin.key == target.key), None):
+        return session
+    listed = sorted(indexed_summaries(target.path, source), key=lambda summary: -summary.last_active)
+    keys = [summary.key or "" for summary in listed]
+    if keys and (target.key or keys[1:]):
+        raise _name_one_of(keys)
+    return next(sessions_in(target.path, source, keys)) if keys else None
+
+
+def _name_one_of(keys: list[str]) -> DoctorError:
+    return DoctorError(f"name one of its sessions with --session: {', '.join(keys[:20])}")
 
 
 def _choose(sessions: Iterator[Session], target: Target) -> Session:
@@ -183,4 +201,4 @@ def _choose(sessions: Iterator[Session], target: Target) -> Session:
         raise DoctorError(f"not a transcript: {why_no_session(target.path)}")
     if key is None and len(keys) == 1:
         return last
-    raise DoctorError(f"name one of its sessions with --session: {', '.join(keys[:20])}")
+    raise _name_one_of(keys)

@@ -16,7 +16,8 @@ from ...core.entry import ATTACHMENT, Entry
 from ...lint.request.breaches import fix_for
 from ...lint.request.checks import UNPAIRED_TOOL_CALL
 from ...lint.request.pairing import healed_halves
-from ...lint.rule import Fault, Layer, Place, Rule, error_if
+from ...lint.rule import Fault, Place, Rule, error_if
+from ...lint.shared import REPEATED_TOOL_ID
 from . import reasons
 from .api_errors import strips_media
 from .behaviours import (
@@ -34,8 +35,6 @@ from .outgoing import Outgoing
 from .reasons import COPES, Outcome, Reason, Refused
 from .session import ClaudeSession
 from .shapes import is_tool_id
-
-REPEATED_TOOL_ID = Rule("repeated-tool-id", Layer.REQUEST)
 
 
 class Outcomes:

@@ -14,15 +14,14 @@ from ...core.entry import Entry
 from ...core.fix import Fix
 from ...lint.request.checks import OVERSIZED_IMAGE, OVERSIZED_REQUEST
 from ...lint.rule import Layer, Place, Rule
+from ...lint.shared import EMPTY_TEXT, UNREADABLE_MEDIA
 from . import behaviours
 from .behaviours import Behaviour, Release
 
-EMPTY_TEXT = Rule("empty-text", Layer.REQUEST)
 MALFORMED_BLOCK = Rule("malformed-block", Layer.REQUEST)
 ORPHANED_SERVER_RESULT = Rule("orphaned-server-result", Layer.REQUEST)
 SPLIT_SERVER_CALL = Rule("split-server-call", Layer.REQUEST)
 STALE_TOOL_REFERENCE = Rule("stale-tool-reference", Layer.REQUEST)
-UNREADABLE_MEDIA = Rule("unreadable-media", Layer.REQUEST)
 UNSIGNED_THINKING = Rule("unsigned-thinking", Layer.REQUEST)
 
 

@@ -8,6 +8,7 @@ from ...core.entry import Entry
 from ...lint.request.breaches import fix_for
 from ...lint.request.calls import malformed_calls
 from ...lint.request.checks import OVERSIZED_REQUEST
+from ...lint.shared import UNREADABLE_MEDIA
 from . import reasons, refused_blocks, refused_media, server_tools
 from .editor import BlockChange, ClaudeEditor
 from .flags import SUSPECT
@@ -60,7 +61,7 @@ def _named_by_the_last_error(outgoing: Outgoing, known: list[BlockChange]) -> It
         yield from refused_blocks.named_key(outgoing.session, outgoing.rows, error)
         if reasons.UNSIGNED_THINKING not in rules:
             yield from refused_blocks.named_thinking(outgoing.session, outgoing.rows, error)
-        if reasons.UNREADABLE_MEDIA not in rules:
+        if UNREADABLE_MEDIA not in rules:
             yield from refused_media.named_media(outgoing.session, outgoing.rows, error, outgoing.api)
 
 

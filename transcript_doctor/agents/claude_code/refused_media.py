@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import binascii
 import re
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from typing import NamedTuple
 
 from ...adapter.apis import Api
 from ...core.entry import Entry
+from ...lint.request.images import decoded, image_in
 from ...lint.request.sizes import surplus_media
 from ...values import JsonPath, dig
 from . import reasons
@@ -19,14 +18,7 @@ from .parts import Part, note
 from .reasons import Reason
 from .session import ClaudeSession
 
-_HEADER = 1 << 12  # characters of base64
 _ENCRYPTED = re.compile(rb"/Encrypt\s*(?:\d+\s+\d+\s+R|<<)")
-_OPENINGS = {
-    "image/png": re.compile(rb"\x89PNG"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/gif": re.compile(rb"GIF8"),
-    "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
-}
 
 
 class Media(NamedTuple):
@@ -53,33 +45,17 @@ def examine(part: Part, api: Api) -> Media | None:
     media = Media(part.row, part.path, part.type == "image", len(data))
     if not media.is_image:
         claims_pdf = dig(part.block, "source", "media_type") == "application/pdf"
-        return media._replace(refused_for=_pdf_problem(_decoded(data)) if claims_pdf else None)
+        return media._replace(refused_for=_pdf_problem(decoded(data)) if claims_pdf else None)
     if media.size > api.image_bytes:
         return media._replace(refused_for=reasons.IMAGE_BYTES)
-    header = _decoded(data[:_HEADER])
-    if not (type_ := next((name for name, opening in _OPENINGS.items() if opening.match(header)), None)):
+    type_, pixels = image_in(data)
+    if not type_:
         return media._replace(refused_for=reasons.NOT_AN_IMAGE)
-    pixels = _longer_side(header) or _longer_side(_decoded(data))  # in a JPEG, metadata may come first
     return media._replace(
         pixels=pixels,
         refused_for=reasons.IMAGE_PIXELS if pixels > api.image_pixels else None,
         true_type="" if type_ == dig(part.block, "source", "media_type") else type_,
     )
-
-
-def _decoded(data: str) -> bytes:
-    """The bytes of as much of the base64 as can be decoded."""
-    encoded = data.encode("ascii", "ignore")
-    try:
-        return binascii.a2b_base64(encoded + b"==")
-    except binascii.Error:  # one character too many
-        return binascii.a2b_base64(encoded + b"A==")
-
-
-def _longer_side(image: bytes) -> int:
-    import imagesize  # it takes longer to import than a small file takes to scan
-
-    return int(max(0, *imagesize.get(BytesIO(image), exif_rotation=False)))
 
 
 def _pdf_problem(pdf: bytes) -> Reason | None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, cast
 
-from ...adapter.abilities import RepeatsMessages, StoresInDatabase
+from ...adapter.abilities import RepeatsMessages
 from ...adapter.authorship import CompletesSummary
+from ...adapter.databases import StoresInDatabase
 from ...adapter.home import Note, Remnant, Summary
 from ...adapter.requests import Defect
 from ...adapter.rescue import Draft, NewSession
