@@ -66,6 +66,10 @@ class Driver(ABC, Generic[A]):
         Raises `DoctorError` for a session that cannot be tried.
         """
 
+    def commands(self, launch: Launch, release: str) -> list[list[str]]:
+        """The arguments of each run of the client, in order. `release` is empty if the client did not tell it."""
+        return [launch.arguments]
+
     def check_managed_settings(self) -> None:
         """Raise `DoctorError` if settings outside the home folder could redirect the request or run a program."""
         return

@@ -43,12 +43,21 @@ class Task(NamedTuple):
     notes: Sequence[str] = ()
 
 
+class Export(NamedTuple):
+    """A command of the client that prints a session, and the file in which its output is to be saved."""
+
+    command: Sequence[str]
+    file: str
+
+
 class Left(NamedTuple):
     """A session of the project that is not moved."""
 
     session: Summary
     reason: str
     command: Sequence[str] = ()  # the client's own command that moves the session, if it has one
+    folder: str = ""  # where that command must be run, if that matters
+    export: Export | None = None  # what must be done before that command
 
 
 class Mover(ABC):

@@ -20,6 +20,7 @@ _LONGEST_ID = 40  # characters; an API may refuse a longer id, so its length mat
 _MOST_REMEMBERED = 50_000  # short strings whose stand-ins are kept for their next use
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?")
 _VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){0,2}")
+_DATA_URL = re.compile(r"data:(?:image/(?:png|jpeg|gif|webp)|application/pdf);base64,(?!data:)")
 _TOKEN = re.compile(r"[A-Za-z0-9_-]+")
 _DOTTED_TOKEN = re.compile(r"[A-Za-z0-9_.:-]+")
 _CONTROL = re.compile(rb"[\x01-\x09\x0b\x0c\x0e-\x1f]")
@@ -66,6 +67,8 @@ class Strings:
         text, damage = _decoded(raw)
         if not text or text.isspace() or (keeps >= Keeps.NAMES and self._may_stay(text, keeps)):
             return _encoded(text[:_PADDED])
+        if keeps is Keeps.MEDIA and (label := _DATA_URL.match(text)):
+            return label[0].encode() + self._replaced(_encoded(text[label.end() :]), keeps)
         if keeps is Keeps.MEDIA and (header := media.stand_in(text)):
             return header.encode().ljust(len(raw) if self._same_lengths else 0, b"A")
         if keeps is Keeps.ERRORS:

@@ -12,7 +12,7 @@ from ..registry import agent_for
 from ..sessions.lost_projects import lost_projects
 from ..values import Record
 from ..words import count, short_ids
-from .escape import command, path_text, plain, readable
+from .escape import command, in_project, path_text, plain, readable
 from .terminal import Terminal
 
 _MAX_LISTED = 10
@@ -62,16 +62,23 @@ def _session(session: Summary) -> Record:
 
 
 def _reason(left: Left) -> str:
-    return readable(f"{left.reason}: {command(left.command)}" if left.command else left.reason)
+    return readable(f"{left.reason}: {'; '.join(_command_lines(left))}" if left.command else left.reason)
+
+
+def _command_lines(left: Left) -> list[str]:
+    export = [f"{command(left.export.command)} > {command([left.export.file])}"] if left.export else []
+    if left.folder:
+        return [*export, *in_project(left.folder, left.command)]
+    return [*export, command(left.command)] if left.command else []
 
 
 def _print_left(out: Terminal, left: Sequence[Left], ids: dict[str, str]) -> None:
     for reason, number in Counter(each.reason for each in left).items():
         out.paragraph([f"Left {count(number, 'session')}: "], plain(readable(reason)), 2)
-        for session, _, words in (each for each in left if each.reason == reason):
-            out.quotation([f"  {plain(ids[session.id])}  "], session.title)
-            if words:
-                out.line("    ", (command(words), "bold cyan"))
+        for each in (each for each in left if each.reason == reason):
+            out.quotation([f"  {plain(ids[each.session.id])}  "], each.session.title)
+            for line in _command_lines(each):
+                out.line("    ", (line, "bold cyan"))
 
 
 def _notes(outcome: Outcome) -> list[str]:

@@ -54,8 +54,10 @@ def ask_client(session: Session, driver: Driver[Any], program: str, seconds: flo
         exit_code, output = client.run(["--version"], until=lambda: False)
         release = found[1] if exit_code == 0 and (found := _RELEASE.search(output)) else ""
         turns = _Turns(driver, api.requests, prompt)
-        if exit_code is not None:
-            exit_code, output = client.run(launch.arguments, until=turns.has_arrived)
+        for arguments in driver.commands(launch, release) if exit_code is not None else ():
+            exit_code, output = client.run(arguments, until=turns.has_arrived)
+            if exit_code != 0:
+                break
         return Answer(release, turns.best(), exit_code, _last_lines(output))
 
 

@@ -88,7 +88,9 @@ class OpenCode(
         if title := database.given_title(info):
             facts = title, string(info.get("directory")), total(info.get("time"), "updated") / 1000
             return Summary(info["id"], sample.path, self.format, *facts)
-        return summary_of(self.read(Origin(sample.path, sample.source)))
+        return summary_of(self.read(Origin(sample.path, sample.source)))._replace(
+            size=0 if info else sample.source.size
+        )
 
     def completed(self, summary: Summary, session: OpenCodeSession) -> Summary:
         notes = database.notes_on(session.header, Projects()) if session.origin.in_database else []

@@ -11,7 +11,8 @@ from ...storage.database import read_database
 
 READABLE_TABLES = frozenset(
     {"session", "message", "part", "event", "event_sequence"}
-    | {"session_v2", "session_message", "session_part", "blob"}
+    | {"session_v2", "session_message", "session_part", "blob", "blob_ref"}
+    | {"migration", "data_migration", "__drizzle_migrations"}
     | {"sqlite_master", "sqlite_schema"}
 )
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_TRANSACTION)
