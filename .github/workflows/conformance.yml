@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        agent: [claude-code, codex, gemini, qwen, copilot, pi]
+        agent: [claude-code, codex, gemini, qwen, copilot, pi, opencode]
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:

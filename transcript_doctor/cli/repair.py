@@ -58,7 +58,7 @@ def command(
         except KeyboardInterrupt:
             interrupted.append(True)
 
-    report = repair(job.paths, job.settings, how, job.jobs, until_interrupted, selection_of(job.keys))
+    report = repair(job.paths, job.settings, how, job.jobs, until_interrupted, selection_of(job.ids))
     if interrupted:
         if report.files:
             job.finish(report, lambda text: text.repair(dry_run))

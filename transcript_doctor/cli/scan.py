@@ -41,7 +41,7 @@ def command(write_baseline: str | None, no_cache: bool, **options: Any) -> int:
     # A run with paths, as in CI or a pre-commit hook, leaves nothing behind.
     use_cache, needs_text = not (job.typed_paths or no_cache), job.format == "text"
     report = scan(
-        job.paths, job.settings, job.jobs, with_progress, use_cache, needs_text, job.stdin, selection_of(job.keys)
+        job.paths, job.settings, job.jobs, with_progress, use_cache, needs_text, job.stdin, selection_of(job.ids)
     )
     code = job.finish(report, TextReport.scan)
     if job.format == "text" and not job.typed_paths:

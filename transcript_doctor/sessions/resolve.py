@@ -164,7 +164,8 @@ def open_session(target: Target, any_encoding: bool = False) -> Iterator[Session
             if target.deleted and not os.path.exists(target.path):
                 raise DoctorError("the file is gone, and no whole copy was found; `export` gives what survives")
             source = stack.enter_context(open_source(target.path))
-            session = _by_index(target, source) or _choose(sessions_in(target.path, source), target)
+            sessions = sessions_in(target.path, source)  # An unpacked copy stays open for as long as this lives.
+            session = _by_index(target, source) or _choose(sessions, target)
             if session.origin.encoding and not any_encoding:
                 raise DoctorError(f"the file is saved as {session.origin.encoding}; save it as UTF-8, or `rescue` it")
         except (OSError, DoctorError) as error:

@@ -27,7 +27,7 @@ from io import BytesIO
 import orjson
 
 from ...adapter.rescue import as_line
-from ...observations import mark_unrepeatable
+from ...observations import observed
 from ...storage import salvage
 from ...storage.source import FileSource, Source
 from ...values import Record, dig, total
@@ -80,10 +80,13 @@ def created(message: Record) -> float:
 
 
 def is_in_future(milliseconds: float) -> bool:
-    if milliseconds / 1000 <= time.time() + _CLOCK_SLACK:
-        return False
-    mark_unrepeatable()  # The answer changes as time passes.
-    return True
+    return _is_after_now(str(milliseconds))
+
+
+@observed
+def _is_after_now(milliseconds: str) -> bool:
+    """The answer changes as time passes, so a stored result must ask again."""
+    return float(milliseconds) / 1000 > time.time() + _CLOCK_SLACK
 
 
 def in_order(messages: list[Record]) -> list[Record]:

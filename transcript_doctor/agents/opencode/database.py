@@ -69,7 +69,7 @@ def notes_on(header: Record, projects: Projects) -> list[Note]:
             f"version {version}'s is {'newer' if other > own else 'older'} ({timestamp(other / 1000)[:10]}), and "
             f"`--session {string(info.get('id'))}@v{version}` names it"
         )
-        notes.append(Note("other-version", message))
+        notes.append(Note("other-copy", message))
     return notes
 
 

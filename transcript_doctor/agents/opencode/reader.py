@@ -39,7 +39,7 @@ class _Reader(Reading):
         self.requests: dict[str, tuple[Entry, str]] = {}  # each message that asks for a summary, with its tail's id
         self.summaries: list[Summarising] = []
         self.damage: dict[Entry, Record] = {}
-        self.in_future: list[Entry] = []
+        self.times: dict[Entry, float] = {}
         self.last_answered: Entry | None = None
         self.speaks_to_anthropic = False
 
@@ -60,7 +60,7 @@ class _Reader(Reading):
             generation=self.generation,
             summaries=self.summaries,
             damage=self.damage,
-            in_future=self.in_future,
+            in_future=self._in_future(),
             first_undone=self._first_undone(mapping(info.get("revert"))),
             last_answered=self.last_answered,
             speaks_to_anthropic=self.speaks_to_anthropic,
@@ -74,8 +74,7 @@ class _Reader(Reading):
         self.by_id[entry.id] = entry
         if time := created(message):
             entry.time = timestamp(time / 1000)
-            if self.generation == 1 and is_in_future(time):
-                self.in_future.append(entry)
+            self.times[entry] = time
         self._classify(entry, message)
         self._note_compaction(entry, message)
         if damage := mapping(message.get("damage")):
@@ -122,6 +121,12 @@ class _Reader(Reading):
             return
         entry.kind, entry.flags = SUMMARY if has_text else SYSTEM, entry.flags & ~THINKING
         self.summaries.append(Summarising(request, entry, tail, not has_text))
+
+    def _in_future(self) -> list[Entry]:
+        """Version 2 numbers its messages, so their times do no harm."""
+        if self.generation == 2 or not is_in_future(max(self.times.values(), default=0)):
+            return []
+        return [row for row, time in self.times.items() if is_in_future(time)]
 
     def _first_undone(self, revert: Record) -> Entry | None:
         """An undo that names a part keeps the beginning of that message, so the message counts as kept."""
