@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from ..adapter.editor import Editor
 from ..adapter.loader import Client, Loader, Resumed
@@ -51,7 +51,8 @@ class Analysis:
         if work not in self._shared:
             # A result that referred to this object would form a cycle, and keep the whole session in memory.
             self._shared[work] = work(weakref.proxy(self))
-        return cast(T, self._shared[work])
+        result: T = self._shared[work]
+        return result
 
     @cached_property
     def editor(self) -> Editor[Any]:

@@ -53,7 +53,7 @@ class Settings(NamedTuple):
         )
 
     def excludes(self, path: str) -> bool:
-        return any(self._matches(glob, path) for glob in self.exclude)
+        return bool(self.exclude) and any(self._matches(glob, path) for glob in self.exclude)
 
     def _matches(self, glob: str, path: str) -> bool:
         """A glob matches a path or any folder above it; one with no slash also matches a name at any depth."""

@@ -106,9 +106,9 @@ class FileReport(NamedTuple):
     @property
     def health(self) -> Health:
         """The verdict on the session as it was found. Every loss is a finding, so a healthy one has lost nothing."""
-        if any(finding.severity == "error" for finding in self.findings):
-            return "damaged"
-        return "warnings" if self.findings else "healthy"
+        if not self.findings:
+            return "healthy"
+        return "damaged" if any(finding.severity == "error" for finding in self.findings) else "warnings"
 
     @property
     def standing(self) -> tuple[Finding, ...]:
@@ -148,7 +148,7 @@ class Report(NamedTuple):
     @property
     def damaged(self) -> tuple[FileReport, ...]:
         """The transcripts that have errors now, on disk."""
-        return tuple(file for file in self.files if self.failing(file.standing))
+        return tuple(file for file in self.files if (standing := file.standing) and self.failing(standing))
 
     @property
     def ok(self) -> bool:

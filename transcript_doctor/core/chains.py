@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from .entry import BOUNDARY, SENT, Entry
 
@@ -25,7 +25,8 @@ class Trunk:
         """Return `work(self, index)`, which is computed only once. `index` must be the index that made this trunk."""
         if work not in self._derived:
             self._derived[work] = work(self, index)
-        return cast(T, self._derived[work])
+        result: T = self._derived[work]
+        return result
 
 
 class Chain(NamedTuple):

@@ -20,7 +20,11 @@ def diagnose(analysis: Analysis) -> list[Fault]:
     """Run every check that applies. Returns the faults, each with the id of its rule, earliest layer first."""
     session = analysis.session
     faults: list[Fault] = []
+    unmet = None  # Checks that share a condition stand together, so the last one that was not met is remembered.
     for check in _checks_for(session):
+        if (condition := check.only_if) and (condition is unmet or not analysis.once(condition)):
+            unmet = condition
+            continue
         rule = check.rule
         for fault in check.function(session, analysis):
             faults.append(fault._replace(rule=rule.id, layer=rule.layer))

@@ -49,8 +49,6 @@ UNREADABLE_LINES = {
 
 
 def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterator[Fault]:
-    if not session.bad_lines:
-        return
     stand_ins = {bad.start: row for row, bad in session.stand_ins.items()}
     is_harmful = analysis.worst.lost or not analysis.loader.survives_bad_lines
     unreadable = [bad for bad in session.bad_lines if bad.kind in UNREADABLE_LINES]
@@ -68,8 +66,13 @@ def unreadable_lines(kind: str, session: Session, analysis: Analysis) -> Iterato
             yield Fault(error_if(is_harmful or held_a_message), bad.line, message, _fix_for(analysis, bad, row))
 
 
+def _has_bad_lines(analysis: Analysis) -> bool:
+    return bool(analysis.session.bad_lines)
+
+
 UNREADABLE_LINE_CHECKS = [
-    rule.check(Session)(partial(unreadable_lines, kind)) for kind, (rule, _) in UNREADABLE_LINES.items()
+    rule.check(Session, only_if=_has_bad_lines)(partial(unreadable_lines, kind))
+    for kind, (rule, _) in UNREADABLE_LINES.items()
 ]
 
 

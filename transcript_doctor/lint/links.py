@@ -30,7 +30,7 @@ BROKEN_LINKS = {
 
 def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[Fault]:
     # A nameless row has a finding of its own, which covers its link too.
-    for relink, lost, has_history in _costs(analysis, cause) if analysis.history.relinks else ():
+    for relink, lost, has_history in _costs(analysis, cause):
         harmful = lost or (cause == "cycle" and any(loss.resumed.failure for loss in analysis.by_links))
         if not relink.row.flags & NAMELESS and (harmful or (has_history and cause in ("missing", "cycle"))):
             effect = cut_off(lost) if lost else "resume hangs" if harmful else "resume still loads everything"
@@ -50,7 +50,13 @@ def broken_links(cause: str, session: Session, analysis: Analysis) -> Iterator[F
             yield Fault("warning", relink.row.line, _describe_rejected(analysis, relink), fix, related)
 
 
-BROKEN_LINK_CHECKS = [rule.check(Session)(partial(broken_links, cause)) for cause, rule in BROKEN_LINKS.items()]
+def _has_relinks(analysis: Analysis) -> bool:
+    return bool(analysis.history.relinks or analysis.history.rejected_relinks)
+
+
+BROKEN_LINK_CHECKS = [
+    rule.check(Session, only_if=_has_relinks)(partial(broken_links, cause)) for cause, rule in BROKEN_LINKS.items()
+]
 
 
 def _costs(analysis: Analysis, cause: str) -> Iterator[tuple[Relink, int, bool]]:

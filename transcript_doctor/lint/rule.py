@@ -52,6 +52,7 @@ class Fault(NamedTuple):
 
 
 CheckFunction = Callable[[Checked, Analysis], Iterable[Fault]]
+Condition = Callable[[Analysis], object]
 
 
 class Rule:
@@ -61,18 +62,27 @@ class Rule:
         self.id = id
         self.layer = layer
 
-    def check(self, takes: type[Checked]) -> Callable[[CheckFunction[Checked]], Check[Checked]]:
-        """Turn a function into this rule's check for one kind of session. Add it to a `CHECKS` list to run it."""
-        return lambda function: Check(self, takes, function)
+    def check(
+        self, takes: type[Checked], only_if: Condition | None = None
+    ) -> Callable[[CheckFunction[Checked]], Check[Checked]]:
+        """Turn a function into this rule's check for one kind of session. Add it to a `CHECKS` list to run it.
+
+        Checks that sort the same material into several rules can name the function that finds it as `only_if`.
+        If it finds nothing, none of them is started.
+        """
+        return lambda function: Check(self, takes, function, only_if)
 
 
 class Check(Generic[Checked]):
     """A function that finds the faults of one rule in one kind of session."""
 
-    def __init__(self, rule: Rule, takes: type[Checked], function: CheckFunction[Checked]) -> None:
+    def __init__(
+        self, rule: Rule, takes: type[Checked], function: CheckFunction[Checked], only_if: Condition | None
+    ) -> None:
         self.rule = rule
         self.takes = takes
         self.function = function
+        self.only_if = only_if
 
     def __call__(self, session: Checked, analysis: Analysis) -> Iterable[Fault]:
         return self.function(session, analysis)

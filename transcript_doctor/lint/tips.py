@@ -38,9 +38,6 @@ def wrong_tips(cause: Cause, session: Session, analysis: Analysis) -> Iterator[F
             yield _fault(analysis, start, [loss for loss, _ in costs], max(lost for _, lost in costs))
 
 
-WRONG_TIP_CHECKS = [rule.check(Session)(partial(wrong_tips, cause)) for cause, rule in WRONG_STARTS.items()]
-
-
 def _wrong_starts(analysis: Analysis) -> dict[WrongStart, list[tuple[Loss, int]]]:
     """The clients that each one misleads, with the number of messages that it costs them."""
     misled: dict[WrongStart, list[tuple[Loss, int]]] = {}
@@ -52,6 +49,11 @@ def _wrong_starts(analysis: Analysis) -> dict[WrongStart, list[tuple[Loss, int]]
                 lost = len(loss.lost.difference(chain[: max(fork, 0)]))
                 misled.setdefault(_wrong_start(analysis, branch), []).append((loss, lost))
     return misled
+
+
+WRONG_TIP_CHECKS = [
+    rule.check(Session, only_if=_wrong_starts)(partial(wrong_tips, cause)) for cause, rule in WRONG_STARTS.items()
+]
 
 
 def _off_the_chain(analysis: Analysis, row: Entry | None) -> tuple[list[Entry], int]:

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import IO, NamedTuple
 
 from ..errors import DoctorError
@@ -61,9 +62,10 @@ class OpenFile(FileSource):
         self.file = file
         self.size = self.status.st_size
         self._head = super().read(0, BLOCK)  # Cached, since it is read again to identify the format.
+        self._cached_to = len(self._head) if len(self._head) < self.size else inf
 
     def read(self, start: int, end: int) -> bytes:
-        return self._head[start:end] if min(end, self.size) <= len(self._head) else super().read(start, end)
+        return self._head[start:end] if end <= self._cached_to else super().read(start, end)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ class Retries:
     def __init__(self, trail: Trail) -> None:
         self.trail = trail
         self.sends: dict[Entry, list[Entry]] = {}  # each retry, with all the sends of its prompt
-        if trail.graph.loader.rewinds_only_to_prompts and any(row.flags & FAILED for row in trail.graph.main):
+        if trail.graph.loader.rewinds_only_to_prompts and [row for row in trail.graph.main if row.flags & FAILED]:
             self._find()
         self.failed = {send for row, sends in self.sends.items() if row is sends[-1] for send in sends[:-1]}
 

@@ -106,6 +106,9 @@ def is_about_size(fault: Fault) -> bool:
 CHECKS: list[Check[Any]] = [
     unpaired_calls,
     refused_items,
-    *(rule.check(Session)(partial(oversized_content, rule)) for rule in (OVERSIZED_IMAGE, OVERSIZED_REQUEST)),
+    *(
+        rule.check(Session, only_if=_size_faults)(partial(oversized_content, rule))
+        for rule in (OVERSIZED_IMAGE, OVERSIZED_REQUEST)
+    ),
     refused_turns,
 ]
