@@ -222,9 +222,10 @@ def test_an_index_that_missed_a_revert():
     assert sent(rescued(path)) == said(1, 3)
 
 
-def test_bad_bytes_cost_an_indexed_thread_only_their_row():
-    path = save([line.replace(b"answer 1", b"answer \xff") for line in BOTH])
-    assert sent(path) == []
+@pytest.mark.parametrize("settings", [[], [event("thread_settings_applied", thread_settings={})]])
+def test_bad_bytes_cost_only_their_row_unless_settings_need_the_missing_index(settings):
+    path = save([line.replace(b"answer 1", b"answer \xff") for line in paginated(*turn(1), *settings, *turn(2))])
+    assert sent(path) == ([] if settings else ["ask 1", *said(2)])
     set_index(path.resolve())
     assert sent(path) == ["ask 1", *said(2)]
 

@@ -115,7 +115,7 @@ def test_the_client_gets_nothing_of_the_users(monkeypatch, scratch_home):
 def test_the_mock_answers_with_an_error_and_never_with_a_tool_call():
     verify(client := StandIn(turn()))
     (answer,) = client.seen["answers"]
-    assert answer.split()[1] == "400" and "tool" not in answer
+    assert answer.startswith("HTTP/1.1 400") and "tool" not in answer
 
 
 MANAGED = {

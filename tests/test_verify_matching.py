@@ -3,6 +3,7 @@
 from random import Random
 
 import pytest
+import rollouts
 from conversations import Chat, dumps
 from stand_ins import messages_of
 from support import write
@@ -121,6 +122,15 @@ def test_a_result_is_loaded_unless_the_client_made_one_up(id, text, missing):
     made.say("Passed.")
     result = user([{"type": "tool_result", "tool_use_id": id, "content": text}])
     assert outcome(made, user("Test it"), assistant([made.call(id)]), result, assistant("Passed."))[0] == missing
+
+
+def test_a_result_of_only_an_image_is_loaded_as_the_clients_note_on_it():
+    note = {"type": "function_call_output", "call_id": "call_1", "output": "image left out"}
+    rows = [rollouts.user("Look"), *rollouts.call(output=[{"type": "input_image", "image_url": "https://x.test/a"}])]
+    driver = registry.driver_for("codex")
+    blocks = [block for item in (rows[0]["payload"], rows[1]["payload"], note) for block in driver.blocks(item)]
+    with open_session(Target(str(rollouts.save(rollouts.paginated(*rows))))) as session:
+        assert compare(Analysis(session), driver, blocks).loaded == 3
 
 
 def test_a_call_that_never_got_its_result_may_be_dropped_or_sent():

@@ -88,16 +88,17 @@ def _adopt_orphans(adopt: bool) -> None:
 
 
 @contextmanager
-def hangup_interrupts() -> Iterator[None]:
-    """Treat a closed terminal like Ctrl-C, so that the block cleans up. A program under `nohup` keeps ignoring it."""
-    if sys.platform == "win32":
-        yield
-        return
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGHUP) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGHUP, signal.default_int_handler)
+def cleaning_up_on_signals() -> Iterator[None]:
+    """Treat SIGTERM and a closed terminal like Ctrl-C, so that the block cleans up. An ignored signal stays ignored."""
+    fatal = [signal.SIGTERM]
+    if sys.platform != "win32":
+        fatal.append(signal.SIGHUP)
+    can_handle = threading.current_thread() is threading.main_thread()
+    unhandled = [each for each in fatal if can_handle and signal.getsignal(each) == signal.SIG_DFL]
+    for each in unhandled:
+        signal.signal(each, signal.default_int_handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        for each in unhandled:
+            signal.signal(each, signal.SIG_DFL)

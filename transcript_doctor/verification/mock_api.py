@@ -66,6 +66,7 @@ def dead_proxy() -> Iterator[dict[str, str]]:
 
 class _Handler(BaseHTTPRequestHandler):
     server: MockApi
+    protocol_version = "HTTP/1.1"  # A WebSocket client takes an older answer for a fault, and tries again.
 
     def log_message(self, format: str, *args: Any) -> None:
         """Nothing is logged."""
@@ -92,5 +93,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(_ANSWER)))
+        self.send_header("connection", "close")
         self.end_headers()
         self.wfile.write(_ANSWER)

@@ -64,8 +64,8 @@ def _piece(block: Block) -> Piece | None:
     side = "assistant" if block.role == "assistant" else "user"
     if block.kind == "text":
         return Piece("text", side, text) if (text := _normalised(block.text)) else None
-    if block.kind == "media":  # Clients scale images, so only their places are compared.
-        return Piece("media", side, "")
+    if block.kind == "media":  # Clients scale images, so only their places are compared. In a result, that is the call.
+        return Piece("result", side, "", block.call) if block.call else Piece("media", side, "")
     if block.kind == "thinking":
         return None
     return Piece(block.kind, side, _NOT_A_WORD.sub("", block.text), block.call)

@@ -15,7 +15,7 @@ from ..adapter.driver import Driver, Scratch
 from ..core.blocks import Block
 from ..core.session import Session
 from ..errors import DoctorError, reason
-from ..system.children import Family, hangup_interrupts
+from ..system.children import Family, cleaning_up_on_signals
 from ..system.sandbox import bare_environment
 from ..system.signals import uninterrupted
 from ..values import Record
@@ -43,7 +43,7 @@ class Answer(NamedTuple):
 def ask_client(session: Session, driver: Driver[Any], program: str, seconds: float) -> Answer:
     """Resume a copy of the session with the program, which has this many seconds in all."""
     driver.check_managed_settings()
-    with hangup_interrupts(), _scratch_folder() as folder, serving() as api, dead_proxy() as proxies:
+    with cleaning_up_on_signals(), _scratch_folder() as folder, serving() as api, dead_proxy() as proxies:
         prompt = f"transcript-doctor-probe-{secrets.token_hex(8)}"
         scratch = Scratch(os.path.join(folder, "home"), os.path.join(folder, "project"), api.url, prompt)
         os.mkdir(scratch.project)

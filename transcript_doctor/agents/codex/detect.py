@@ -22,7 +22,7 @@ class CodexDetector(Detector, HasVersions):
     format = "codex"
     name = "Codex"
     opening = lazy_pattern(rb'\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"session_meta"')
-    newest_release = "0.177.3"
+    newest_release = "0.177.4"
     known_formats: ClassVar = {"history mode": ("legacy", "paginated")}
 
     def match(self, record: Record) -> Match:

@@ -10,7 +10,10 @@ from ...adapter.loader import Client, Loader, Resumed
 from ...core.chains import Index
 from ...core.entry import BOUNDARY, FRESH, HIDDEN, PROMPT, SENT, SUMMARY, Entry
 from ...storage import salvage
+from ...storage.source import BLOCK
 from .session import KEPT, CodexSession
+
+_APPLIED_SETTINGS = b'"thread_settings_applied"'
 
 
 class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
@@ -67,12 +70,17 @@ class CodexLoader(Loader[CodexSession], RecognisesTornMessages):
 def fails_on_invalid_utf8(session: CodexSession) -> bool:
     """Whether invalid UTF-8 makes Codex refuse the whole file.
 
-    Codex decodes the file as one text, unless the thread is paginated and in the index.
+    Codex decodes a legacy file as one text. A paginated thread only fails to get into the index, and Codex needs the
+    index only to restore the settings that an event applied.
     """
     if session.is_paginated and session.surroundings.indexed:
         return False
     damaged = (session.source.read(bad.start, bad.end) for bad in session.bad_lines if bad.kind != salvage.UNCHECKED)
-    return any(salvage.as_valid_utf8(raw) != raw for raw in damaged)
+    if all(salvage.as_valid_utf8(raw) == raw for raw in damaged):
+        return False
+    starts = range(0, session.source.size, BLOCK)
+    overlapping = (session.source.read(start, start + BLOCK + len(_APPLIED_SETTINGS)) for start in starts)
+    return not session.is_paginated or any(_APPLIED_SETTINGS in block for block in overlapping)
 
 
 def _is_compaction(row: Entry) -> bool:
