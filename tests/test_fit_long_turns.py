@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from chats import exported
 from claude_rows import compaction, reply, result, saved, text, tool_use, user
-from failures import AGENTS, Pi, failing, follow_advice, rules
+from failures import AGENTS, Pi, failing, follow_advice, next_flags, rules
 from support import report, run, write
 
 from transcript_doctor.conversation.arguments import with_short_strings
@@ -76,6 +76,15 @@ def test_failed_prompts_do_not_push_out_the_last_answered_turn():
     chat.prompt(f"{chat.say('U')} {CODE * 3}")
     chat.reply(f"{chat.say('A')} {CODE * 3}")
     assert exported(follow_advice(failing(chat, TOO_LONG).save())) == chat.live
+
+
+@pytest.mark.parametrize(("kind", "flags"), [("thinking", ["--text-only", "--fit"]), ("text", ["--fit", "12k"])])
+def test_plain_text_is_advised_only_if_it_saves_every_turn(kind, flags):
+    chat = Pi()
+    for _ in range(9):
+        chat.prompt(chat.say("U"))
+        chat.assistant([{"type": kind, kind: CODE}, text(chat.say("A"))], stopReason="stop")
+    assert next_flags(failing(chat, TOO_LONG).save())[1:3] == flags
 
 
 def test_a_summary_stays_when_the_work_after_it_is_too_long():

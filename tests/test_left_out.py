@@ -105,3 +105,18 @@ def test_a_file_in_the_old_sessions_folder_is_not_depended_on_in_silence(folder,
     output = f"Full output saved to: {folder}tool-results/1.txt"
     notes = report("rescue", saved([user(1, None), call(2, 1), result(3, 2, output), reply(4, 3)]))["notes"]
     assert any("saved tool outputs" in note for note in notes) == is_named
+
+
+@pytest.mark.parametrize("project", ["work", "before-a-move"])
+def test_the_saved_outputs_that_a_session_names_are_taken_along(project):
+    folder = Path(SESSION).resolve()
+    kept, _ = (write(folder / "tool-results" / name, "the whole log") for name in ("b1.txt", "unnamed.txt"))
+    thinking = {"type": "thinking", "thinking": f"I read {kept}", "signature": "c2ln"}
+    named = folder.parents[1] / project / SESSION / "tool-results/b1.txt"
+    rows = [user(1, None), call(2, 1), result(3, 2, f"Saved to {named}."), reply(4, 3, thinking), reply(5, 4, of=4)]
+    path = saved(rows).rename(f"{SESSION}.jsonl")
+    assert not Path(report("rescue", path, "--dry-run")["path"]).with_suffix("").exists()
+    new = Path(report("rescue", path)["path"]).resolve()
+    (copy,) = new.with_suffix("").glob("*/*")
+    assert copy.read_text("utf-8") == "the whole log" and kept.exists() and findings(new) == []
+    assert [each["text"] for each in exported(new)][2:4] == [f"Saved to {copy}.", f"I read {kept}"]

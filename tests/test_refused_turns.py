@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from failures import AGENTS, LOG, Claude, Codex, Gemini, Pi, Qwen, failing, rules, with_text
-from support import FIXTURES, run, write
+from failures import AGENTS, LOG, Claude, Codex, Copilot, Gemini, Pi, Qwen, failing, rules, with_text
+from support import FIXTURES, report, run, write
 
 from transcript_doctor.adapter.requests import FailedRequest
 from transcript_doctor.lint.request.causes import Cause, cause_of
@@ -18,6 +18,8 @@ ERRORS = {
         'API returned error: 400 - {"error": {"message": "no"}}',
         '[API Error: {"error":{"code":400,"message":"Please ensure that turns alternate"}}]',
         "400 Image input for this model is not supported",
+        "Failed to generate content: Request contains an invalid argument.",
+        "The reply that holds a tool call lacks reasoning_content",
     ],
     Cause.SIZE: [
         "Prompt is too long",
@@ -26,7 +28,12 @@ ERRORS = {
         "400 The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
         "Codex ran out of room in the model's context window.",
     ],
-    Cause.DROPPED: ["Connection dropped (ECONNRESET).", "stream disconnected before completion", "500 Internal error"],
+    Cause.DROPPED: [
+        "Connection dropped (ECONNRESET).",
+        "stream disconnected before completion",
+        "500 Internal error",
+        "<html>No</html>",
+    ],
     Cause.POLICY: ["API Error: this request appears to violate our Usage Policy", "400 blocked by content filtering"],
     Cause.MODEL: [
         "400 unknown model large-1",
@@ -45,6 +52,8 @@ ERRORS = {
         "Unable to connect to API (ENOTFOUND)",
         "400 tools.12.custom.input_schema: JSON schema is invalid",
         "400 Unsupported parameter: 'temperature'",
+        "400 The value of the enable_thinking parameter is restricted to True.",
+        "Invalid URL",
         "Request was aborted.",
         "",
     ],
@@ -84,6 +93,20 @@ def test_tunacode_records_its_refusals_too():
     }
     document["messages"] += [document["messages"][0], error] * 2
     assert rules(write("s.json", json.dumps(document))) == REFUSED
+
+
+@pytest.mark.parametrize(("why", "expected"), [("Conversation too long.", REFUSED), ("No messages to compact", [])])
+def test_a_failed_compaction_is_a_failed_request(why, expected):
+    chat = failing(Claude().turn(1), "Prompt is too long", times=1)
+    chat.prompt("<command-name>/compact</command-name>")
+    chat.prompt(f"<local-command-stderr>Error: Error during compaction: Error: {why}</local-command-stderr>")
+    assert rules(chat.save()) == expected
+
+
+@pytest.mark.parametrize("agent", [Codex, Qwen, Copilot])
+def test_a_refusal_right_after_a_compaction_has_a_cure(agent):
+    path = failing(agent().turn(1).compress(), "400 no").save()
+    assert report("show", path)["next"][1:3] == ["rescue", "--text-only"]
 
 
 def test_a_request_that_the_client_retried_counts_once():

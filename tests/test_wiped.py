@@ -44,6 +44,14 @@ def test_export_gives_what_it_gives_for_an_empty_file(scratch_home):
     assert [message["text"] for message in zeroed["messages"]] == ["Fix the coupon"] and zeroed == empty
 
 
+def test_an_empty_file_is_damaged_once_the_history_shows_that_it_had_prompts(scratch_home):
+    path = write(scratch_home / PLACES[0][1], b"")
+    assert run("scan").exit_code == 0
+    write(scratch_home / ".claude/history.jsonl", f'{{"display": "Fix the coupon", "sessionId": "{ID}"}}\n')
+    assert run("scan").exit_code == 1 and findings(path) == ["1 error wiped-file no-fix"]
+    assert "Fix the coupon" in run(*report("show", path)["next"][1:]).stdout
+
+
 def test_a_wiped_file_that_nothing_marks_as_a_session_is_another_programs():
     write("s.jsonl", PLAIN)
     other = write("train.jsonl", bytes(900))

@@ -26,6 +26,7 @@ NOTE_IDS = (
     "other-copy",
     "other-folder",
     "project-moved",
+    "request-failed",
     "superseded",
 )
 
@@ -36,6 +37,7 @@ class Note(NamedTuple):
     id: str
     message: str  # must quote no conversation
     command: Sequence[str] = ()  # the verb of ours that helps, with its flags, if there is one
+    is_pressing: bool = False  # Whether `command` is the session's next step, although such a note is usually an offer.
 
 
 class Trace(NamedTuple):

@@ -27,6 +27,7 @@ _GOALS = {
     "archived": "To bring it back as a new session",
     "exported": "To get a session that the client loads",
     "other-folder": "To get a session that the client finds",
+    "request-failed": "To go on in a smaller session",
     "hidden-from-picker": "To get a session that the picker lists",
     "other-branch": "To go on from the other branch",
     "compacted": "To read the compacted turns",
@@ -34,23 +35,25 @@ _GOALS = {
     "superseded": "To go on in it under a new key",
     "expires-soon": "To keep it",
 }
-# With any other note the session works as it is, so the note's command is only an offer.
+# With any other note the session works as it is, so its command is only an offer, unless the note `is_pressing`.
 _CALLS_FOR_ACTION = ("deleted", "archived", "exported", "other-folder")
 
 
 def next_step(analysis: Analysis, faults: list[Fault], settings: Settings, notes: Sequence[Note] = ()) -> Advice | None:
     """What to do next; None for a healthy session.
 
-    A fuller copy comes first, since no cure of this file can equal it. Then comes damage, and then the other notes.
+    A fuller copy comes first, since no cure of this file can equal it. A `move` is next, since the client finds no
+    cured session without it. Then comes damage, and then the other notes.
     """
-    if offer := offer_for([note for note in notes if note.id == "other-copy"]):
+    first = [note for note in notes if note.id == "other-copy" or (note.is_pressing and "move" in note.command[:1])]
+    if offer := offer_for(first):
         return offer
     if faults:
         from .cures import cures  # It imports all that repair and rescue need, which a healthy scan does not.
 
         if cure := next(cures(analysis, faults, settings), None):
             return cure
-    return offer_for([note for note in notes if note.id in _CALLS_FOR_ACTION])
+    return offer_for([note for note in notes if note.id in _CALLS_FOR_ACTION or note.is_pressing])
 
 
 def offer_for(notes: Sequence[Note]) -> Advice | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..analysis.loss import Analysis
-from ..core.entry import REPLY, RESULT, Entry
+from ..core.entry import REPLY, RESULT, SUMMARY, Entry
 from ..lint.request.causes import Cause
 from ..lint.request.stuck import Stuck
 from .rescuing import RESCUED, RescueOptions
@@ -50,7 +50,7 @@ def cures_for_refusals(trials: Trials, stuck: Stuck) -> Iterator[Advice]:
 def _is_bare_text(analysis: Analysis) -> bool:
     """Whether `--text-only` would change nothing: there is only text, which the user typed or a rescue wrote."""
     session, messages = analysis.session, analysis.messages
-    if any(row.kind == REPLY for row in messages) and not session.title.endswith(RESCUED):
+    if any(row.kind in (REPLY, SUMMARY) for row in messages) and not session.title.endswith(RESCUED):
         return False
     return all(block.kind == "text" for row in messages for block in session.blocks(row))
 

@@ -20,17 +20,19 @@ from ..conversation.reading import message_from
 from ..core.session import Origin, Session
 from ..core.tally import LeftOut
 from ..errors import DoctorError
-from ..planning.left_out import SideFileWatch, notes_on
+from ..planning.left_out import notes_on
 from ..planning.rescue import NoChoice, Selection, require_mended, select, whatever_is_left
 from ..planning.rescue_proof import Wanted, require_proof
 from ..planning.shrink import sent_places, shrunk
+from ..planning.side_files import SideFiles
 from ..planning.text_only import has_text, plain_messages
+from ..sessions.lost_projects import warning_on_project
 from ..sessions.open import read_as_utf8
 from ..sessions.remnants import lost_and_found
 from ..sessions.stores import all_stores
 from ..sessions.summarise import summary_for
 from ..sessions.whereabouts import Whereabouts
-from ..storage.source import FileSource, Source
+from ..storage.source import FileSource, Source, SplicedSource
 from ..system.paths import is_windows_path, windows_path
 from ..words import shortened
 
@@ -54,7 +56,8 @@ class PlannedRescue(NamedTuple):
 
     agent: Agent[Any]
     new: NewSession  # without its lines
-    content: Source
+    as_chosen: Source  # what is proved
+    content: Source  # what is written: the same, but naming its own copies of the old session's side files
     wanted: Wanted
     title: str
     project: str
@@ -63,7 +66,7 @@ class PlannedRescue(NamedTuple):
 
     def proved(self, client: str | None) -> Analysis:
         """Read the new session back. Raises `DoctorError` unless it is healthy and sends just what was chosen."""
-        analysis = Analysis(self.agent.read(Origin(self.new.path, self.content)), client)
+        analysis = Analysis(self.agent.read(Origin(self.new.path, self.as_chosen)), client)
         require_proof(self.wanted, analysis, self.new.preface)
         return analysis
 
@@ -84,7 +87,8 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
     title = f"{shortened(summary.title.removesuffix(RESCUED), _TITLE_LENGTH)} {RESCUED}".lstrip()
     project = _as_the_client_names_it(options.project, session) if options.project else ""
     chosen = _choose(session, agent.detached(session), client, options)
-    placement = Whereabouts(all_stores()).place_for_copy(summary)
+    whereabouts = Whereabouts(all_stores())
+    placement = whereabouts.place_for_copy(summary)
     placed = _as_if_at(placement.path, chosen.session)
     draft = Draft(placed, chosen.chain, chosen.rows, str(uuid4()), title, project, options.unsafe, chosen.tally)
     wanted = Wanted(draft.id, options.text_only)
@@ -96,22 +100,27 @@ def plan_rescue(session: Session, client: str | None, options: RescueOptions, sp
         new = agent.rescue(draft)
     new = new._replace(resume=[*placement.prefix, *new.resume], notes=[*new.notes, *placement.notes])
 
+    project = (project or summary.project) if agent.home.lists_by_project else ""
+    if project and not options.project and (warning := warning_on_project(summary, whereabouts)):
+        new, project = new._replace(notes=[*new.notes, warning]), ""  # No `cd` to that folder can work.
+
     folder = os.path.dirname(os.path.abspath(new.path))
     spool_folder = folder if os.path.isdir(folder) and not options.dry_run else None
     spool = spools.enter_context(TemporaryFile(buffering=_SPOOL_BUFFER, dir=spool_folder))  # noqa: SIM115
-    side_files = SideFileWatch(session.id)
+    side_files = SideFiles(session.id, session.path, new.path)
     lines = side_files.watching(new.lines)
     spool.writelines(lines if options.text_only else wanted.noting(lines))
     if not options.text_only:
         wanted.add_rows(draft.session, draft.rows)
-    left_out = draft.tally.totals()
+    left_out, as_chosen = draft.tally.totals(), FileSource(spool)
     return PlannedRescue(
         agent=agent,
-        new=new._replace(lines=()),
-        content=FileSource(spool),
+        new=new._replace(lines=(), side_files=[*new.side_files, *side_files.copies.items()]),
+        as_chosen=as_chosen,
+        content=SplicedSource(as_chosen, side_files.splices) if side_files.splices else as_chosen,
         wanted=wanted,
         title=title,
-        project=(project or summary.project) if agent.home.lists_by_project else "",
+        project=project,
         notes=[*version_notes(session), *chosen.notes, *notes_on(left_out), *side_files.notes(), *new.notes],
         left_out=left_out,
     )

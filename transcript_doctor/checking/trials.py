@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..analysis.loss import Analysis
+from ..core.entry import PROMPT, REPLY
 from ..errors import DoctorError
 from ..lint.engine import diagnose
 from ..lint.request.checks import REFUSED_TURNS
@@ -78,14 +80,25 @@ class Trials:
         """Rescues with `--fit`. `complaint` is the server's, which may tell whether tokens or bytes must go."""
         old = self.analysis.once(Weight)
 
+        all_turns, kept_turns = _answered_turns(self.analysis), 0
+
         def is_light(budget: int, new: Analysis) -> bool:
-            weight = Weight(new)
+            nonlocal kept_turns
+            weight, kept_turns = Weight(new), _answered_turns(new)
             return weight.size <= old.size // 2 if old.is_media_to_blame(complaint) else weight.tokens <= budget
 
-        for text_only in (False, True):
-            for budget in old.budgets(complaint):
-                options = RescueOptions(text_only=text_only, fit=budget)
-                yield from self.rescue_by_any_means("To go on in a smaller session", options, partial(is_light, budget))
+        def rescues(budget: int, text_only: bool) -> Iterator[Advice]:
+            options = RescueOptions(text_only=text_only, fit=budget)
+            return self.rescue_by_any_means("To go on in a smaller session", options, partial(is_light, budget))
+
+        for budget in old.budgets(complaint):
+            for advice in rescues(budget, text_only=False):
+                # Thinking cannot be cut from the agent's own rows. To lose it is better than to lose whole turns.
+                if kept_turns < all_turns:
+                    yield from (plain for plain in rescues(budget, text_only=True) if kept_turns >= all_turns)
+                yield advice
+        for budget in old.budgets(complaint):
+            yield from rescues(budget, text_only=True)
 
     def plain_text_rescues(self) -> Iterator[Advice]:
         return self.rescue_by_any_means("To go on with the conversation as plain text", RescueOptions(text_only=True))
@@ -101,3 +114,8 @@ class Trials:
         if options.fit:
             words += ["--fit", f"{options.fit // 1000}k"]
         return [*words, "--unsafe"] if options.unsafe else words
+
+
+def _answered_turns(analysis: Analysis) -> int:
+    kinds = [row.kind for row in analysis.messages if row.kind in (PROMPT, REPLY)]
+    return list(pairwise(kinds)).count((PROMPT, REPLY))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..adapter.home import Summary
 from ..analysis.loss import Analysis
 from ..checking.config import Settings
+from ..checking.failure_notes import REQUEST_FAILED, failure_notes
 from ..checking.history_notes import COMPACTED, OTHER_BRANCH, history_notes
 from ..checking.results import Health
 from ..checking.runs import Watcher, unwatched
@@ -41,7 +42,7 @@ def list_sessions(
 ) -> SessionList:
     """Health costs a scan, so it is found only for the sessions that are shown, unless it decides which those are."""
     found, failures = find_sessions(places, options.wanted)
-    if options.note in (COMPACTED, OTHER_BRANCH):
+    if options.note in (COMPACTED, OTHER_BRANCH, REQUEST_FAILED):
         found = [_with_history_notes(summary, settings, failures) for summary in found]
     if options.note:
         found = [summary for summary in found if any(note.id == options.note for note in summary.notes)]
@@ -59,7 +60,8 @@ def _with_history_notes(summary: Summary, settings: Settings, failures: list[Fai
         return summary
     try:
         with open_session(Target(summary.path, summary.key), any_encoding=True) as session:
-            added = history_notes(Analysis(session, settings.client)).notes
+            analysis = Analysis(session, settings.client)
+            added = [*history_notes(analysis).notes, *failure_notes(analysis, settings)]
     except Exception as error:
         failures.append(Failure(summary.path, reason(error).removeprefix(f"{summary.path}: ")))
         return summary

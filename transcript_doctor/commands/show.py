@@ -8,6 +8,7 @@ from ..adapter.home import Note
 from ..analysis.loss import Analysis
 from ..checking.advice import next_step
 from ..checking.config import Settings
+from ..checking.failure_notes import failure_notes
 from ..checking.history_notes import OTHER_BRANCH, history_notes
 from ..checking.results import Advice, FileReport, Related
 from ..checking.scanning import describe, describe_session
@@ -18,6 +19,7 @@ from ..lint.request.checks import is_about_size
 from ..lint.request.stuck import HUGE_TOKENS, stuck_on
 from ..lint.rule import Fault
 from ..sessions.notes import notes_for
+from ..sessions.renames import with_urgency
 
 
 class Diagnosis(NamedTuple):
@@ -32,7 +34,8 @@ class Diagnosis(NamedTuple):
 def diagnosis_of(analysis: Analysis, faults: list[Fault], settings: Settings) -> Diagnosis:
     report = describe(analysis, faults, settings)._replace(about=describe_session(analysis))
     from_history, ends = history_notes(analysis)
-    notes = {note.id: note for note in (*notes_for(analysis.session), *from_history)}
+    from_surroundings = [with_urgency(note, analysis.session) for note in notes_for(analysis.session)]
+    notes = {note.id: note for note in (*from_surroundings, *failure_notes(analysis, settings), *from_history)}
     listed = sorted(notes.values(), key=lambda note: note.id == OTHER_BRANCH)
     tokens = resumed_tokens(analysis)
     heaviest = _heaviest_rows(analysis, faults, tokens)

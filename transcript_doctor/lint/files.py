@@ -30,6 +30,8 @@ def other_encoding(session: Session, analysis: Analysis) -> Iterator[Fault]:
 def wiped_file(session: Session, analysis: Analysis) -> Iterator[Fault]:
     if session.origin.is_wiped and all(row in session.stand_ins for row in session.entries):
         message = "no record is left in this file, only NUL bytes or fragments, as after a power cut"
+        if not session.source.size:
+            message = "this file is empty, although the agent's other files show that the session had prompts"
         yield Fault("error", 1, message, way_out=["export"])
 
 

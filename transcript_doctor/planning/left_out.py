@@ -13,7 +13,6 @@ from ..core.entry import ASIDE, BOUNDARY, ERROR, FAILED, MESSAGES, PROGRESS, REP
 from ..core.session import Session
 from ..core.tally import LeftOut, Tally
 from ..storage import salvage
-from ..words import count
 
 REPLACED = "messages that a summary or a reset replaced"
 OTHER_BRANCHES = "messages on other branches"
@@ -21,8 +20,6 @@ CUT_OFF = "messages that are cut off or cannot be sent"
 OLD_COMPACTIONS = "superseded compactions"
 ERRORS = "error rows of failed requests"
 BOOKKEEPING = "rows of bookkeeping"
-
-_SHORTEST_ID = 8  # a shorter one may be any folder's name by chance
 
 
 def count_rows_left(analysis: Analysis, chain: list[Entry], rows: list[Entry], tally: Tally) -> None:
@@ -81,25 +78,3 @@ def notes_on(left_out: Iterable[LeftOut]) -> Iterator[str]:
         yield "the client no longer loads some of what was left out; `export --only discarded` reads it in the original"
     if SEALED_SUMMARIES in kinds:
         yield "an encrypted summary has no text to take along; --before with its line gives the turns that it replaced"
-
-
-class SideFileWatch:
-    """Counts the new lines that name a file in the old session's own folder, which agents name after its id."""
-
-    def __init__(self, old_id: str) -> None:
-        self.id, self.lines = old_id, 0
-
-    def watching(self, lines: Iterable[bytes]) -> Iterator[bytes]:
-        id = self.id.encode(errors="replace")
-        for line in lines:
-            if id in line and len(id) >= _SHORTEST_ID and (id + b"/" in line or id + b"\\\\" in line):
-                self.lines += 1
-            yield line
-
-    def notes(self) -> Iterator[str]:
-        if self.lines:
-            yield (
-                f"files in the old session's folder {self.id}, such as saved tool outputs, are named in "
-                f"{count(self.lines, 'row')}; the client's cleanup deletes them with the old session, so copy any that "
-                "you still need"
-            )

@@ -14,7 +14,7 @@ from ..storage import salvage
 from ..storage.remains import foreign_lines, is_text
 from ..storage.sample import Sample
 from ..storage.source import Source
-from ..values import Record
+from ..values import UUID_PATTERN, Record
 
 _MORE_RECORDS = 3  # After the first sure match, this many are read in case another agent wrote them.
 _MOST_RECORDS = 200  # With no sure match among this many, the search stops.
@@ -42,7 +42,7 @@ def identify(sample: Sample) -> Identity | None:
     # A fork's files also match the format that it was forked from, and then the fork wins.
     forked = {agent.fork_of for agent in rivals}
     rivals = [agent for agent in rivals if agent.format not in forked]
-    if not records and sample.is_wiped():
+    if not records and (sample.is_wiped() or _was_emptied(sample, rivals[0].format)):
         # Removing the NULs and fragments would leave an empty file that passes for healthy.
         return Identity(registry.agent_for(rivals[0].format), "it holds no record, so repair never edits it", True)
     if len(rivals) > 1:
@@ -53,6 +53,14 @@ def identify(sample: Sample) -> Identity | None:
         )
     doubt = f"it only resembles a file of {rivals[0].name}, so repair never edits it"
     return Identity(registry.agent_for(rivals[0].format), doubt if best == Match.WEAK else "")
+
+
+def _was_emptied(sample: Sample, format: str) -> bool:
+    """Clients leave empty files of sessions that never began. Only text that survives elsewhere shows a loss."""
+    if sample.source.size or not (ids := UUID_PATTERN.findall(sample.path)):
+        return False
+    traces = registry.traces_for(format)
+    return bool(traces and traces.remnants(sample.path, ids[-1]))
 
 
 def _detectors_sure_of(records: list[Record]) -> list[Detector]:

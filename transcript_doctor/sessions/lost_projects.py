@@ -11,14 +11,14 @@ from ..system.paths import is_foreign, local_path, parse
 from ..words import count
 from .whereabouts import Whereabouts
 
-_NOTE = "project-moved"
+PROJECT_MOVED = "project-moved"
 _MAX_LISTED = 5
 
 
 def note_on_project(summary: Summary, whereabouts: Whereabouts) -> Note | None:
     """`move` works in the clients' stores only, so a file that lies elsewhere needs `rescue`."""
     local = local_path(summary.project)
-    if os.path.isdir(local) or any(note.id == _NOTE for note in summary.notes):
+    if os.path.isdir(local) or any(note.id == PROJECT_MOVED for note in summary.notes):
         return None
     is_in_store = any(not store.is_archive for store in whereabouts.stores_holding(summary))
     # Another system's folder counts as gone only once the session has been copied to a client on this system.
@@ -26,14 +26,24 @@ def note_on_project(summary: Summary, whereabouts: Whereabouts) -> Note | None:
         return None
     message = "its project's folder is not on this machine, and the client lists sessions by their folder"
     if not is_in_store:
-        return Note(_NOTE, message, ["rescue", "--project", "."])
+        return Note(PROJECT_MOVED, message, ["rescue", "--project", "."])
     advice = "if the project was moved or renamed, run `move` in its new folder"
-    return Note(_NOTE, f"{message}; {advice}", ["move", _old_path(summary.project), "."])
+    return Note(PROJECT_MOVED, f"{message}; {advice}", ["move", _old_path(summary.project), "."])
+
+
+def warning_on_project(summary: Summary, whereabouts: Whereabouts) -> str:
+    """What to say of a new session that is written for a project whose folder is gone; empty if it is not gone."""
+    if not (note := note_on_project(summary, whereabouts)) or note.command[0] != "move":
+        return ""
+    return (
+        "its project's folder is gone, so the client does not list it yet; in the new folder, run the `move` that "
+        "`show` gives before you resume it, or rescue it again with --project"
+    )
 
 
 def lost_projects(sessions: Iterable[Summary]) -> list[str]:
     """A line for each of the first few folders that have sessions and are gone."""
-    notes = (note for session in sessions for note in session.notes if note.id == _NOTE)
+    notes = (note for session in sessions for note in session.notes if note.id == PROJECT_MOVED)
     folders = Counter(note.command[1] for note in notes if note.command[0] == "move")
     return [f"{folder}  ({count(number, 'session')})" for folder, number in folders.items()][:_MAX_LISTED]
 

@@ -7,18 +7,24 @@ from collections.abc import Iterator, Sequence
 
 from ...adapter.apis import MIB, Api, host_of_claude
 from ...adapter.requests import FailedRequest, SendsRequests, last_of
-from ...core.entry import ERROR, REPLY, Entry
+from ...core.entry import COMMAND, ERROR, NOTICE, REPLY, Entry
 from ...values import dig, string
 from .api_errors import message_rows
 from .session import ClaudeSession
 
 _LARGEST_IMAGE = 5 * MIB  # The client refuses a larger one by itself, whichever provider it talks to.
+# A compaction is a request too. The client records its failure as the output of the command.
+_FAILED_COMPACTION = re.compile(r"<local-command-stderr>[^<]{0,20}Error during compaction: (?:Error: )?([^<]*)")
 
 
 def api_of(session: ClaudeSession, chain: Sequence[Entry]) -> Api:
     reply = last_of(chain, REPLY)
     model = string(dig(session.record(reply), "message", "model")) if reply else ""
     return host_of_claude(model, string(reply and reply.reply))._replace(image_bytes=_LARGEST_IMAGE)
+
+
+def _output_of(session: ClaudeSession, row: Entry) -> str:
+    return string(session.record(row).get("content")) or session.text(row)
 
 
 class ClaudeRequests(SendsRequests[ClaudeSession]):
@@ -35,6 +41,8 @@ class ClaudeRequests(SendsRequests[ClaudeSession]):
                 yield FailedRequest(
                     row.line, row.start, message, record.get("apiErrorStatus"), string(record.get("error"))
                 )
+            elif row.kind in (COMMAND, NOTICE) and (found := _FAILED_COMPACTION.match(_output_of(session, row))):
+                yield FailedRequest(row.line, row.start, found[1])
 
     def row_named_in(self, complaint: str, sent: Sequence[Entry]) -> Entry | None:
         found = re.search(r"messages[.\[](\d{1,9})", complaint)

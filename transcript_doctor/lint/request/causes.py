@@ -46,11 +46,20 @@ _UNKNOWN_MODEL = (
 _ABOUT_THE_SETTINGS = (
     r"\btools(?:\.\d|\[\d)|invalid schema for function|tool names must be unique|unsupported[ _](?:parameter|value)"
     r"|max_(?:output_|completion_)?tokens|budget_tokens|\btemperature\b|anthropic-beta|reasoning[._]effort"
+    r"|\btop_[pk]\b|tool_choice|service_tier|enable_thinking|\bthinking\.type|value of the \w+ parameter"
+    r"|unknown parameter|unrecognized request argument"
 )
-_REFUSED = r"invalid_request|invalid_argument|invalid_encrypted_content|bad[ _]?request|validation_?exception"
+# Many clients record no status. An error that calls the request invalid, or names a part of a history, is a refusal.
+_REFUSED = (
+    r"invalid[ _]?(?:request|argument|param|encrypted_content)|bad[ _]?request|validation_?exception"
+    r"|improperly formed|malformed request|tool[ _](?:use|call|result)s?\b|tool_\w+_id|function[ _](?:call|response)"
+    r"|thought[ _]?signature|thinking.? block|content block|reasoning_content|encrypted content|roles must alternate"
+    r"|(?:could not|unable to) process (?:input )?image"
+)
 _DROPPED = (
     r"econnreset|epipe|connection (?:dropped|reset|closed|error)|socket (?:hang up|connection was closed)"
     r"|stream[ _]disconnected|other side closed|^terminated$|timed out"
+    r"|<html|<!doctype html"  # A gateway answers with a page of its own when a request is too large for it.
 )
 
 

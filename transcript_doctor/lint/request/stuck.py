@@ -47,7 +47,7 @@ def stuck_on(analysis: Analysis) -> Stuck | None:
     refusals = request.refusals
     if len(refusals) > 1 and any(cause == Cause.DROPPED for _, cause in refusals) and not _is_huge(request):
         refusals = [refusal for refusal in refusals if refusal.cause != Cause.DROPPED]
-    if len(refusals) < 2 or not request.sender or _was_repaired_since(request.session, refusals[-1].failure):
+    if len(refusals) < 2 or not request.sender or was_repaired_since(request.session, refusals[-1].failure):
         return None
     first, last = refusals[0].failure, refusals[-1]
     named = request.sender.row_named_in(last.failure.message, request.rows)
@@ -63,7 +63,7 @@ def _prompt_at(request: Request, offset: int) -> Entry | None:
     return next((row for row in reversed(request.rows) if row.kind == PROMPT and row.start <= offset), None)
 
 
-def _was_repaired_since(session: Session, failure: FailedRequest) -> bool:
+def was_repaired_since(session: Session, failure: FailedRequest) -> bool:
     """A failure from before a repair says nothing of the session as it is now."""
     try:
         return failure.start < backups.last_repair(session.path, session.source).repaired.size

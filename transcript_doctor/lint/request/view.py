@@ -32,7 +32,10 @@ class Request:
         self.sender = agent if isinstance(agent, SendsRequests) else None
         self.heals = self.sender.heals if self.sender else frozenset[Defect]()
         self.rows = analysis.history.rows  # what a flawless client would send
-        self.refusals = self._standing_refusals()  # oldest first
+        # The failed requests that no answer has followed, oldest first. One that the client retried counts once.
+        attempts = self._failed_attempts()
+        self.failures = [failures[-1] for failures in attempts]
+        self.refusals = [refusal for failures in attempts if (refusal := _last_refusal_among(failures))]
 
     @cached_property
     def api(self) -> Api | None:
@@ -57,8 +60,8 @@ class Request:
                 return failure
         return None
 
-    def _standing_refusals(self) -> list[Refusal]:
-        """The refusals that no answer has followed. A request that the client retried by itself counts once."""
+    def _failed_attempts(self) -> list[list[FailedRequest]]:
+        """The errors since the last answer, in one list for each request."""
         chain, entries = self.analysis.history.chain, self.session.entries
         if not self.sender or not entries or entries[-1].kind == REPLY:
             return []
@@ -68,11 +71,14 @@ class Request:
         later = takewhile(lambda row: row.start != answered_at, reversed(entries))
         if not (requests := sorted(row.start for row in later if row.kind in (PROMPT, RESULT, COMMAND))):
             return []
-        by_request: dict[int, Refusal] = {}
+        by_request: dict[int, list[FailedRequest]] = {}
         for failure in self.sender.failed_requests(self.session, unanswered):
-            if cause := cause_of(failure):
-                by_request[bisect_right(requests, failure.start)] = Refusal(failure, cause)
+            by_request.setdefault(bisect_right(requests, failure.start), []).append(failure)
         return list(by_request.values())
+
+
+def _last_refusal_among(failures: list[FailedRequest]) -> Refusal | None:
+    return next((Refusal(failure, cause) for failure in reversed(failures) if (cause := cause_of(failure))), None)
 
 
 def never_accepted(rows: list[Entry]) -> list[Entry]:
