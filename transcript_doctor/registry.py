@@ -8,17 +8,17 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, cast
 
 from . import catalog
-from .adapter.agent import Agent
-from .adapter.cleanup import Cleanup
-from .adapter.detector import Detector
-from .adapter.home import Home
-from .adapter.hook import Hook
-from .adapter.traces import Traces
 from .errors import DoctorError
 
 if TYPE_CHECKING:
+    from .adapter.agent import Agent
+    from .adapter.cleanup import Cleanup
+    from .adapter.detector import Detector
     from .adapter.driver import Driver
+    from .adapter.home import Home
+    from .adapter.hook import Hook
     from .adapter.moving import Mover
+    from .adapter.traces import Traces
 
 # Each format, and the package that holds its agent.
 PACKAGES = {

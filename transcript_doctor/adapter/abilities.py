@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import ClassVar, Generic
+from typing import TYPE_CHECKING, ClassVar, Generic
 
 from ..core.entry import Entry
 from ..core.fix import Edit
@@ -15,7 +15,9 @@ from ..values import Record
 from .agent import A
 from .home import Remnant
 from .loader import Client, Resumed
-from .rescue import Draft, NewSession
+
+if TYPE_CHECKING:
+    from .rescue import Draft, NewSession
 
 # Abilities of an `Agent`
 

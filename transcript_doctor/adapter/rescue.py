@@ -14,7 +14,7 @@ from ..core.tally import Tally
 from ..values import Record
 from .loader import S
 
-if TYPE_CHECKING:  # A scan imports this module, and has no need of the code that writes.
+if TYPE_CHECKING:  # The scan of most agents imports this module, and has no need of the code that writes.
     from ..storage.store import Change
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ..catalog import Severity
+from ..core.fix import Step
 from ..errors import Failure
-from ..lint.rule import Severity
 from ..observations import Recording
-from ..planning.edits import Step
 from ..words import count
 
 Health = Literal["healthy", "warnings", "damaged"]

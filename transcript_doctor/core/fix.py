@@ -51,3 +51,13 @@ class Fix(NamedTuple):
     removes: Sequence[Entry] = ()  # rows to take out; their children move up to their parents
     rewrites: Sequence[Entry] = ()  # rows whose text the edits change or take out, or that they stop from being sent
     waivers: Sequence[Waiver] = ()
+
+
+class Step(NamedTuple):
+    """One edit, as the report shows it. `line` counts in the file as the earlier rounds of edits left it."""
+
+    rule: str
+    line: int
+    note: str
+    removed_lines: int = 0
+    removed_bytes: int = 0

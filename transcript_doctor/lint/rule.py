@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from .. import catalog
 from ..analysis.loss import Analysis
+from ..catalog import Severity
 from ..core.entry import Entry
 from ..core.fix import Fix
 from ..core.session import Session
 
-Severity = Literal["error", "warning"]
 Checked = TypeVar("Checked", bound=Session)
 
 

@@ -4,24 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from operator import attrgetter, itemgetter
-from typing import NamedTuple
 
 from ..adapter.abilities import RedirectsReferences
 from ..analysis.loss import Analysis
 from ..core.entry import NAMELESS, STAND_IN, Entry, by_position
-from ..core.fix import Edit, Fix
+from ..core.fix import Edit, Fix, Step
 from ..storage import salvage
 from ..storage.source import Splice
-
-
-class Step(NamedTuple):
-    """One edit, as the report shows it. `line` counts in the file as the earlier rounds of edits left it."""
-
-    rule: str
-    line: int
-    note: str
-    removed_lines: int = 0
-    removed_bytes: int = 0
 
 
 def splices_for(analysis: Analysis, fixes: list[tuple[str, Fix]]) -> tuple[list[Splice], list[Step]]:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from ..analysis.loss import Analysis
 from ..core.entry import STAND_IN
-from ..core.fix import Fix
+from ..core.fix import Fix, Step
 from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..storage.source import SplicedSource
 from .contents import Objection
-from .edits import Step, splices_for
+from .edits import splices_for
 from .proof import Proof
 
 MAX_ROUNDS = 25

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from .. import registry
 from ..checking.results import FileReport, Finding, Load, Repair
-from ..planning.edits import Step
+from ..core.fix import Step
 from ..words import count, shortened
 from .escape import PROGRAM, argument, command, in_project, path_text, plain, relative
 from .terminal import UNBROKEN, Part, Terminal

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from ..adapter.cleanup import Setting
 from ..words import count
 from .escape import path_text, plain
 from .terminal import Terminal
 
 if TYPE_CHECKING:
+    from ..adapter.cleanup import Setting
     from ..commands.keep import Kept
 
 

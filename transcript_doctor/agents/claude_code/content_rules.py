@@ -110,7 +110,9 @@ def refused_content(rule: Rule, session: ClaudeSession, analysis: Analysis) -> I
             yield Fault(error_if(is_refused), row.line, message, fix, [*related, *evidence])
 
 
-REFUSED_CONTENT_CHECKS = [rule.check(ClaudeSession)(partial(refused_content, rule)) for rule in reasons.RULES]
+REFUSED_CONTENT_CHECKS = [
+    rule.check(ClaudeSession, only_if=_refused_by_rule)(partial(refused_content, rule)) for rule in reasons.RULES
+]
 
 
 def _in_words(outcomes: list[tuple[Client, Outcome]]) -> str:

@@ -7,10 +7,11 @@ from functools import partial
 from typing import cast
 
 from ...analysis.loss import Analysis
+from ...catalog import Severity
 from ...core.fix import Edit, Fix
 from ...lint.lines import INVALID_UTF8_LINE, LONE_SURROGATE, UNREADABLE_LINES, unreadable_lines
 from ...lint.records import INVALID_RECORD
-from ...lint.rule import Fault, Severity, error_if
+from ...lint.rule import Fault, error_if
 from ...lint.shared import MISSING_HEADER
 from ...storage import salvage, splice
 from ...storage.salvage import BadLine
