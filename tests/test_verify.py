@@ -8,11 +8,12 @@ import tomllib
 from contextlib import closing
 from pathlib import Path
 
+import jsonschema
 import pytest
 import rollouts
 from homes import broken, chat, save
 from stand_ins import StandIn, messages_of, turn
-from support import FIXTURES, run, write
+from support import FIXTURES, ROOT, run, write
 
 from transcript_doctor import read
 
@@ -29,6 +30,7 @@ def test_a_whole_session_exits_0():
     document = verified(made.session[:8], client, 0)
     counts = {"intended": 4, "loaded": 4, "missing": [], "as_modelled": True}
     assert document == {"version": 1, "client": "Claude Code", "release": "2.1.358", **counts}
+    jsonschema.validate(document, json.loads((ROOT / "rules/schemas/report.json").read_text("utf-8")))
     (copy,) = (text for name, text in client.seen["files"].items() if name.endswith(f"/{made.session}.jsonl"))
     assert copy.encode("latin-1") == path.read_bytes() and made.session in client.seen["arguments"]
 
@@ -66,6 +68,18 @@ def test_a_call_that_our_rules_know_to_be_dropped_is_missing_as_modelled():
     document = verified(path, StandIn(turn(*sent[:9], *sent[11:])), 1)
     assert (document["missing"], document["as_modelled"]) == ([10, 11], True)
     assert not verified(path, StandIn(turn(*sent[:9])), 1)["as_modelled"]
+
+
+def test_a_session_that_loads_whole_but_would_be_refused_says_so():
+    path = FIXTURES / "repeated-tool-id/later-turn/input.jsonl"
+    client = StandIn(turn(*messages_of(map(json.loads, path.read_bytes().splitlines()))), release="2.1.81")
+    result = run("verify", path, "--program", client.path)
+    assert result.exit_code == 0 and "the real API may refuse it" in result.stdout
+
+
+def test_a_session_without_messages_is_no_pass():
+    result = run("verify", FIXTURES / "healthy/metadata-only.jsonl", "--program", StandIn(turn()).path)
+    assert result.exit_code == 2 and "holds no message" in result.stderr
 
 
 def test_a_request_for_a_title_is_not_taken_for_the_turn():

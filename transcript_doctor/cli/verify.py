@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from ..commands.verify import verify
+from ..errors import DoctorError
 from ..report import documents, verified
 from ..report.escape import argument
 from ..sessions.resolve import Resolver, open_session
@@ -41,6 +42,8 @@ def command(name: str | None, program: str | None, timeout: int | None, format: 
         done = verify(session, program, timeout)
         if not (comparison := done.comparison):
             raise verified.no_answer(done, arguments)
+        if not comparison.intended:
+            raise DoctorError("the session holds no message that the client could load; `show` says why")
         if format == "json":
             documents.write_document(verified.verified_document(done, comparison))
         else:

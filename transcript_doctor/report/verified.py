@@ -45,6 +45,8 @@ def print_verified(done: Verified, comparison: Comparison, arguments: list[str])
         out.line("That is what our model of this client expects.")
         if comparison.missing_lines:
             out.suggest("To see the cause and the cure", ["show", *arguments])
+        elif any(fault.severity == "error" for fault in done.faults):
+            out.suggest("But the session has errors, and the real API may refuse it. To see them", ["show", *arguments])
         return
     out.line("The client differs from our model, so `scan` and `repair` may be wrong about this session.")
     for difference in differences(comparison):
