@@ -21,7 +21,9 @@ from test_openclaw_database import add_events, database
 from transcript_doctor import observations, read
 from transcript_doctor.checking import batches
 from transcript_doctor.checking.config import Settings
-from transcript_doctor.sessions import cache, discover
+from transcript_doctor.sessions import cache, discover, find
+from transcript_doctor.sessions.in_file import sessions_listed_in
+from transcript_doctor.sessions.outlines import outlines_of
 from transcript_doctor.storage import status
 from transcript_doctor.system.files import Stamp
 from transcript_doctor.system.folders import cache_folder
@@ -117,6 +119,19 @@ def test_a_list_of_some_sessions_of_a_database_does_not_stand_for_all(scanned):
     warm(scanned, "list", "--limit", "1")
     assert len(report("list", "--limit", "1")["sessions"]) == 1 and scanned == []
     assert len(report("scan")["files"]) == 2
+
+
+def test_a_table_opens_only_the_files_that_it_shows_and_the_copies(scanned, monkeypatch):
+    newest, twice = save(chat(1), title="Coupon totals"), chat(4)
+    copies = [save(twice), save(twice, project="/elsewhere")]
+    save(chat(2)), save(chat(28))
+    time.sleep(CLOCK_STEP)
+    table = run("list", "--limit", "1").stdout
+    assert "Coupon totals" in table and "and 4 older" in table and "1 session will be deleted" in table
+    opened = []
+    monkeypatch.setattr(find, "sessions_listed_in", lambda path: opened.append(Path(path)) or sessions_listed_in(path))
+    assert run("list", "--limit", "1").stdout == table and sorted(opened) == sorted([newest, *copies])
+    assert run("list", "--limit", "1", "--no-cache").stdout == table and b"Coupon" not in cache_file().read_bytes()
 
 
 def test_other_code_does_not_use_the_results(scanned, monkeypatch):
@@ -247,6 +262,7 @@ def test_after_any_changes_a_scan_with_the_cache_equals_one_without(seed, scanne
         spared += len(files) - len(scanned)
         fresh = run(*command, "--no-cache")
         assert (cached.output, cached.exit_code) == (fresh.output, fresh.exit_code)
+        assert report("list", "--limit", "2") == report("list", "--limit", "2", "--no-cache")
     assert spared
 
 
@@ -264,6 +280,13 @@ def test_every_fixture_comes_back_equal_and_leaves_no_text(scanned):
 
 LOOKS_AT_A_PATH = {os: "stat lstat listdir scandir readlink access open", builtins: "open", io: "open"}
 LOOKS_AT_THE_REST = {type(os.environ): "__getitem__", time: "time time_ns", psutil: "Process process_iter pid_exists"}
+EXEMPT_CALLERS = (
+    "catalog.",  # The digest of the code covers our own data and modules.
+    "<frozen importlib.",
+    "status.note_content",  # It reads the clock only to tell whether a file has just changed.
+    "tempfile.",  # Unpacked bytes may be spooled to a file.
+    "summary._why_hidden",  # It gives a note, and an outline has no notes.
+)
 
 
 def watch_for_unobserved_calls(monkeypatch):
@@ -279,8 +302,7 @@ def watch_for_unobserved_calls(monkeypatch):
                 while frame:
                     callers.append(f"{Path(frame.f_code.co_filename).stem}.{frame.f_code.co_name}")
                     frame = frame.f_back
-                # Our own modules and data are covered by the digest of the code.
-                is_exempt = any(each.startswith(("catalog.", "<frozen importlib.", "status.note_")) for each in callers)
+                is_exempt = any(each.startswith(EXEMPT_CALLERS) for each in callers)
                 is_stamped = module in LOOKS_AT_A_PATH and (status.__name__, "stamp", arguments[0]) in recording.digests
                 if not (is_exempt or is_stamped):
                     found.append((recording, f"{name} in {' < '.join(callers[:4])}"))
@@ -305,6 +327,7 @@ def test_a_scan_looks_at_the_machine_only_through_observed_functions(monkeypatch
         with observations.Recording():
             os.path.exists("a side file")
         outcomes = list(batches.scan_files(Settings(), files, is_recorded=True))
+        outlines_of(files)
     assert sum(outcome.recording.is_repeatable for outcome in outcomes) > 0.9 * len(files)
     assert "test_cache" in found.pop(0)[1]
     assert {place for recording, place in found if recording.is_repeatable} == set()

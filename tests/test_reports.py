@@ -223,7 +223,7 @@ def test_list_and_scan_fit_a_terminal_and_name_sessions_by_id():
 
 def test_the_question_of_a_bare_repair_shows_titles():
     save(broken(), title="Coupon totals")
-    assert 'Would repair "Coupon totals"' in run("repair", input="n\n").stderr
+    assert '"Coupon totals"' in run("repair", input="n\n").stderr
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """What `list`, `show`, `scan` and `repair` put on a screen of 80 columns."""
 
+from datetime import timedelta
+
 import pytest
-from homes import broken, chat, save
+from homes import broken, chat, exchange, save
 from support import FIXTURES, run, write
 
 
@@ -59,6 +61,9 @@ def test_the_picture_shows_what_the_user_typed():
     made.user("<ide_opened_file>The user opened x.py</ide_opened_file>\nWhy is it slow?"), made.say("The index.")
     shown = run("show", save(made)).stdout
     assert shown.count('"Why is it slow?"') == 2 and "<" not in shown
+    made.tip, made.clock = made.new_id(), made.clock + timedelta(seconds=60)
+    exchange(made)
+    assert 'first lost prompt, line 3: "Why is it slow?"' in run("scan", save(made)).stdout
 
 
 def test_the_help_of_repair_has_the_everyday_options_first():

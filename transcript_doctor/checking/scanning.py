@@ -12,8 +12,9 @@ from operator import attrgetter
 from ..adapter.versions import version_notes
 from ..analysis.loss import Analysis, Loss
 from ..collector import collector_paused
+from ..conversation.previews import most_telling, preview_of
 from ..conversation.summaries import title_of
-from ..core.entry import PROMPT, Entry
+from ..core.entry import Entry
 from ..core.session import Session
 from ..errors import reason
 from ..lint.engine import diagnose
@@ -135,7 +136,7 @@ def _row_id(session: Session, fault: Fault) -> str:
 
 
 def _related(session: Session, row: Entry, label: str) -> Related:
-    return Related(row.line, row.id, label, session.preview(row))
+    return Related(row.line, row.id, label, preview_of(session, row))
 
 
 def load_of(analysis: Analysis, loss: Loss) -> Load:
@@ -145,7 +146,7 @@ def load_of(analysis: Analysis, loss: Loss) -> Load:
 def describe_session(analysis: Analysis) -> About:
     session, worst = analysis.session, analysis.newest if analysis.newest.lost else analysis.worst
     lost = [row for row in analysis.messages if row in worst.lost] if not worst.resumed.failure else []
-    first_lost = next((row for row in lost if row.kind == PROMPT), lost[0] if lost else None)
+    first_lost = most_telling(session, lost) if lost else None
     return About(
         title=title_of(session),
         project=session.project,

@@ -9,7 +9,6 @@ from datetime import datetime
 
 import click
 
-from ..adapter.cleanup import EXPIRES_SOON
 from ..adapter.home import NOTE_IDS
 from ..commands.list import ListOptions, SessionList, list_sessions
 from ..registry import agent_for
@@ -17,6 +16,7 @@ from ..report.documents import sessions_document, write_document
 from ..report.keep import warn_of_cleanup
 from ..report.table import print_nothing_found, print_sessions
 from ..report.terminal import with_progress
+from ..sessions.expiry import count_expiring
 from ..sessions.find import Filter
 from ..sessions.stores import places_searched, unreadable_settings
 from .options import PATH, examples, format_option, no_cache_option, project_settings
@@ -91,4 +91,4 @@ def _print(sessions: SessionList, options: ListOptions, in_default_places: bool)
     else:
         print_nothing_found("No session found.", places_searched() if in_default_places else [])
     if in_default_places:
-        warn_of_cleanup(sum(note.id == EXPIRES_SOON for summary in sessions.found for note in summary.notes))
+        warn_of_cleanup(count_expiring((each.format, each.path) for each in sessions.found if not each.is_deleted))

@@ -13,6 +13,7 @@ from ..checking.runs import selection_of
 from ..commands.repair import Options, repair
 from ..errors import DoctorError
 from ..report.escape import path_text, plain
+from ..report.names import Ids, ids_among
 from ..report.terminal import with_progress
 from ..words import shortened
 from .job import PATHS_HELP, Job, as_flags, scan_options
@@ -48,7 +49,7 @@ def command(
         preview = repair(job.paths, job.settings, how._replace(dry_run=True), job.jobs, with_progress)
         if not (changing := [file for file in preview.files if file.repair and file.repair.steps]):
             return job.finish(preview, lambda text: text.repair(dry_run=False))
-        _confirm(changing)
+        _confirm(changing, ids_among(preview.files))
     interrupted: list[bool] = []
 
     def until_interrupted(outcomes: Iterator[Outcome], paths: list[str]) -> Iterator[Outcome]:
@@ -66,9 +67,11 @@ def command(
     return job.finish(report, lambda text: text.repair(dry_run))
 
 
-def _confirm(files: list[FileReport]) -> None:
+def _confirm(files: list[FileReport], ids: Ids) -> None:
+    """Name the sessions that would be rewritten, and raise an error unless the user agrees."""
     for file in files:
-        click.echo(f'Would repair "{plain(shortened(file.about.title, 60))}"\n  {path_text(file.path)}', err=True)
+        name = ids.get(file.path, {}).get(file.session) or path_text(file.path)
+        click.echo(f'Would repair {name}  "{plain(shortened(file.about.title, 50))}"', err=True)
     click.echo("Rewrite these? [y/N] ", nl=False, err=True)
     if not sys.stdin or sys.stdin.readline().strip().lower() not in ("y", "yes"):
         click.echo(err=True)

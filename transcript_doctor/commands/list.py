@@ -32,7 +32,7 @@ class Listed(NamedTuple):
 
 
 class SessionList(NamedTuple):
-    found: list[Summary]  # every session that meets the conditions, newest first
+    found: list[Summary]  # all that meet the conditions, newest first; those past the limit may be mere outlines
     shown: list[Listed]  # those within the limit
     failures: list[Failure]
 
@@ -41,7 +41,9 @@ def list_sessions(
     places: Sequence[str], options: ListOptions, settings: Settings, watch: Watcher = unwatched
 ) -> SessionList:
     """Health costs a scan, so it is found only for the sessions that are shown, unless it decides which those are."""
-    found, failures = find_sessions(places, options.wanted)
+    shows_the_newest = not (options.note or options.only_damaged)
+    outline_after = options.limit if options.use_cache and shows_the_newest else None
+    found, failures = find_sessions(places, options.wanted, outline_after)
     if options.note in (COMPACTED, OTHER_BRANCH, REQUEST_FAILED):
         found = [_with_history_notes(summary, settings, failures) for summary in found]
     if options.note:

@@ -52,12 +52,12 @@ def minute(time: float) -> str:
 
 
 def speaker(message: Message) -> Speaker:
-    """Under whose name the message stands. A tool's result is part of the model's answer."""
+    """The speaker under whose heading the message is shown. A tool's result is part of the model's answer."""
     return "assistant" if message.role == "tool" and message.row else message.role
 
 
 def marks(message: Message, is_of_subagent: bool) -> list[str]:
-    """What a reader must know of a message that is not simply resumed. No subagent's message is ever sent."""
+    """The remark on a message that resume does not load. A subagent's messages are never sent to the model."""
     is_unremarkable = message.fate == "resumed" or (is_of_subagent and message.fate == "unsent")
     words = [] if is_unremarkable else [_FATES[message.fate]]
     words += ["repeated by the compaction"] if message.is_copy else []
@@ -65,7 +65,7 @@ def marks(message: Message, is_of_subagent: bool) -> list[str]:
 
 
 def label(block: Block) -> str:
-    """What a block is, if it is neither a prompt nor a reply."""
+    """The label of a block that is neither a prompt nor a reply."""
     if block.kind == "call":
         return block.name or "tool"
     return (block.name or "note") if block.kind == "text" else block.kind

@@ -12,6 +12,7 @@ import orjson
 from ..adapter.gaps import shown_parent
 from ..adapter.home import Note, Summary
 from ..checking.results import FileReport, Finding, Health, Report, command_for
+from ..conversation.previews import preview_of
 from ..values import Record, timestamp
 from .escape import PROGRAM, readable
 
@@ -106,7 +107,7 @@ def listing_document(listing: Listing, diagnosis: Diagnosis, arguments: Sequence
             "id": row.id,
             "parent": shown_parent(row),
             "kind": row.kind,
-            "preview": session.preview(row),
+            "preview": preview_of(session, row),
             "status": listing.status(row),
         }
         for row in session.entries

@@ -19,11 +19,11 @@ def plain(text: str) -> str:
     """The text on one line, with every character that a terminal or a CI log would obey spelled as an escape."""
     if not text.isprintable():
         text = "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-    return text.replace("##[", "#\\x23[")  # GitHub's older workflow commands work anywhere in a line
+    return text.replace("##[", "#\\x23[")  # GitHub's older workflow commands work anywhere in a line.
 
 
 def readable(path: str) -> str:
-    """A path as Unicode, whatever the locale made of its bytes."""
+    """The path as valid Unicode. Bytes that the locale could not decode become escapes."""
     return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 

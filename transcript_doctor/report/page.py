@@ -21,8 +21,8 @@ from .escape import printable
 # Without links and images, an address stays text.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _MARKDOWN.disable(["link", "image", "autolink", "reference"])
-_PREVIEWED = 5  # messages among which the preview of a folded part is chosen
-_LONGEST_MARKDOWN = 100_000  # characters; longer text is shown as it is
+_PREVIEWED = 5  # The preview of a folded part is chosen among this many messages.
+_LONGEST_MARKDOWN = 100_000  # A text of more characters than this is shown unformatted.
 
 
 def page(export: Export) -> Iterator[str]:
@@ -75,7 +75,7 @@ def _conversation(messages: Iterable[Message], index: _Index) -> Iterator[str]:
 
 
 def _folded(label: str, messages: Iterator[Message], is_of_subagent: bool = False) -> Iterator[str]:
-    """The messages behind one line, which shows the label and how the first message that is not the client's begins."""
+    """Fold the messages behind one line, which has the label and a preview that passes over the client's text."""
     if first := list(islice(messages, _PREVIEWED)):
         preview = next((message for message in first if message.role != "system"), first[0]).text
         yield f'<details class="aside"><summary><b>{_text(label)}</b> {_text(shortened(preview))}</summary>\n'

@@ -27,7 +27,7 @@ _TOKEN = re.compile(
 _ACTIVE = re.compile(r"\\[\\`<]|`|<|!\[|\]\(|~~~")
 _INERT = {"`": "&#96;", "<": "&lt;", "![": r"!\[", "](": r"]\(", "~~~": r"\~\~\~"}
 _INERT |= {"\\`": _INERT["`"], "\\<": _INERT["<"], "\\\\": "\\\\"}
-_RENDERED_LANGUAGES = ("mermaid", "geojson", "topojson", "dataview", "dataviewjs")  # viewers run these, not show them
+_RENDERED_LANGUAGES = ("mermaid", "geojson", "topojson", "dataview", "dataviewjs")  # Viewers run these.
 
 
 def prose(text: str) -> str:
@@ -38,7 +38,7 @@ def prose(text: str) -> str:
     for line in lines:
         opening = _FENCE.match(line)
         piece = _code_block(opening, lines) if opening else _line(line, follows_text, has_table)
-        if piece or not (pieces and pieces[-1].endswith("\n")):  # a heading's line brings its own blank line
+        if piece or not (pieces and pieces[-1].endswith("\n")):  # A heading brings its own blank line.
             pieces.append(piece)
         follows_text = not opening and bool(line.strip(" \t"))
     return "\n".join(pieces).strip("\n")
@@ -58,7 +58,7 @@ def literal(text: str) -> str:
 
 
 def _code_block(opening: re.Match[str], lines: Iterator[str]) -> str:
-    """Takes the block's lines from `lines`. A block that is never closed ends with the text."""
+    """Consume the block's lines from `lines`. A block that is never closed ends with the text."""
     closing = re.compile(rf"[ \t]{{0,{len(opening['indent']) + 3}}}{opening['fence']}{opening['fence'][0]}*[ \t]*")
     code = [line.removeprefix(opening["indent"]) for line in takewhile(lambda line: not closing.fullmatch(line), lines)]
     language = opening["language"]
@@ -68,7 +68,7 @@ def _code_block(opening: re.Match[str], lines: Iterator[str]) -> str:
 
 
 def _line(line: str, follows_text: bool, has_table: bool) -> str:
-    if follows_text and (underline := _UNDERLINE.fullmatch(line)):  # it would make a heading of the line above
+    if follows_text and (underline := _UNDERLINE.fullmatch(line)):  # It would make the line above a heading.
         return f"{underline[1]}\\{underline[2]}"
     marks = found[0] if (found := _QUOTE_AND_LIST_MARKS.match(line)) else ""
     rest = line[len(marks) :]
@@ -82,7 +82,7 @@ def _line(line: str, follows_text: bool, has_table: bool) -> str:
 
 def _inline(text: str, has_table: bool) -> str:
     def inert(token: re.Match[str]) -> str:
-        is_code = token["code"] and not (has_table and "|" in token[0])  # a table would cut the span at the bar
+        is_code = token["code"] and not (has_table and "|" in token[0])  # A table would cut the span at the bar.
         return token[0] if is_code else _ACTIVE.sub(lambda active: _INERT[active[0]], token[0])
 
     return _TOKEN.sub(inert, text)

@@ -87,7 +87,7 @@ class Terminal:
             self.paragraph([], goal, 2)
 
     def has_room(self, lead: list[Part]) -> bool:
-        """Whether a quotation of some use fits after the lead."""
+        """Whether enough of the line is left after the lead for a useful quotation."""
         return _length(lead) + 20 <= self.width
 
     def quotation(self, lead: list[Part], text: str) -> None:
@@ -119,7 +119,7 @@ def with_progress(outcomes: Iterator[Outcome], paths: list[str]) -> Iterator[Out
     from rich.console import Console
     from rich.progress import Progress
 
-    # No refresh thread: it would take the signals that a write holds back.
+    # A refresh thread would receive the signals that the main thread blocks during a write, so there is none.
     with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as progress:
         task, drawn = progress.add_task("Reading transcripts", total=total, completed=done), 0.0
         for outcome in outcomes:

@@ -10,15 +10,14 @@ from ..adapter.home import Summary
 from ..errors import Failure, reason
 from ..storage import backups
 from ..storage.listing import listing_each_folder_once
-from ..storage.source import FileSource, open_source
 from ..system.paths import is_foreign, local_path, parts_below
 from . import deleted, discover
 from .copies import Copies
+from .in_file import sessions_listed_in
 from .notes import with_notes
-from .open import indexed_summaries, origins_in
-from .search import Texts, match_in, texts_of, words_in
+from .outlines import files_to_read, newest_first, outlines_of
+from .search import Texts, match_in, words_in
 from .stores import all_stores, paths_of
-from .summarise import summarise
 from .whereabouts import Whereabouts
 
 
@@ -36,24 +35,42 @@ class Filter(NamedTuple):
 
 
 @listing_each_folder_once()
-def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary], list[Failure]]:
+def find_sessions(
+    places: Sequence[str], wanted: Filter, outline_after: int | None = None
+) -> tuple[list[Summary], list[Failure]]:
     """The wanted sessions, newest first, and the paths that could not be read.
 
-    With no places, all stores are searched, and deleted sessions are included.
+    With no places, all stores are searched, and deleted sessions are included. With `outline_after`, the sessions after
+    that many may be outlines from the cache, which have no title and no notes.
     """
     whereabouts, words = Whereabouts(all_stores()), words_in(wanted.query)
     paths = places or paths_of(whereabouts.stores)
     files, failures = discover.find(paths, lambda _: False, discover.may_hold_a_session)
+    files = list(filter(_is_worth_reading, files))
     existing: list[Summary] = []
     found: list[Summary] = []
-    for path in filter(_is_worth_reading, files):
+
+    def read(path: str) -> None:
         try:
-            for summary, texts in _in_file(path):
+            for summary, texts in sessions_listed_in(path):
                 existing.append(summary)
                 if wanted.admits(summary) and (matched := _matched(summary, words, texts)):
                     found.append(with_notes(matched, whereabouts))
         except Exception as error:
             failures.append(Failure(path, reason(error)))
+
+    outlines = outlines_of(files) if outline_after and not words else {}
+    for path in files:
+        if path not in outlines:
+            read(path)
+    outlined = [each for in_file in outlines.values() for each in in_file]
+    to_read = files_to_read(list(filter(wanted.admits, outlined)), [*existing, *outlined], outline_after or 0)
+    for path, in_file in outlines.items():
+        if path in to_read:
+            read(path)
+        else:
+            existing += in_file
+            found += filter(wanted.admits, in_file)
     if not places:
         found = list(_with_copies_noted(found, existing, whereabouts))
         traces = deleted.traces_by_id(whereabouts.stores, existing, failures)
@@ -61,38 +78,13 @@ def find_sessions(places: Sequence[str], wanted: Filter) -> tuple[list[Summary],
         backed_up = {(each.format, each.id) for each in existing}
         gone = (deleted.summary_from(key[0], each) for key, each in traces.items() if key not in backed_up)
         found += filter(None, (_matched_deleted(each, words) for each in gone if each and wanted.admits(each)))
-    return sorted(found, key=lambda summary: -summary.last_active), failures
+    return sorted(found, key=newest_first), failures
 
 
 def _is_worth_reading(path: str) -> bool:
     """Of our backups, only the last one of a deleted file stands for a session."""
     original = backups.original_of(path)
     return not original or (deleted.is_backup_of_deleted(path) and backups.all_of(original)[-1:] == [path])
-
-
-def _in_file(path: str) -> Iterator[tuple[Summary, Texts]]:
-    """Each session in the file that a user would resume, with its texts, which can be read until the next is given."""
-    with open_source(path) as source:
-        if summaries := indexed_summaries(path, source):
-            yield from ((summary, _texts_by_key(summary, source)) for summary in summaries)
-            return
-        for agent, origin in origins_in(path, source):
-            if agent.home.is_listed(backups.original_of(path) or path):
-                summary = summarise(agent, origin)
-                summary = summary._replace(last_active=summary.last_active or source.status.st_mtime)
-                yield summary, texts_of(agent, origin)
-
-
-def _texts_by_key(summary: Summary, source: FileSource) -> Texts:
-    """The session is read from its database only once a search asks for its texts."""
-    readers: list[Texts] = []
-
-    def texts(word: str) -> Iterator[str]:
-        if not readers:
-            readers.extend(texts_of(*found) for found in origins_in(summary.path, source, [summary.key]))
-        return (text for reader in readers for text in reader(word))
-
-    return texts
 
 
 def _with_copies_noted(found: list[Summary], existing: list[Summary], whereabouts: Whereabouts) -> Iterator[Summary]:

@@ -7,6 +7,7 @@ import re
 
 from ...adapter.home import Holder, Home, Rank, Summary
 from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
+from ...observations import observed
 from ...storage.remembering import while_unchanged
 from ...storage.side_files import names_in, side_document
 from ...system.folders import app_data_folders, folder_from, system_settings_folder
@@ -18,6 +19,7 @@ from .projects import is_folder_name, project_folder
 _document = while_unchanged(side_document)
 
 
+@observed
 def config_folder() -> str:
     return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 

@@ -16,6 +16,7 @@ import orjson
 from ...adapter.folder_names import folders_dashed_as
 from ...conversation.summaries import OPENING_RECORDS
 from ...errors import DoctorError
+from ...observations import observed
 from ...storage.remembering import while_unchanged
 from ...storage.sample import Sample
 from ...storage.side_files import side_document
@@ -55,13 +56,16 @@ def project_by_record(folder: str, recorded: Sequence[str]) -> str:
 
 def listed_under(path: str, recorded: Sequence[str]) -> str:
     """The project in whose picker the session stands. If no such folder exists, the one that the session last had."""
-    fallback = recorded[0] if recorded else ""
-    if not (place := place_of(path)):
-        return fallback
-    project = project_by_record(place[1], recorded)
+    place = place_of(path)
+    return (place and _project_of_folder(place[1], *recorded)) or (recorded[0] if recorded else "")
+
+
+@observed
+def _project_of_folder(folder: str, *recorded: str) -> str:
+    project = project_by_record(folder, recorded)
     if _exists(project):
         return project
-    return next(iter(folders_dashed_as(os.path.basename(place[1]))), project or fallback)
+    return next(iter(folders_dashed_as(os.path.basename(folder))), project)
 
 
 def checkout_of_removed_worktree(project: str) -> str:

@@ -13,6 +13,7 @@ from ...storage.remembering import while_unchanged
 from ...storage.settings import json5_settings
 from ...storage.side_files import names_in
 from ...storage.source import open_source
+from ...storage.status import exists
 from ...system.folders import folder_from, system_settings_folder
 from ...system.processes import arguments_of, is_running, working_in
 from ...values import dig
@@ -101,7 +102,7 @@ class GeminiHome(Home, KnowsLayout):
     def is_listed(self, path: str) -> bool:
         chats = chats_folder(path)
         is_subagent = chats is not None and PurePath(os.path.abspath(path)).parent != chats
-        is_superseded = path.endswith(".json") and os.path.exists(f"{path}l")  # resuming a document makes a log of it
+        is_superseded = path.endswith(".json") and exists(f"{path}l")  # Resuming a document makes a log of it.
         return not (is_subagent or is_superseded)
 
     def resume_command(self, path: str, id: str) -> list[str]:
