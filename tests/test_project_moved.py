@@ -54,6 +54,15 @@ def test_a_rescue_prints_no_way_into_a_folder_that_is_gone():
     assert "folder is gone" not in said and str(old) in said
 
 
+def test_a_repair_prints_no_resume_that_would_not_find_the_session(monkeypatch):
+    assert "claude --resume" in run("repair", save(broken())).stdout
+    said = run("repair", save(broken(), project=folders()[0])).stdout
+    assert "folder is gone" in said and "claude --resume" not in said
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", os.path.abspath("other"))
+    said = run("repair", save(broken())).stdout
+    assert "CLAUDE_CONFIG_DIR" in said and "claude --resume" not in said
+
+
 def test_a_loose_file_is_advised_to_rescue_since_move_would_not_find_it():
     old, _ = folders()
     pi(old).rename("copy.jsonl")

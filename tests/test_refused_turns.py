@@ -1,6 +1,7 @@
 """Failed requests: which ones are laid to the session, for every agent that records them."""
 
 import json
+from pathlib import Path
 
 import pytest
 from failures import AGENTS, LOG, Claude, Codex, Copilot, Gemini, Pi, Qwen, failing, rules, with_text
@@ -101,6 +102,7 @@ def test_a_failed_compaction_is_a_failed_request(why, expected):
     chat.prompt("<command-name>/compact</command-name>")
     chat.prompt(f"<local-command-stderr>Error: Error during compaction: Error: {why}</local-command-stderr>")
     assert rules(chat.save()) == expected
+    assert "too long" not in Path(report("rescue", chat.path)["path"]).read_text("utf-8")
 
 
 @pytest.mark.parametrize("agent", [Codex, Qwen, Copilot])

@@ -26,7 +26,11 @@ from ..lint.engine import diagnose
 from ..lint.rule import Fault
 from ..planning.plan import Plan, plan_repair
 from ..sessions import discover
+from ..sessions.lost_projects import warning_on_project
+from ..sessions.stores import all_stores
+from ..sessions.summarise import summary_for
 from ..sessions.tips import resolve_tip
+from ..sessions.whereabouts import Whereabouts
 from ..storage import store
 from ..storage.listing import listing_each_folder_once
 from ..storage.sample import Sample
@@ -109,6 +113,9 @@ def repair_file(settings: Settings, options: Options, path: str, selection: Sele
         if options.output:
             resume = _resume_command_for_copy(session, options.output)
             report = report._replace(about=report.about._replace(resume=tuple(resume)))
+        elif done.written and (obstacle := _obstacle_to_resume(session)):
+            report = report._replace(about=report.about._replace(resume=()))
+            done = done._replace(notes=(*done.notes, obstacle))
         return report._replace(repair=done) if report.findings or options.output else report
 
     outcome = each_session(path, repair, selection.get(path) if selection else None)
@@ -126,6 +133,14 @@ def _with_last_use_renewed(plan: Plan) -> Plan:
         return plan
     exceptions = [*plan.exceptions, edits[0].note]
     return replace(plan, analysis=renewed.analysis, faults=renewed.faults, exceptions=exceptions)
+
+
+def _obstacle_to_resume(session: Session) -> str:
+    """Why the client's usual command would not find the session; empty if it would."""
+    summary, whereabouts = summary_for(session), Whereabouts(all_stores())
+    if whereabouts.stores_holding(summary) and (note := whereabouts.note_on(summary)) and note.command:
+        return note.message
+    return warning_on_project(summary, whereabouts) if session.agent.home.lists_by_project else ""
 
 
 def _write_copy(new: Session, output: str) -> store.Written:

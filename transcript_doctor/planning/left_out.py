@@ -29,7 +29,7 @@ def count_rows_left(analysis: Analysis, chain: list[Entry], rows: list[Entry], t
     has_messages = any(row.kind in MESSAGES for row in left)
     replaced = set(analysis.once(surroundings).summarised if has_messages else ())
     intended = set(analysis.messages if has_messages else ())
-    failed = _standing_errors(analysis.session, chain)
+    failed = standing_errors(analysis.session, chain)
     for row in left:
         if row.kind == ERROR or row.flags & FAILED or row.start in failed:
             what = ERRORS
@@ -48,7 +48,7 @@ def count_rows_left(analysis: Analysis, chain: list[Entry], rows: list[Entry], t
         tally.add(what, row.size)
 
 
-def _standing_errors(session: Session, chain: list[Entry]) -> set[int]:
+def standing_errors(session: Session, chain: list[Entry]) -> set[int]:
     """The offsets of the errors since the last reply. Some formats record an error as ordinary bookkeeping."""
     if not isinstance(session.agent, SendsRequests):
         return set()

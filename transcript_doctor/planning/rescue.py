@@ -12,7 +12,7 @@ from ..analysis.loss import Analysis
 from ..conversation.model import Message
 from ..conversation.order import places_of
 from ..core.chains import Chain
-from ..core.entry import ASIDE, MESSAGES, NOTICE, THINKING, Entry
+from ..core.entry import ASIDE, COMMAND, MESSAGES, NOTICE, THINKING, Entry
 from ..core.session import Session
 from ..core.tally import Tally
 from ..errors import DoctorError
@@ -21,7 +21,7 @@ from ..lint.rule import Fault, Layer
 from ..storage.source import ReadAhead
 from ..words import count
 from .cut_before import cut_before
-from .left_out import BOOKKEEPING, CUT_OFF, count_damage, count_rows_left, outermost
+from .left_out import BOOKKEEPING, CUT_OFF, count_damage, count_rows_left, outermost, standing_errors
 from .plan import Plan, plan_repair
 from .proof import joins_sessions
 
@@ -80,7 +80,9 @@ def select(session: Session, client: str | None, tip: str | None, before: int | 
         if (at := next((at for at, row in enumerate(chain) if row.id == turn), None)) is None:
             raise DoctorError(f"line {before} is not on the branch that is being rescued")
         chain = chain[:at]
-    rows = _sent(analysis, chain)
+    # A failure that is recorded as a command's output would be copied, and the new session would seem to fail too.
+    failed = standing_errors(analysis.session, chain)
+    rows = [row for row in _sent(analysis, chain) if not (row.kind in (COMMAND, NOTICE) and row.start in failed)]
     if not any(row.kind in MESSAGES for row in rows):
         raise NoChoice("no message would be left for a new session; `export` or --text-only gives any text")
     kept = set(rows)

@@ -32,12 +32,12 @@ def note_on_project(summary: Summary, whereabouts: Whereabouts) -> Note | None:
 
 
 def warning_on_project(summary: Summary, whereabouts: Whereabouts) -> str:
-    """What to say of a new session that is written for a project whose folder is gone; empty if it is not gone."""
+    """What to say of a repaired or rescued session whose project's folder is gone; empty if the folder is there."""
     if not (note := note_on_project(summary, whereabouts)) or note.command[0] != "move":
         return ""
     return (
-        "its project's folder is gone, so the client does not list it yet; in the new folder, run the `move` that "
-        "`show` gives before you resume it, or rescue it again with --project"
+        "its project's folder is gone, so the client does not list it yet; before you resume it, run `show` in the new "
+        "folder, which gives the `move`"
     )
 
 
