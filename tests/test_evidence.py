@@ -223,3 +223,82 @@ def test_a_torn_row_before_a_prompt_may_have_been_a_rewind():
 def test_a_summary_that_changed_places_with_its_parent_is_not_linked_around():
     path = write("s.jsonl", sketch("B, S <T time=5, T <B, T2 <gone, U1, A1"))
     assert run("repair", path).exit_code == 0 and resumed(path) == ["S", "U1", "A1"]
+
+
+@pytest.mark.parametrize(("time", "fix"), [(90, "unsafe"), (45, "safe")])
+def test_a_late_reply_may_answer_a_lost_prompt_whatever_the_tokens_say(time, fix):
+    data = sketch(f"U1, A1 tokens=5000, U2, A2 <gone tokens=5100 time={time}")
+    assert verdict(write("s.jsonl", data))[0] == fix
+
+
+@pytest.mark.parametrize(("tokens", "fix"), [(5050, "unsafe"), (5200, "safe")])
+def test_a_blank_part_of_a_reply_gives_the_size_of_its_request(tokens, fix):
+    data = sketch(f"U1, A1 tokens=5000, U2, A2 tokens=5100, U3 <gone, A3 text= tokens={tokens}, U4, A4 tokens=5300")
+    assert verdict(write("s.jsonl", data))[0] == fix
+
+
+def fixes(path):
+    return {finding.line: finding.fix for finding in scan(path).files[0].findings}
+
+
+@pytest.mark.parametrize(("first_break", "fix"), [("U2 <lost", "unsafe"), ("A1, U2 <lost", "safe")])
+def test_the_missing_parent_may_be_a_reply_that_was_lost_further_up(first_break, fix):
+    found = fixes(write("s.jsonl", sketch(f"U0, A0, U1, {first_break}, A2, U3 <gone, A3")))
+    assert found[max(found)] == fix
+
+
+@pytest.mark.parametrize(("start", "fix"), [("A0 <lost", "unsafe"), ("U0, A0", "safe")])
+def test_a_torn_row_may_have_been_given_the_id_of_a_row_that_was_lost_further_up(start, fix):
+    data = sketch(f"{start}, U1, A1, L torn, U2 <gone, A2")
+    assert verdict(write("s.jsonl", data))[0] == fix
+
+
+@pytest.mark.parametrize(("link", "fix"), [("<gone", "unsafe"), ("", "safe")])
+def test_a_branch_below_an_unreadable_fork_may_have_lost_the_prompt_of_a_rewind(link, fix):
+    data = sketch(f"U1, A1 torn, A2 {link}, U3 <A1, A3")
+    assert fixes(write("s.jsonl", data))[4] == fix
+
+
+@pytest.mark.parametrize(("session", "fix"), [("cafe", "unsafe"), ("shop", "safe")])
+def test_the_pace_of_another_session_ends_at_a_missing_parent_too(session, fix):
+    slow = ", ".join(f"{row} session={session}" for row in ("U8 time=0", "A8 time=1", "U9 time=500", "A9 time=501"))
+    quick = "U1 <lost time=600, A1 time=601, U2 time=602, A2 time=603, U3 <gone time=700, A3 time=701"
+    assert fixes(write("s.jsonl", sketch(f"{slow}, {quick}")))[9] == fix
+
+
+@pytest.mark.parametrize(("edit_parent", "fix"), [(2, "unsafe"), (4, "safe")])
+def test_a_link_must_not_bring_back_what_an_edit_off_the_chain_removed(edit_parent, fix):
+    edit = row("context_edit", 9, edit_parent, targetId="r2", replacement=None)
+    rows = [*talk()[:5], edit, message(10, 9 if edit_parent == 4 else 4, "user", "Go on")]
+    rows[4]["parentId"] = None
+    assert verdict(write("s.jsonl", lines(rows)))[0] == fix
+
+
+def pi_turns_with_a_new_root(*tokens):
+    rows = [HEADER]
+    for turn, count in enumerate(tokens):
+        parent = 2 * turn if 0 < turn < len(tokens) - 1 else None
+        rows.append(message(2 * turn + 1, parent, "user", f"Ask {turn}"))
+        rows.append(message(2 * turn + 2, 2 * turn + 1, "assistant", f"Reply {turn}", usage={"input": count}))
+    return write("s.jsonl", lines(rows))
+
+
+def test_the_tokens_show_that_a_prompt_at_a_root_of_pi_went_on_with_the_history():
+    path = pi_turns_with_a_new_root(5000, 6000, 6040)
+    assert findings(path) == ["6 error null-parent unsafe-fix"]
+    assert run("repair", "--unsafe", path).exit_code == 0 and len(exported(path)) == 6
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [(5000, 6000, 5010), (5000, 6000, 9000), (5000, 5020, 5040), (0, 0, 0)],
+    ids=["as small as the first", "a larger system prompt", "a longer first prompt", "no counts"],
+)
+def test_a_new_root_of_pi_is_healthy_if_a_new_start_explains_its_tokens(tokens):
+    assert findings(pi_turns_with_a_new_root(*tokens)) == []
+
+
+@pytest.mark.parametrize(("reply", "kind"), [("m", "prompt"), ("other", "command")])
+def test_a_slash_command_is_a_prompt_if_its_answer_begins_with_a_blank_row(reply, kind):
+    entries = report("show", write("s.jsonl", sketch(f"M, A1 text= reply={reply}, A2 reply=m")))["entries"]
+    assert entries[0]["kind"] == kind

@@ -48,19 +48,30 @@ def unplaced_messages(analysis: Analysis) -> set[Entry]:
 def _detached_roots(analysis: Analysis) -> set[Entry]:
     """The rows off the chain that have no parent in the file, and that were written after the conversation began.
 
-    Older rows belong to an earlier start. If a broken link cuts them off, the walk has reported that link.
+    Older rows belong to an earlier start. If a broken link cuts them off, the walk has reported that link. They count
+    only if the conversation begins at a missing parent for which the walk found no row at all.
     """
     graph, history = analysis.graph, analysis.history
     if not (history.chain and analysis.session.agent.parent_key):
         return set()
     first = history.chain[0]
+    is_start_lost = _begins_at_an_unexplained_break(analysis)
     return {
         row
         for row in history.side_rows
         if row.parent not in graph.by_id
         and not row.flags & (ASIDE | FRESH)
-        and (row.start > first.start or "" < first.time < row.time)
+        and (is_start_lost or row.start > first.start or "" < first.time < row.time)
     }
+
+
+def _begins_at_an_unexplained_break(analysis: Analysis) -> bool:
+    history = analysis.history
+    first = history.chain[0]
+    if first.parent is None or first.parent in analysis.graph.by_id:
+        return False
+    is_reported = any(relink.row is first for relink in history.rejected_relinks)
+    return not is_reported and not any(row.flags & FRESH for row in history.chain)
 
 
 def _was_discarded(analysis: Analysis, branch: SideBranch, discarded: set[Entry]) -> bool:

@@ -18,11 +18,13 @@ def promote_answered(entries: list[Entry]) -> None:
 def _may_open_a_request(row: Entry, earlier: list[Entry]) -> bool:
     """Whether a command or an expansion can be the start of what the user asked for.
 
-    An expansion whose command is lost can be. An expansion right after a prompt only adds to that prompt.
+    An expansion whose command is lost can be. An expansion that hangs from a prompt only adds to that prompt.
     """
     if not (before := next((other for other in reversed(earlier) if other.kind in SENT), None)):
         return True
-    return not before.flags & CAVEAT if row.kind == COMMAND else before.kind != PROMPT
+    if row.kind == COMMAND:
+        return not before.flags & CAVEAT
+    return before.kind != PROMPT or all(other.id != row.parent for other in earlier)
 
 
 def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
@@ -35,7 +37,7 @@ def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
         if row.flags & META or is_swapped_command:
             request.append(row)
         elif row.kind in SENT and row.flags & ASIDE == opening.flags & ASIDE:
-            if row.kind == REPLY:
+            if _begins_a_reply(row, following):
                 return request
             break
         ids.add(row.id)
@@ -43,3 +45,10 @@ def _answered_request(opening: Entry, following: list[Entry]) -> list[Entry]:
     expansions = (row for row in following if row.flags & SLASH and row.flags & META)
     is_expanded = opening.kind == COMMAND and any(row in request or row.parent == opening.id for row in expansions)
     return request if is_expanded else []
+
+
+def _begins_a_reply(row: Entry, following: list[Entry]) -> bool:
+    """The first row of a reply may be blank, and is then read as a notice."""
+    if row.kind == REPLY or not row.reply:
+        return row.kind == REPLY
+    return any(other.kind == REPLY and other.reply == row.reply for other in following)

@@ -6,13 +6,14 @@ from itertools import chain, takewhile
 
 from ...adapter.abilities import owner_of
 from ...adapter.gaps import is_torn, is_zeroed
-from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, RESULT, Entry, by_position
+from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, Entry, by_position
 from ...core.fix import Waiver
 from .doubts import OPENERS, Doubts
-from .evidence import uncounted_rows
+from .evidence import outgrows_a_new_start, uncounted_rows
 from .trail import BEHIND_A_GUESS, LOOKS_REWOUND, Doubt, Relink, Trail, first
 
 _TORN_CYCLE = Doubt(Waiver.REVIVES, "the cycle runs through a torn row, whose id cannot be read")
+_MAY_BE_A_NEW_ROOT = Doubt(Waiver.REVIVES, "only the token counts show that the user did not start again from the top")
 
 
 class Breaks:
@@ -47,8 +48,10 @@ class Breaks:
         if opening and opening.kind not in (PROMPT, COMMAND):
             return self._cross(Relink("null", row, parent), row)
         relink = Relink("null", row, parent := self._past_withdrawn_prompt(row, parent))
-        may_be_accident = self.graph.loader.rewinds_only_to_prompts and self._follows_a_message(row)
-        if not may_be_accident or not trail.stays_in_session(relink):
+        if not self.graph.loader.rewinds_only_to_prompts:
+            is_accident = self._went_on_with_the_history(row, parent)
+            return trail.follow(relink._replace(doubt=_MAY_BE_A_NEW_ROOT)) if is_accident else None
+        if not self._follows_a_message(row) or not trail.stays_in_session(relink):
             return None
         # A rewind to the very first prompt leaves the same shape, and so does another program's conversation.
         earlier, later = self.doubts.replies_around(row)
@@ -61,6 +64,15 @@ class Breaks:
             return trail.follow(relink)
         trail.reject(relink, doubt)
         return None
+
+    def _went_on_with_the_history(self, root: Entry, parent: Entry) -> bool:
+        """Whether the first request below a new root was too large for a new start, and fits the turns above it."""
+        trail = self.trail
+        if trail.spans_two_sessions(parent, trail.walked()) or not (answer := first(trail.walked(), {REPLY})):
+            return False
+        opening = [*takewhile(lambda row: row is not answer, trail.walked())]
+        first_reply = first(reversed(self.graph.threaded.chain(parent).rows()), {REPLY})
+        return outgrows_a_new_start(self.session, first_reply, answer, opening) and self.doubts.tokens_fit(root, parent)
 
     def leave_cycle(self, closing: Entry) -> Entry | None:
         """The walk has come back to `closing`. Every cycle has a link that points down the file, which is the fault."""
@@ -86,10 +98,16 @@ class Breaks:
         if not trail.stays_in_session(relink):
             return None
         shows_a_rewind = trail.skips_messages(row)
-        if not is_zeroed(self.session, row) or shows_a_rewind:
+        may_hide_a_rewind = is_zeroed(self.session, row) or self._may_have_a_lost_rows_id(row)
+        if not may_hide_a_rewind or shows_a_rewind:
             return parent
         doubt = self.doubts.about(row, parent) or (BEHIND_A_GUESS if trail.has_guessed else None)
         return trail.follow(relink._replace(doubt=doubt)) if doubt else parent
+
+    def _may_have_a_lost_rows_id(self, torn: Entry) -> bool:
+        """Whether the id that we gave the torn row is not in its remains, and may be that of a row lost further up."""
+        is_id_legible = torn.id.encode(errors="replace") in self.session.raw(torn)
+        return not is_id_legible and self.doubts.may_follow_a_lost_turn(torn)
 
     def _cross(self, relink: Relink, after_the_gap: Entry) -> Entry | None:
         if not (relink.parent and self.trail.stays_in_session(relink)):

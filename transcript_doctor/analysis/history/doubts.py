@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import chain, takewhile
 from math import inf
 
-from ...adapter.abilities import NamesSessionInHeaders
+from ...adapter.abilities import NamesSessionInHeaders, input_tokens_of
 from ...adapter.gaps import is_torn, is_zeroed
-from ...core.entry import BOUNDARY, COMMAND, MESSAGES, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ...core.entry import BOUNDARY, COMMAND, MESSAGES, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
 from ...values import moment
 from .evidence import (
@@ -32,6 +32,8 @@ _CLOCK_TICK = 0.01  # seconds
 _NAMING_DISTANCE = 1 << 16  # how many bytes before a break are searched for the id of the missing row
 
 _WITHDRAWN_PROMPT = Doubt(Waiver.REVIVES, "the prompt there may have been taken back for the one that is lost")
+_LATE_ANSWER = Doubt(Waiver.REVIVES, "the reply came late enough to answer another prompt, which is lost")
+_EDITED_OUT = Doubt(Waiver.REVIVES, "a row that the link does not reach took a message there out of the context")
 _LOST_REWIND = Doubt(Waiver.REVIVES, "the torn row may have been a rewind, and no token counts rule that out")
 _BRANCH_MARK = Doubt(Waiver.REVIVES, "the row after the break starts a new branch")
 _TOO_FEW_MESSAGES = Doubt(Waiver.REVIVES, "the client's own count of messages is too low for that")
@@ -54,6 +56,8 @@ class Doubts:
         trail = self.trail
         if starts_a_branch(self.session, row):
             return _BRANCH_MARK
+        if self._brings_back_a_removed_message(parent):
+            return _EDITED_OUT
         before, after = first(chain([parent], trail.unvisited_before(row)), MESSAGES), first(trail.walked(), OPENERS)
         if not (before and after) or is_same_reply(before, after) or self.call_of(after, row):
             return None
@@ -61,6 +65,8 @@ class Doubts:
             return OUT_OF_ORDER
         if before.kind == PROMPT and self._replaced_a_prompt(row, before):
             return _WITHDRAWN_PROMPT
+        if before.kind == PROMPT and self._is_answered_late(row, before, after):
+            return _LATE_ANSWER
         earlier, later = self.replies_around(row)
         earlier = first(chain([parent], trail.ancestors(parent)), {REPLY, SUMMARY}) or earlier
         if (answer := first(trail.walked(), {REPLY})) and answer.start < row.start:  # the lines changed places
@@ -78,6 +84,15 @@ class Doubts:
             return _TOO_FEW_MESSAGES
         return self._lost_header(row, after, growth <= most_growth(added))
 
+    def tokens_fit(self, row: Entry, parent: Entry) -> bool:
+        """Whether the request grew across the break by no more and no less than the link would explain."""
+        earlier, later = self.replies_around(row)
+        growth = request_growth(self.session, earlier, later)
+        if growth is None or not (earlier and later):
+            return False
+        added = self._rows_between(earlier, parent, later)
+        return growth <= most_growth(added) and not falls_short(self.session, earlier, later, added)
+
     def call_of(self, result: Entry, gap: Entry) -> Entry | None:
         """The reply before the gap that made the call which this tool result answers."""
         replies = (row for row in self.trail.unvisited_before(gap) if row.kind == REPLY)
@@ -91,7 +106,23 @@ class Doubts:
 
     @cached_property
     def _replies(self) -> list[Entry]:
-        return [row for row in self.graph.main if row.kind == REPLY or row.kind == SUMMARY]
+        return [row for row in self.graph.main if row.kind in (REPLY, SUMMARY) or self._is_blank_reply(row)]
+
+    def _is_blank_reply(self, row: Entry) -> bool:
+        """A blank part of a reply is no message, but it records the size of the request like any other part."""
+        return row.kind == NOTICE and row.reply is not None and input_tokens_of(self.session, row) > 0
+
+    def _brings_back_a_removed_message(self, parent: Entry) -> bool:
+        """Whether the file takes a message behind the break out of the context, by a row that the chain would lack."""
+        if not self._removed_anywhere:
+            return False
+        behind = [parent, *self.trail.ancestors(parent)][::-1]
+        removed = self.graph.loader.cleared([*behind, *self.trail.walked()])
+        return not self._removed_anywhere.intersection(behind) <= removed
+
+    @cached_property
+    def _removed_anywhere(self) -> set[Entry]:
+        return self.graph.loader.cleared(self.graph.main)
 
     def _rows_between(self, earlier: Entry, parent: Entry, later: Entry) -> list[Entry]:
         """The rows that the later reply's request would hold and the earlier reply's did not, if the link is right."""
@@ -116,6 +147,20 @@ class Doubts:
             start, row.start
         )
 
+    def _is_answered_late(self, row: Entry, prompt: Entry, after: Entry) -> bool:
+        """Whether rows are missing between a prompt and a reply, and the user had time to send another prompt there.
+
+        Token counts do not settle this, because the lost prompt may have been as long as the one that it replaced.
+        """
+        if after.kind != REPLY or row.parent is None or row.parent in self.graph.by_id:
+            return False
+        longest = self._longest_pauses.get(self._kind_of_pause(prompt, after))
+        return longest is not None and _is_unusual(_pause(prompt, after), longest)
+
+    def may_follow_a_lost_turn(self, row: Entry) -> bool:
+        """Whether an earlier break may have swallowed a row to which the user later rewound."""
+        return self._first_lost_turn < row.start
+
     def _lost_header(self, row: Entry, after: Entry, tokens_fit: bool) -> Doubt | None:
         """Where only a header names the session, the rows after a lost header look like more of the same session."""
         agent, raw = self.session.agent, self.session.raw
@@ -139,8 +184,8 @@ class Doubts:
                 return None
         elif self._may_be_a_torn_rewind(row, parent) and ends_a_turn(before):
             return _LOST_REWIND
-        elif row.parent is not None and self._first_lost_prompt < row.start:
-            # The parent may have been lost with that earlier prompt, and then everything since was rewound.
+        elif row.parent is not None and self.may_follow_a_lost_turn(row):
+            # The parent may have been lost at that earlier break, and then everything since was rewound.
             return _LOST_PROMPT
         return self._by_the_clock(row, before, after)
 
@@ -151,7 +196,7 @@ class Doubts:
     def _by_the_clock(self, row: Entry, before: Entry, after: Entry) -> Doubt | None:
         longest = self._longest_pauses.get(self._kind_of_pause(before, after))
         if longest is not None:
-            return _LONG_PAUSE if _pause(before, after) > _UNUSUAL_PAUSE * longest + _CLOCK_TICK else None
+            return _LONG_PAUSE if _is_unusual(_pause(before, after), longest) else None
         # With no pause to compare, either this is the session's first turn, or its earlier turns are damaged too.
         may_be_rewind = (ends_a_turn(before) and row.parent is not None) or is_zeroed(self.session, row)
         return _NO_EVIDENCE if may_be_rewind and self._first_damage <= before.start < row.start else None
@@ -170,7 +215,15 @@ class Doubts:
 
     @cached_property
     def _roots(self) -> list[int]:
-        return sorted(row.start for row in self.graph.children(None) if row.kind not in (BOUNDARY, REPLY, RESULT))
+        """The offsets of the rows that begin a conversation, or that follow the rows of another session."""
+        graph = self.graph
+        roots = [row for row in graph.children(None) if row.kind not in (BOUNDARY, REPLY, RESULT)]
+        orphans = (rows[0] for id, rows in graph.distant_children.items() if id and id not in graph.by_id)
+        return sorted(row.start for row in chain(roots, filter(self._follows_another_session, orphans)))
+
+    def _follows_another_session(self, row: Entry) -> bool:
+        above = next(self.trail.written_before(row), None)
+        return above is not None and self.trail.spans_two_sessions(above, self.trail.written_from(row))
 
     @cached_property
     def _longest_pauses(self) -> dict[tuple[int, str, str], float]:
@@ -190,19 +243,25 @@ class Doubts:
         return longest
 
     @cached_property
-    def _first_lost_prompt(self) -> float:
-        """The offset of the first break at which a prompt may have been lost."""
-        return next((row.start for row in self.graph.main if self._may_hide_a_prompt(row)), inf)
+    def _first_lost_turn(self) -> float:
+        """The offset of the first break at which a prompt, or the end of a turn, may have been lost."""
+        return next((row.start for row in self.graph.main if self._may_hide_a_turn(row)), inf)
 
-    def _may_hide_a_prompt(self, row: Entry) -> bool:
+    def _may_hide_a_turn(self, row: Entry) -> bool:
         if is_zeroed(self.session, row):
             return True
         if row.parent in self.graph.by_id:
             return False
         before, after = first(self.trail.written_before(row), MESSAGES), first(self.trail.written_from(row), OPENERS)
+        if before and after and before.kind == after.kind == PROMPT:
+            return not is_torn(row)
         if not after or after.kind not in (REPLY, RESULT):
             return False
         return not before or (ends_a_turn(before) and not is_same_reply(before, after))
+
+
+def _is_unusual(pause: float, longest_other: float) -> bool:
+    return pause > _UNUSUAL_PAUSE * longest_other + _CLOCK_TICK
 
 
 def _pause(earlier: Entry, later: Entry) -> float:

@@ -59,6 +59,12 @@ def most_growth(rows: Sequence[Entry]) -> int:
     return sum(row.size for row in rows) // 2
 
 
+def outgrows_a_new_start(session: Session, first_reply: Entry | None, reply: Entry, opening: Sequence[Entry]) -> bool:
+    """Whether the reply's request held more than the session's first request and the `opening` rows together."""
+    growth = request_growth(session, first_reply, reply)
+    return growth is not None and growth > most_growth(opening)
+
+
 def uncounted_rows(trail: Trail, row: Entry, parent: Entry) -> float:
     """How many rows the client's own count of its messages lacks, if the rows from `row` on went on from `parent`.
 

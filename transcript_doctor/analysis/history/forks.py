@@ -110,10 +110,12 @@ class Forks:
             trail.reject(relink, LOOKS_REWOUND)
             return False
         trail.back_up_to(relink.row)
-        trail.follow(relink._replace(doubt=self._doubt_about(relink, stranded, onwards)))
+        trail.follow(relink._replace(doubt=self._doubt_about(relink, parent, stranded, onwards)))
         return True
 
-    def _doubt_about(self, relink: Relink, stranded: list[Entry], onwards: list[Entry]) -> Doubt | None:
+    def _doubt_about(
+        self, relink: Relink, fork: Entry | None, stranded: list[Entry], onwards: list[Entry]
+    ) -> Doubt | None:
         """Why the conversation may not have gone on from the stranded branch, although nothing rules that out."""
         if not self._fits_before_the_rest(stranded):
             return LOOKS_REWOUND if first(stranded, {PROMPT}) else None
@@ -122,9 +124,20 @@ class Forks:
         session, reply = self.graph.session, first(reversed(stranded), {REPLY})
         if not reply or _is_late(relink.row, stranded):
             return None
+        next_reply, ahead = first(onwards, {REPLY}), first(onwards, MESSAGES)
+        is_rewind_shaped = fork and ahead and ahead.kind == PROMPT and self._may_have_lost_its_prompt(fork, stranded[0])
+        if is_rewind_shaped and request_growth(session, reply, next_reply) is None:
+            return LOOKS_REWOUND
         between = [row for row in stranded if is_same_reply(row, reply)]
         between += takewhile(lambda row: row.kind != REPLY, onwards)
-        return TOO_FEW_TOKENS if falls_short(session, reply, first(onwards, {REPLY}), between) else None
+        return TOO_FEW_TOKENS if falls_short(session, reply, next_reply, between) else None
+
+    def _may_have_lost_its_prompt(self, fork: Entry, opening: Entry) -> bool:
+        """Whether a row is missing between the fork and the branch, and damage hides whether a turn ended there."""
+        if fork in self.trail.ancestors(opening):
+            return False
+        before = first(chain([fork], self.trail.ancestors(fork)), MESSAGES | {UNREADABLE})
+        return before is None or before.kind == UNREADABLE
 
     def _was_left_on_purpose(self, parent: Entry | None, stranded: list[Entry], onwards: list[Entry]) -> bool:
         """Whether the user rewound past the branch.
