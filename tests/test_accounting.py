@@ -17,6 +17,11 @@ UNPLACED = {
     "a whole turn": ("U1, A1, U9 <gone, A9, U2 <A1, A2", "3 warning dangling-parent", ["U9", "A9"]),
     "a lone prompt": ("U1, A1, U9 <gone, U2 <A1, A2", "3 warning dangling-parent", ["U9"]),
     "a prompt at a root": ("U1, A1, U9 <null, U2 <A1, A2", "3 warning null-parent", ["U9"]),
+    "an older reply above a start whose parent is lost": (
+        "K1 <gone, A9 <lost time=5, U1 <gone, A1",
+        "2 warning dangling-parent",
+        ["A9"],
+    ),
     "a prompt between parallel results": (
         "U1, C1 reply=m, C2 reply=m, R1 <C1, U9 <gone, R2 <C2, A1",
         "5 warning dangling-parent",
@@ -118,6 +123,58 @@ def test_a_missing_prompt_is_reported_where_it_makes_a_rollback_take_back_too_mu
     del chat.rows[(at := chat.at("U05-word"))]
     assert findings(path := chat.save()) == [f"{at + 1} warning missing-message no-fix"]
     assert "U03-word" not in exported(path)
+
+
+@pytest.mark.parametrize("kind", [Codex, PaginatedCodex])
+def test_an_event_is_found_although_the_next_turn_has_lost_its_start_and_its_own_event(kind):
+    chat = kind().turn().turn()
+    del chat.rows[(at := chat.at("A02-word", last=True)) : chat.at("A04-word", last=True)]
+    assert findings(path := chat.save()) == [f"{at} warning missing-message no-fix"]
+    assert exported(path, "lost") == ["A02-word"]
+
+
+@pytest.mark.parametrize(("lost_turn", "is_reported"), [(3, True), (1, False)], ids=["counted", "further up"])
+def test_a_rollback_over_a_turn_whose_start_is_lost_may_take_back_too_much(lost_turn, is_reported):
+    chat = Codex().turn().turn().turn().turn().rewind().turn()
+    prompt = chat.at(f"U{2 * lost_turn + 1:02}-word")
+    del chat.rows[prompt - 1 : prompt + 4]
+    expected = [f"{chat.at('thread_rolled_back') + 1} warning broken-rewind no-fix"]
+    assert findings(chat.save()) == (expected if is_reported else [])
+
+
+def test_a_review_may_end_under_another_id_than_it_started_with():
+    chat = Codex().turn()
+    for type, id in [("entered_review_mode", ""), ("task_started", "a"), ("exited_review_mode", "")]:
+        chat.add(rollouts.event(type, turn_id=id))
+    chat.add(rollouts.event("task_complete", turn_id="b"))
+    assert findings(chat.rewind().turn().save()) == []
+
+
+@pytest.mark.parametrize(("discard", "mark"), [(Codex.rewind, "thread_rolled_back"), (Codex.compress, "compacted")])
+def test_an_old_copy_of_a_rollback_or_a_compaction_is_reported(discard, mark):
+    chat = discard(Codex().turn().turn()).turn()
+    chat.rows.append(chat.row(mark))
+    assert findings(chat.save()) == [f"{len(chat.rows)} warning broken-rewind no-fix"]
+
+
+def test_equal_rollbacks_that_a_fork_wrote_in_one_instant_are_no_copies():
+    chat = Codex().turn().turn().rewind().turn().rewind().turn()
+    chat.rows = [row | {"timestamp": chat.rows[0]["timestamp"]} for row in chat.rows]
+    assert findings(chat.save()) == []
+
+
+def test_a_gemini_prompt_that_changed_places_with_a_rewind_is_reported():
+    chat = Gemini().turn().turn().rewind().turn()
+    assert findings(chat.save()) == []
+    chat.rows.insert(at := chat.at("$rewindTo"), chat.rows.pop(at + 1))
+    assert findings(path := chat.save()) == [f"{at + 1} warning broken-rewind no-fix"]
+    assert "U05-word" in exported(path, "discarded")
+
+
+def test_a_gemini_prompt_that_failed_and_was_sent_again_is_not_reported():
+    chat = Gemini().turn()
+    chat.write_rewind(chat.prompt("never answered"), [])
+    assert findings(chat.turn().save()) == []
 
 
 SHOWN_ONLY = rollouts.event("agent_message", message="Looking")

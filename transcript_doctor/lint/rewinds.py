@@ -6,3 +6,5 @@ from .rule import Layer, Rule
 
 # The rule is in the BYTES layer so that it runs before repair removes torn lines, which are its best evidence.
 BROKEN_REWIND = Rule("broken-rewind", Layer.BYTES)
+
+EXPORT_DISCARDED = ("export", "--only", "discarded")

@@ -31,7 +31,10 @@ class Copy(NamedTuple):
 
 
 class UnevenTurn(NamedTuple):
-    """A turn in which one speaker's items and events do not match in number, or in which the events are old-style."""
+    """A turn in which one speaker's items and events do not match in number, or in which the events are old-style.
+
+    A merged turn is kept too, because there the numbers can match by chance.
+    """
 
     start: int
     end: int
@@ -39,13 +42,15 @@ class UnevenTurn(NamedTuple):
     items: int
     copies: list[Copy]
     was_cut_short: bool  # by the user, an error or a compaction
+    is_merged: bool  # The start of another turn is missing inside it.
 
 
 class Copies:
     def __init__(self) -> None:
         self.is_paginated = False  # The reader sets this from the header.
         self.uneven_turns: list[UnevenTurn] = []
-        self._is_in_review = False
+        self._is_in_review = self._has_reviewed = False
+        self._started: set[str] = set()  # the ids of the turns
         self._begin_turn(0)
 
     def note_item(self, role: Role) -> None:
@@ -65,9 +70,22 @@ class Copies:
                 self._copies[role].append(Copy(line, start, end, type_ in OLD_STYLE_EVENTS))
         elif type_ == "task_started":
             self.end_turn(start)
+            if id := string(event.get("turn_id")):
+                self._started.add(id)
+        elif type_ == "task_complete":
+            self._note_completion(event)
         elif type_ in _REVIEW_STATES:
-            self._is_in_review = _REVIEW_STATES[type_]
-        elif type_ in ("turn_aborted", "error") or (type_ == "task_complete" and event.get("error")):
+            self._is_in_review, self._has_reviewed = _REVIEW_STATES[type_], True
+        elif type_ in ("turn_aborted", "error"):
+            self.note_interruption()
+
+    def _note_completion(self, event: Record) -> None:
+        """A turn that ends but never started has lost rows. A review's turn may start under the id of its own thread."""
+        id = string(event.get("turn_id"))
+        if id and self._started and id not in self._started and not self._has_reviewed:
+            self._is_merged = True
+        self._has_reviewed = self._is_in_review
+        if event.get("error"):
             self.note_interruption()
 
     def end_turn(self, end: int) -> None:
@@ -75,14 +93,15 @@ class Copies:
             # If the new-style events cover every item, any old-style ones only say the same again.
             new_style = [copy for copy in every_copy if not copy.is_old_style]
             copies = new_style if len(new_style) >= max(1, self._items[role]) else every_copy
-            if len(copies) != self._items[role] or (self.is_paginated and len(copies) > len(new_style)):
+            has_ignored_events = self.is_paginated and len(copies) > len(new_style)
+            if len(copies) != self._items[role] or has_ignored_events or self._is_merged:
                 self.uneven_turns.append(
-                    UnevenTurn(self._start, end, role, self._items[role], copies, self._was_cut_short)
+                    UnevenTurn(self._start, end, role, self._items[role], copies, self._was_cut_short, self._is_merged)
                 )
         self._begin_turn(end)
 
     def _begin_turn(self, start: int) -> None:
-        self._start, self._was_cut_short = start, False
+        self._start, self._was_cut_short, self._is_merged = start, False, False
         self._items: dict[Role, int] = {"user": 0, "assistant": 0}
         self._copies: dict[Role, list[Copy]] = {"user": [], "assistant": []}
 

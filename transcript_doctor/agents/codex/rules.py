@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...lint.rule import Check
-from . import copy_rules, request_rules, row_rules, thread_rules, view_rules
+from . import copy_rules, request_rules, rollback_rules, row_rules, thread_rules, view_rules
 
 CHECKS: list[Check[Any]] = [
     row_rules.missing_header,
@@ -23,6 +23,7 @@ CHECKS: list[Check[Any]] = [
     view_rules.stranded_rows,
     copy_rules.missing_items,
     copy_rules.unshown_messages,
+    rollback_rules.broken_rewinds,
     request_rules.unpaired_calls,
     request_rules.refused_items,
     request_rules.refused_turns,

@@ -7,21 +7,22 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any, cast
 
 from ...adapter.genai_parts import part_blocks
 from ...adapter.home import Remnant
-from ...analysis.history.evidence import falls_short
+from ...analysis.history.evidence import ends_a_turn, falls_short
 from ...analysis.history.trail import TOO_FEW_TOKENS, Doubt
 from ...analysis.loss import Analysis
 from ...core.blocks import gist
-from ...core.entry import HIDDEN, REPLY, Entry, by_position
+from ...core.entry import HIDDEN, MESSAGES, PROMPT, REPLY, Entry, by_position
 from ...core.fix import Edit, Fix, Waiver
 from ...core.session import Origin
 from ...errors import DoctorError
 from ...lint.accounting import MISSING_MESSAGE, missing_messages
-from ...lint.rewinds import BROKEN_REWIND
+from ...lint.rewinds import BROKEN_REWIND, EXPORT_DISCARDED
 from ...lint.rule import Check, Fault, Layer, Place, Rule, error_if
 from ...lint.shared import MISSING_FINAL_NEWLINE, MISSING_HEADER, TORN_DOCUMENT
 from ...lint.tips import WRONG_STARTS
@@ -101,6 +102,11 @@ def _ids_in_history(analysis: Analysis) -> set[str]:
 
 @BROKEN_REWIND.check(GeminiSession)
 def broken_rewinds(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    yield from _rewinds_with_lost_targets(session, analysis)
+    yield from _answered_prompts_dropped(session, analysis)
+
+
+def _rewinds_with_lost_targets(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
     lost = sorted(row.start for row in analysis.worst.lost) if session.broken_rewinds else []
     for broken in session.broken_rewinds:
         row, target = broken.row, broken.target
@@ -134,6 +140,17 @@ def _doubt_about(analysis: Analysis, broken: BrokenRewind) -> Doubt | None:
 
 def _replies(analysis: Analysis) -> list[Entry]:
     return [row for row in analysis.session.entries if row.kind == REPLY]
+
+
+def _answered_prompts_dropped(session: GeminiSession, analysis: Analysis) -> Iterator[Fault]:
+    """A prompt that was written just before a rewind, and answered after it, was not meant to be dropped."""
+    if not (dropped := {row for row in analysis.history.side_rows if row.kind == PROMPT}):
+        return
+    unprompted = {row for before, row in pairwise([None, *analysis.messages]) if not before or ends_a_turn(before)}
+    for prompt, reply in pairwise(row for row in analysis.graph.main if row.kind in MESSAGES):
+        if prompt in dropped and reply.kind == REPLY and reply in unprompted and "" < prompt.time <= reply.time:
+            message = "a rewind drops this prompt but not its reply, so the model sees the answer without the question"
+            yield Fault("warning", prompt.line, message, quote=session.preview(prompt), way_out=EXPORT_DISCARDED)
 
 
 @WRONG_STARTS["other"].check(GeminiSession)

@@ -71,8 +71,8 @@ class Breaks:
         if trail.spans_two_sessions(parent, trail.walked()) or not (answer := first(trail.walked(), {REPLY})):
             return False
         opening = [*takewhile(lambda row: row is not answer, trail.walked())]
-        first_reply = first(reversed(self.graph.threaded.chain(parent).rows()), {REPLY})
-        return outgrows_a_new_start(self.session, first_reply, answer, opening) and self.doubts.tokens_fit(root, parent)
+        earlier = self.graph.threaded.chain(parent).rows()
+        return self.doubts.tokens_fit(root, parent) and outgrows_a_new_start(self.session, earlier, answer, opening)
 
     def leave_cycle(self, closing: Entry) -> Entry | None:
         """The walk has come back to `closing`. Every cycle has a link that points down the file, which is the fault."""

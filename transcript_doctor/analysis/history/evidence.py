@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from itertools import chain
+from math import inf
 
 from ...adapter.abilities import CountsMessages, MarksBranches, input_tokens_of, output_tokens_of
 from ...core.entry import FAILED, MESSAGES, PROGRESS, PROMPT, REPLY, RESULT, SUMMARY, SYSTEM, Entry, is_too_old
@@ -59,10 +60,13 @@ def most_growth(rows: Sequence[Entry]) -> int:
     return sum(row.size for row in rows) // 2
 
 
-def outgrows_a_new_start(session: Session, first_reply: Entry | None, reply: Entry, opening: Sequence[Entry]) -> bool:
-    """Whether the reply's request held more than the session's first request and the `opening` rows together."""
-    growth = request_growth(session, first_reply, reply)
-    return growth is not None and growth > most_growth(opening)
+def outgrows_a_new_start(session: Session, earlier: Iterable[Entry], reply: Entry, opening: Sequence[Entry]) -> bool:
+    """Whether the reply's request held more than the agent's instructions and the `opening` rows together.
+
+    Each request among the `earlier` rows held those instructions, so the smallest one is an upper limit for their size.
+    """
+    sizes = (size for row in earlier if row.kind == REPLY and (size := input_tokens_of(session, row)))
+    return input_tokens_of(session, reply) > min(sizes, default=inf) + most_growth(opening)
 
 
 def uncounted_rows(trail: Trail, row: Entry, parent: Entry) -> float:
