@@ -45,7 +45,8 @@ def outcomes(seed, agent):
     repaired, after = path.read_bytes(), loaded(path, clients)
 
     assert survivors <= set(MARKER.findall(repaired.decode(errors="replace"))), f"{seed} deletes"
-    own = {speech for speech in speeches(repaired) if not wreck.strangers.intersection(speech)}
+    # A safe fix may add a row with no words, such as the call for a result that has lost its own.
+    own = {speech for speech in speeches(repaired) if speech[1:] and not wreck.strangers.intersection(speech)}
     assert own <= speeches(chat.bytes()) | speeches(wreck.bytes()), f"{seed} invents"
     is_joined = False
     for client in clients:

@@ -133,6 +133,18 @@ def test_an_event_is_found_although_the_next_turn_has_lost_its_start_and_its_own
     assert exported(path, "lost") == ["A02-word"]
 
 
+def test_an_event_is_found_although_a_torn_line_took_its_item_and_the_next_event():
+    chat = Codex().turn(calls=1)
+    chat.rows[chat.at("P02-word", last=True) : chat.at("A04-word", last=True)] = [b'{"timestamp":"20\0\0"}}\n']
+    assert exported(chat.save(), "lost") == ["P02-word"]
+
+
+def test_a_copy_of_a_rollback_is_still_reported_once_it_has_been_numbered():
+    chat = PaginatedCodex().turn().turn().rewind().turn()
+    chat.rows.append(chat.row("thread_rolled_back") | {"ordinal": len(chat.rows)})
+    assert findings(chat.save()) == [f"{len(chat.rows)} warning broken-rewind no-fix"]
+
+
 @pytest.mark.parametrize(("lost_turn", "is_reported"), [(3, True), (1, False)], ids=["counted", "further up"])
 def test_a_rollback_over_a_turn_whose_start_is_lost_may_take_back_too_much(lost_turn, is_reported):
     chat = Codex().turn().turn().turn().turn().rewind().turn()

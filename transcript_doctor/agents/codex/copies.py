@@ -6,9 +6,11 @@ because this runs for every message of every rollout.
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...core.blocks import Role
+from ...storage.salvage import TORN, BadLine
 from ...values import Record, array, dig, string
 
 OLD_STYLE_EVENTS: dict[str, Role] = {"user_message": "user", "agent_message": "assistant"}
@@ -33,7 +35,7 @@ class Copy(NamedTuple):
 class UnevenTurn(NamedTuple):
     """A turn in which one speaker's items and events do not match in number, or in which the events are old-style.
 
-    A merged turn is kept too, because there the numbers can match by chance.
+    A turn that has lost rows is kept too, because there the numbers can match by chance.
     """
 
     start: int
@@ -43,10 +45,12 @@ class UnevenTurn(NamedTuple):
     copies: list[Copy]
     was_cut_short: bool  # by the user, an error or a compaction
     is_merged: bool  # The start of another turn is missing inside it.
+    has_lost_rows: bool  # It is merged, or holds a torn line.
 
 
 class Copies:
-    def __init__(self) -> None:
+    def __init__(self, bad_lines: list[BadLine]) -> None:
+        self._bad_lines = bad_lines  # The reader adds to this list as it goes.
         self.is_paginated = False  # The reader sets this from the header.
         self.uneven_turns: list[UnevenTurn] = []
         self._is_in_review = self._has_reviewed = False
@@ -80,7 +84,7 @@ class Copies:
             self.note_interruption()
 
     def _note_completion(self, event: Record) -> None:
-        """A turn that ends but never started has lost rows. A review's turn may start under the id of its own thread."""
+        """A turn that ends but never started has lost rows, unless it is a review, which may start under another id."""
         id = string(event.get("turn_id"))
         if id and self._started and id not in self._started and not self._has_reviewed:
             self._is_merged = True
@@ -89,16 +93,20 @@ class Copies:
             self.note_interruption()
 
     def end_turn(self, end: int) -> None:
+        has_lost_rows = self._is_merged or self._holds_a_torn_line()
         for role, every_copy in self._copies.items():
             # If the new-style events cover every item, any old-style ones only say the same again.
             new_style = [copy for copy in every_copy if not copy.is_old_style]
             copies = new_style if len(new_style) >= max(1, self._items[role]) else every_copy
             has_ignored_events = self.is_paginated and len(copies) > len(new_style)
-            if len(copies) != self._items[role] or has_ignored_events or self._is_merged:
-                self.uneven_turns.append(
-                    UnevenTurn(self._start, end, role, self._items[role], copies, self._was_cut_short, self._is_merged)
-                )
+            if len(copies) != self._items[role] or has_ignored_events or has_lost_rows:
+                state = self._was_cut_short, self._is_merged, has_lost_rows
+                self.uneven_turns.append(UnevenTurn(self._start, end, role, self._items[role], copies, *state))
         self._begin_turn(end)
+
+    def _holds_a_torn_line(self) -> bool:
+        in_this_turn = takewhile(lambda bad: bad.start >= self._start, reversed(self._bad_lines))
+        return bool(self._bad_lines) and any(bad.kind == TORN for bad in in_this_turn)
 
     def _begin_turn(self, start: int) -> None:
         self._start, self._was_cut_short, self._is_merged = start, False, False

@@ -24,12 +24,12 @@ UNSHOWN_MESSAGE = Rule("unshown-message", Layer.CONTENT)
 def copies_without_items(session: CodexSession, turn: UnevenTurn) -> list[Remnant]:
     """The events of the turn whose text is in none of its items, and at most as many as it lacks items for.
 
-    A merged turn may have lost events too, so its numbers set no limit.
+    A turn that has lost rows may have lost events too, so its numbers set no limit.
     """
     # A rescued thread begins with a compaction. The events before it only fill the view, and have no items on purpose.
     begin = next((row.start for row in session.entries[:1] if row.kind in (BOUNDARY, SUMMARY)), 0)
     copies = [copy for copy in turn.copies if copy.start >= begin]
-    if (surplus := len(copies) - (0 if turn.is_merged else turn.items)) <= 0:
+    if (surplus := len(copies) - (0 if turn.has_lost_rows else turn.items)) <= 0:
         return []
     # An item may stand just before the row that starts its turn, so the last earlier row is compared too.
     first, last = (bisect_left(session.entries, offset, key=by_position) for offset in (turn.start, turn.end))

@@ -33,7 +33,7 @@ class CodexReader(Reading):
         super().__init__(agent, origin)
         self.is_detached = isinstance(origin, Detached)
         self.name = None if self.is_detached else name_of(origin.path)
-        self.replay = Replay(self.entries, self.compactions, self.invalid)
+        self.replay = Replay(self.entries, self.compactions, self.invalid, self.bad_lines)
         self.numbering: list[Numbered] = []
         self.illegible_items: list[str] = []
         self.misplaced_header: Record = {}

@@ -7,6 +7,7 @@ from ...core.blocks import as_json
 from ...core.entry import BOUNDARY, FRESH, HIDDEN, PROMPT, REPLY, SUMMARY, SYSTEM, Entry
 from ...core.session import Compaction, InvalidRecord
 from ...storage import splice
+from ...storage.salvage import BadLine
 from ...values import Record, dig, string, total
 from .copies import Copies
 from .items import kind_of, tools_of
@@ -17,7 +18,13 @@ NO_TIMESTAMP = "`timestamp` is missing"
 
 
 class Replay:
-    def __init__(self, entries: list[Entry], compactions: list[Compaction], invalid: list[InvalidRecord]) -> None:
+    def __init__(
+        self,
+        entries: list[Entry],
+        compactions: list[Compaction],
+        invalid: list[InvalidRecord],
+        bad_lines: list[BadLine],
+    ) -> None:
         self.entries, self.compactions, self.invalid = entries, compactions, invalid
         self.rollbacks: dict[Entry, int] = {}
         self.replaced: dict[Entry, Entry] = {}
@@ -25,7 +32,7 @@ class Replay:
         self.settings: Record = {}  # the latest settings, under the keys that the header uses
         self.tokens = 0.0
         self.has_legacy_events = False
-        self.copies = Copies()
+        self.copies = Copies(bad_lines)
         self._count = 0
         self._tip: str | None = None
         self._prompts: list[Entry] = []

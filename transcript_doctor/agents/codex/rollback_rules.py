@@ -19,10 +19,14 @@ def broken_rewinds(session: CodexSession, analysis: Analysis) -> Iterator[Fault]
 
 def _repeated_discards(session: CodexSession) -> Iterator[Fault]:
     """A fork writes its parent's rows within an instant, so equal rows are copies only if a newer row lies between."""
-    firsts: dict[tuple[str, int], Entry] = {}
+    firsts: dict[tuple[str, str], Entry] = {}
     for row in sorted([*session.rollbacks, *session.replaced], key=by_position):
-        first = firsts.setdefault((row.time, row.size), row)
-        if first is row or first.start < 0 or session.raw(first).strip() != session.raw(row).strip():
+        first = firsts.setdefault((row.time, row.kind), row)
+        if (
+            first is row
+            or first.start < 0
+            or session.record(first).get("payload") != session.record(row).get("payload")
+        ):
             continue
         if any(between.time > row.time for between in session.entries_between(first.start, row.start)):
             what = "rollback" if row in session.rollbacks else "compaction"
