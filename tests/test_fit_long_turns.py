@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import opencode_stores as opencode
 import pytest
 from chats import exported
 from claude_rows import compaction, reply, result, saved, text, tool_use, user
@@ -63,6 +64,16 @@ def test_a_turn_over_the_budget_keeps_its_prompt_and_its_latest_steps(kind, fail
     assert 12 < len(set(kept)) < 30 and "oldest turns" not in left_out
     assert kept[0] == chat.live[0] and set(chat.live[-12:]) < set(kept) and chat.live[1] not in kept
     assert f"[{steps} steps of a long turn were left out" in run("export", new).stdout
+
+
+def test_a_reply_that_holds_its_own_results_is_a_step():
+    steps = [
+        opencode.reply(f"step {at}. {CODE[:800]}", opencode.tool(id=f"t{at}", input={"text": CODE})) for at in range(9)
+    ]
+    path = opencode.database([opencode.prompt("ask"), *steps, opencode.reply("done")])
+    done = report("rescue", path, "--fit", 1000)
+    said = run("export", done["path"]).stdout
+    assert "steps of a long turn" in said and "step 8." in said and "step 0." not in said and CODE not in said
 
 
 def test_an_export_of_such_a_turn_keeps_its_prompt_and_its_end():

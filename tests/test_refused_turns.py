@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from failures import AGENTS, LOG, Claude, Codex, Copilot, Gemini, Pi, Qwen, failing, rules, with_text
+import rollouts
+from failures import AGENTS, LOG, Claude, Codex, Copilot, Gemini, Pi, Qwen, failing, follow_advice, rules, with_text
 from support import FIXTURES, report, run, write
 
 from transcript_doctor.adapter.requests import FailedRequest
@@ -28,6 +29,7 @@ ERRORS = {
         "400 input length and `max_tokens` exceed context limit: 198000 + 32000 > 200000",
         "400 The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
         "Codex ran out of room in the model's context window.",
+        "Error running remote compact task: timeout waiting for child process to exit",
     ],
     Cause.DROPPED: [
         "Connection dropped (ECONNRESET).",
@@ -55,6 +57,7 @@ ERRORS = {
         "400 Unsupported parameter: 'temperature'",
         "400 The value of the enable_thinking parameter is restricted to True.",
         "Invalid URL",
+        "Error running remote compact task: We are experiencing high demand",
         "Request was aborted.",
         "",
     ],
@@ -109,6 +112,15 @@ def test_a_failed_compaction_is_a_failed_request(why, expected):
 def test_a_refusal_right_after_a_compaction_has_a_cure(agent):
     path = failing(agent().turn(1).compress(), "400 no").save()
     assert report("show", path)["next"][1:3] == ["rescue", "--text-only"]
+
+
+def test_codex_turns_count_although_they_failed_before_their_prompts_were_saved():
+    chat = Codex().turn(1)
+    for expected in ([], REFUSED):
+        chat.add(rollouts.event("task_started", turn_id=chat.new_id()))
+        chat.fail("Error running remote compact task: stream disconnected before completion")
+        assert rules(chat.save()) == expected
+    assert rules(follow_advice(with_text(chat, "R03-word", LOG * 1000))) == []
 
 
 def test_a_request_that_the_client_retried_counts_once():

@@ -53,6 +53,8 @@ class SendsRequests(ABC, Generic[A]):
     """An ability of an `Agent`. It is all that the request check and `refused-turns` need."""
 
     heals: ClassVar[frozenset[Defect]] = frozenset()  # what the client mends by itself, which is never reported
+    # Whether each error ends a turn of its own. Such a turn may have no row, if it failed before its prompt was saved.
+    has_one_error_per_turn: ClassVar[bool] = False
 
     @abstractmethod
     def api(self, session: A, chain: Sequence[Entry]) -> Api | None:

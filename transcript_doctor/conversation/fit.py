@@ -41,21 +41,24 @@ def separable_turns(places: Sequence[Place]) -> list[Turn]:
     return turns
 
 
-def steps_of(rows: Sequence[Entry | None]) -> list[int]:
-    """The step of each row of a turn, and 0 for the rows before the first reply.
+def number_steps(rows: Sequence[Entry | None], pieces: Sequence[list[Piece]]) -> list[int]:
+    """Give each row of a turn and its pieces their step, which is 0 before the first reply. Returns the rows' steps.
 
-    A step begins at a reply that follows a result, unless an earlier call still awaits its result.
+    A step begins at a reply that follows a result, unless an earlier call still awaits its result. Some formats keep
+    the results in the reply's own row.
     """
     answered_at = {call: at for at, row in enumerate(rows) if row and row.kind == RESULT for call in row.tools}
     called_at = {call: at for at, row in enumerate(rows) if row and row.kind == REPLY for call in row.tools}
     steps, step, may_begin, last_result = [], 0, True, -1
-    for at, row in enumerate(rows):
+    for at, (row, of_row) in enumerate(zip(rows, pieces, strict=True)):
         if row and row.kind == REPLY:
-            step += may_begin and at > last_result
+            step += may_begin and at > last_result and not (at and row == rows[at - 1])
             awaited = (answered_at.get(call, -1) for call in row.tools if called_at[call] == at)
             may_begin, last_result = False, max([last_result, *awaited])
-        elif row and row.kind == RESULT:
+        if (row and row.kind == RESULT) or any(piece.kind == "output" for piece in of_row):
             may_begin = True
+        for piece in of_row:
+            piece.step = step
         steps.append(step)
     return steps
 
@@ -114,8 +117,8 @@ def _weighed(messages: Iterable[Message], overhead: int) -> WeighedTurn:
         turn.is_summary |= message.role == "summary"
         rows.append(message.row)
         pieces.append([piece for block in message.blocks for piece in (_piece_for(block), Piece("fixed", overhead))])
-    for step, of_message in zip(steps_of(rows), pieces, strict=True):
-        turn.pieces += in_step(step, of_message)
+    number_steps(rows, pieces)
+    turn.pieces = [piece for of_message in pieces for piece in of_message]
     return turn
 
 
@@ -126,12 +129,6 @@ def _piece_for(block: Block) -> Piece:
     kind: PieceKind = "output" if block.kind == "result" else "fixed" if block.kind == "media" else "text"
     text = block_text(block)
     return Piece(kind, text_tokens(text), size_in_bytes(text))
-
-
-def in_step(step: int, pieces: list[Piece]) -> list[Piece]:
-    for piece in pieces:
-        piece.step = step
-    return pieces
 
 
 def count_dropped_steps(turn: WeighedTurn, tally: Tally) -> None:

@@ -15,9 +15,8 @@ from ..conversation.fit import (
     arguments_piece,
     count_dropped_steps,
     cut_text,
-    in_step,
+    number_steps,
     separable_turns,
-    steps_of,
     turns_mark,
 )
 from ..conversation.model import Place
@@ -95,8 +94,8 @@ def _with_bookkeeping(chain: list[Entry], dropped: set[Entry], kept: list[_Row])
 
 
 def _rows_of(agent: ShrinksRecords, session: Session, turn: list[Entry]) -> list[_Row]:
-    steps = zip(turn, steps_of(turn), strict=True)
-    return [_Row(row, step, in_step(step, _pieces_of(agent, session, row))) for row, step in steps]
+    pieces = [_pieces_of(agent, session, row) for row in turn]
+    return list(map(_Row, turn, number_steps(turn, pieces), pieces))
 
 
 def _pieces_of(agent: ShrinksRecords, session: Session, row: Entry) -> list[Piece]:

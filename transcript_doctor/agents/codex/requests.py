@@ -17,6 +17,7 @@ _COUNT_DISTANCE = 1 << 18  # bytes
 
 class CodexRequests(SendsRequests[CodexSession]):
     heals = PAIRING | {Defect.LONG_RESULT}
+    has_one_error_per_turn = True
 
     def api(self, session: CodexSession, chain: Sequence[Entry]) -> Api | None:
         if session.surroundings.is_superseded:

@@ -23,7 +23,7 @@ _DROPPING_STATUSES = (408, 500, 502, 504)
 _ACCOUNT_OR_LOAD_STATUSES = (401, 402, 429, 503, 529)
 
 _TOO_LARGE = (
-    r"(?:prompt|input|request|payload|entity|body|conversation)(?: is| was)?[ _]too[ _](?:long|large)"
+    r"(?:prompt|input|request|payload|entity|body|conversation|session|history)(?: is| was)?[ _]too[ _](?:long|large)"
     r"|context[ _](?:length|window|limit|size)|token count.{0,40}exceeds|too many (?:tokens|images)|too much media"
     r"|maximum prompt length|range of input length|(?:image|pdf)[\w ]{0,20} (?:too large|exceeds)"
 )
@@ -35,7 +35,7 @@ _NAMES_AN_ITEM = r"\b(?:messages|input|contents)(?:\.\d|\[\d)"
 _ABOUT_THE_ACCOUNT = (
     r"credit|billing|balance|quota|(?:usage|rate|spend\w*)[ _]limit|extra usage|api[ _]key|/login|log ?in again"
     r"|authenticat|unauthorized|subscription|organization (?:has been disabled|must be verified)|terms of service"
-    r"|consumer terms|location is not supported|overloaded"
+    r"|consumer terms|location is not supported|overloaded|high demand"
 )
 _UNKNOWN_MODEL = (
     r"(?:unknown|invalid|unsupported|no such)[ _]model|model_not_(?:found|supported)|issue with the selected model"
@@ -56,6 +56,8 @@ _REFUSED = (
     r"|thought[ _]?signature|thinking.? block|content block|reasoning_content|encrypted content|roles must alternate"
     r"|(?:could not|unable to) process (?:input )?image"
 )
+# The client compacts because the window is full, and tries again at each turn. A smaller session needs no compaction.
+_FAILED_COMPACTION = r"error running (?:remote )?compact|compaction failed|summari[sz]ation failed|failed to compact"
 _DROPPED = (
     r"econnreset|epipe|connection (?:dropped|reset|closed|error)|socket (?:hang up|connection was closed)"
     r"|stream[ _]disconnected|other side closed|^terminated$|timed out"
@@ -87,6 +89,8 @@ def cause_of(failure: FailedRequest) -> Cause | None:
         return None
     if status in _REFUSING_STATUSES or (not status and says(_REFUSED)):
         return Cause.CONTENT
+    if says(_FAILED_COMPACTION):
+        return Cause.SIZE
     return Cause.DROPPED if status in _DROPPING_STATUSES or (not status and says(_DROPPED)) else None
 
 

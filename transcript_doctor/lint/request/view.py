@@ -63,6 +63,8 @@ class Request:
     def _failed_attempts(self) -> list[list[FailedRequest]]:
         """The errors since the last answer, in one list for each request."""
         chain, entries = self.analysis.history.chain, self.session.entries
+        if self.sender and self.sender.has_one_error_per_turn:
+            return [[failure] for failure in self.sender.failed_requests(self.session, ())]
         if not self.sender or not entries or entries[-1].kind == REPLY:
             return []
         unanswered = list(takewhile(lambda row: row.kind not in (REPLY, SUMMARY), reversed(chain)))[::-1]
