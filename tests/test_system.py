@@ -16,7 +16,7 @@ import pytest
 from support import BROKEN, names, posix_only, run, write
 
 from transcript_doctor.report import escape
-from transcript_doctor.storage.database import read_database
+from transcript_doctor.storage.database import read_database, sqlite_uri
 from transcript_doctor.system import files, folders, locks, paths, processes, shell, signals, writers
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to replace such a file")
@@ -59,7 +59,7 @@ def test_paths_compare_by_the_rules_of_the_system_that_wrote_them(path, folder, 
     ],
 )
 def test_the_uri_of_a_database_has_no_host(path, uri):
-    assert paths.sqlite_uri(path) == uri
+    assert sqlite_uri(path) == uri
 
 
 def test_a_database_opens_under_a_name_that_means_something_in_a_uri():

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from .checking.config import Settings, load
 from .checking.results import FileReport, Finding, Repair, Report
 from .errors import DoctorError, Failure
 
 if TYPE_CHECKING:
-    from .checking.config import Settings
     from .conversation.model import Message
 
 __all__ = [
@@ -77,12 +77,11 @@ def repair(
     skip_others: bool = True,
 ) -> Report:
     """Repair files and folders, as `transcript-doctor repair` does."""
-    from .commands.repair import Options
-    from .commands.repair import repair as repair_paths
+    from .commands import repair as verb
 
     settings = _settings(config, select, ignore, strict, client, skip_others)
-    options = Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
-    return repair_paths([os.fspath(each) for each in (path, *more)], settings, options)
+    options = verb.Options(dry_run, unsafe, tip, None if output is None else os.fspath(output), backup)
+    return verb.repair([os.fspath(each) for each in (path, *more)], settings, options)
 
 
 def read(path: str | os.PathLike[str], *, session: str | None = None, client: str | None = None) -> list[Message]:
@@ -103,8 +102,6 @@ def _settings(
     client: str | None,
     skip_others: bool,
 ) -> Settings:
-    from .checking import config
-
-    settings = config.Settings() if file is None else config.load(os.fspath(file))
+    settings = Settings() if file is None else load(os.fspath(file))
     selected, ignored = ([rules] if isinstance(rules, str) else list(rules) for rules in (select, ignore))
     return settings.with_flags(selected, ignored, strict or None, client)._replace(skip_others=skip_others)

@@ -16,6 +16,8 @@ class _LazyPattern:
 
     def __getattr__(self, name: str) -> Any:
         """Python calls this only for an attribute that is missing, so each method is looked up here once."""
+        if name.startswith("__"):  # `abc` probes each attribute of a class for such names.
+            raise AttributeError(name)
         value = getattr(re.compile(self.pattern, self._flags), name)
         setattr(self, name, value)
         return value

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ..catalog import schema_problem
 from ..errors import DoctorError, reason
+from ..storage import store
 from ..storage.source import open_source
 from ..system.paths import relative_path
 from ..values import dig
@@ -54,8 +55,6 @@ class Baseline:
 
     def rewrite(self, report: Report, paths: Sequence[str], settings: Settings) -> int:
         """Record the report's findings, keep those of other files, and return how many the baseline now holds."""
-        from ..storage import store
-
         known = self.known - self._known_in_scope(report, paths, settings)
         for file in report.files:
             for finding in file.findings:

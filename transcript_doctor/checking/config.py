@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ..catalog import require_rules, schema_problem
@@ -82,9 +81,12 @@ def load(path: str | None) -> Settings:
 
 
 def _nearest_pyproject() -> str | None:
-    here = PurePath(working_folder())
-    paths = (str(folder / "pyproject.toml") for folder in (here, *here.parents))
-    return next(filter(os.path.isfile, paths), None)
+    folder = working_folder()
+    while not os.path.isfile(path := os.path.join(folder, "pyproject.toml")):
+        if os.path.dirname(folder) == folder:
+            return None
+        folder = os.path.dirname(folder)
+    return path
 
 
 def _read(path: str, was_named: bool) -> Settings:

@@ -44,8 +44,7 @@ def run(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
 
 def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
     # The standard pools hang, or fail every pending task, when one worker dies.
-    from multiprocessing import Pipe, Process
-    from multiprocessing.connection import wait
+    import multiprocessing.connection
 
     batches = list(_batches(paths, jobs))[::-1]
     busy: dict[Connection, list[str]] = {}
@@ -59,12 +58,12 @@ def _in_processes(work: Work, paths: list[str], jobs: int) -> Iterator[Outcome]:
     try:
         while batches or busy:
             while batches and len(busy) < jobs:
-                ours, theirs = Pipe()
-                processes.append(Process(target=_serve, args=(work, theirs, ours), daemon=True))
+                ours, theirs = multiprocessing.Pipe()
+                processes.append(multiprocessing.Process(target=_serve, args=(work, theirs, ours), daemon=True))
                 processes[-1].start()
                 theirs.close()
                 assign(ours)
-            ready = wait(list(busy))
+            ready = multiprocessing.connection.wait(list(busy))
             for connection in [each for each in busy if each in ready]:
                 batch = busy.pop(connection)
                 try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,6 +13,7 @@ import click
 from ..checking import config
 from ..checking.results import Report
 from ..errors import DoctorError
+from ..patterns import lazy_pattern
 from ..report.escape import path_text, plain
 from ..report.names import Ids
 from ..report.text import TextReport
@@ -30,7 +30,7 @@ from .options import (
 )
 from .program import DAMAGED, HEALTHY, NOT_DONE, list_failures
 
-_ID = re.compile(r"[0-9a-fA-F-]{4,}")
+_ID = lazy_pattern(r"[0-9a-fA-F-]{4,}")
 _MOST_NAMED = 4  # A store with more folders than this, such as one for each session, is named as a whole.
 _FORMATS = ("text", "json", "sarif", "github")
 _FORMATS_HELP = "The report's format: text, json, sarif or github."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
@@ -14,13 +13,14 @@ from ..adapter.home import Summary
 from ..core.blocks import Block, gist
 from ..core.entry import COMMAND, PROMPT
 from ..core.session import Origin, Session
+from ..patterns import lazy_pattern
 from ..storage.sample import Sample
 from ..values import UUID_PATTERN
 from ..words import shortened
 from .records import COMMAND_LINE, attributed, typed_text
 
 OPENING_RECORDS = 50  # a title is looked for in no more records than this
-_ID_AT_THE_END = re.compile(rf"[-_]({UUID_PATTERN.pattern}|[0-9a-f]{{8}})$")
+_ID_AT_THE_END = lazy_pattern(rf"[-_]({UUID_PATTERN.pattern}|[0-9a-f]{{8}})$")
 
 
 class Opening(NamedTuple):

@@ -7,11 +7,12 @@ import sqlite3
 import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from urllib.parse import quote
 
 from ..errors import DoctorError, reason
 from ..observations import mark_unrepeatable
 from ..system.locks import LOCKLESS_SQLITE_VFS
-from ..system.paths import sqlite_uri
+from ..system.paths import parse
 from .status import exists, is_file, note_content, real_path
 
 _READS_STRICT_TABLES = (3, 37)
@@ -101,3 +102,9 @@ def rows_if_readable(path: str, query: str, *values: str) -> list[dict[str, obje
             return [dict(row) for row in database.execute(query, values)]
     except (OSError, DoctorError):
         return []
+
+
+def sqlite_uri(path: str) -> str:
+    """The URI of an absolute path. SQLite refuses a host in a URI, so a UNC path goes whole into the URI's path."""
+    slashed = parse(path).as_posix()
+    return "file://" + quote(os.fsencode(slashed if slashed.startswith("/") else f"/{slashed}"), safe="/:")

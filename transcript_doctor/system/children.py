@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -82,8 +83,6 @@ class Family:
 def _adopt_orphans(adopt: bool) -> None:
     """On Linux, have a descendant whose parent ends become a child of this process, so that a daemon is found too."""
     if sys.platform == "linux":
-        import ctypes
-
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (adopt, 0, 0, 0)))
 
 

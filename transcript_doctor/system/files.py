@@ -13,6 +13,11 @@ from typing import IO, NamedTuple
 
 from ..errors import DoctorError
 
+if sys.platform == "win32":
+    from . import windows
+else:
+    import fcntl
+
 # Each of these flags exists only on the systems that need it.
 _BINARY = getattr(os, "O_BINARY", 0)
 _NONBLOCKING = getattr(os, "O_NONBLOCK", 0)
@@ -33,9 +38,7 @@ class Stamp(NamedTuple):
 def stamp_of(path: str) -> Stamp:
     status = os.stat(path)
     if sys.platform == "win32":  # There, `st_ctime` is the time at which the file was created.
-        from .windows import change_time
-
-        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, change_time(path))
+        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, windows.change_time(path))
     return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
@@ -46,9 +49,7 @@ def open_without_waiting(path: str, flags: int) -> int:
     otherwise be deleted, not even the backup's hard link after a failed repair.
     """
     if sys.platform == "win32" and not flags & (os.O_WRONLY | os.O_RDWR):
-        from .windows import open_deletable
-
-        return open_deletable(os.fspath(path))
+        return windows.open_deletable(os.fspath(path))
     return os.open(path, flags | _NONBLOCKING, 0o666)
 
 
@@ -60,8 +61,6 @@ def create_private(path: str) -> int:
 def sync_file(descriptor: int) -> None:
     """Return once the file's content is on the disk."""
     if sys.platform == "darwin":
-        import fcntl
-
         try:  # On macOS, fsync leaves the data in the drive's own cache.
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
@@ -113,11 +112,9 @@ def give_to_owner_of(existing: str, path: str) -> None:
 def require_replaceable(path: str) -> None:
     """Refuse a file that Windows would not replace. It would not let the backup's hard link be removed either."""
     if sys.platform == "win32":
-        from .windows import is_pinned
-
         if not os.access(path, os.W_OK):
             raise DoctorError("the file is marked read-only; clear that mark")
-        if all(is_pinned(path) for _ in _attempts()):
+        if all(windows.is_pinned(path) for _ in _attempts()):
             raise DoctorError(_HELD_OPEN)
 
 

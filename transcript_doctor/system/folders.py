@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from pathlib import Path, PurePath
+from glob import escape, glob
+
+from .paths import parse
 
 # If set, system-wide settings are looked for below this folder, such as a mounted disk or a test's scratch folder.
 SYSTEM_ROOT_VARIABLE = "TRANSCRIPT_DOCTOR_SYSTEM_ROOT"
@@ -32,8 +34,8 @@ def app_data_folders(app: str) -> list[str]:
         return [os.path.join(os.path.expanduser("~"), "Library", "Application Support", app)]
     if sys.platform != "win32":
         return [os.path.join(folder_from("XDG_CONFIG_HOME", "~/.config"), app)]
-    packages = Path(folder_from("LOCALAPPDATA", "~/AppData/Local"), "Packages")
-    from_store = sorted(map(str, packages.glob(f"{app}_*/LocalCache/Roaming/{app}")))
+    packages = escape(os.path.join(folder_from("LOCALAPPDATA", "~/AppData/Local"), "Packages"))
+    from_store = sorted(glob(os.path.join(packages, f"{app}_*", "LocalCache", "Roaming", app)))
     return [os.path.join(folder_from("APPDATA", "~/AppData/Roaming"), app), *from_store]
 
 
@@ -41,5 +43,5 @@ def system_settings_folder(*, linux: str, macos: str, windows: str) -> str:
     """Of a client's folders for system-wide settings, the one for this system."""
     folder = {"darwin": macos, "win32": windows}.get(sys.platform, linux)
     if root := os.environ.get(SYSTEM_ROOT_VARIABLE):
-        return os.path.join(root, *PurePath(folder).parts[1:])
+        return os.path.join(root, *parse(folder).parts[1:])
     return folder

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import sys
 
+if sys.platform == "win32":
+    from . import windows
+else:
+    import fcntl
+
 # SQLite's name for its file interface that takes no locks.
 LOCKLESS_SQLITE_VFS = "win32-none" if sys.platform == "win32" else "unix-none"
 
@@ -11,11 +16,7 @@ LOCKLESS_SQLITE_VFS = "win32-none" if sys.platform == "win32" else "unix-none"
 def try_lock(descriptor: int, *, shared: bool) -> bool:
     """Take the lock without waiting, and return whether that worked."""
     if sys.platform == "win32":
-        from . import windows
-
         return windows.try_lock(descriptor, shared)
-    import fcntl
-
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -26,10 +27,6 @@ def try_lock(descriptor: int, *, shared: bool) -> bool:
 def unlock(descriptor: int) -> None:
     """Release the lock, if the descriptor holds one. Closing it is not enough: Windows may release the lock late."""
     if sys.platform == "win32":
-        from . import windows
-
         windows.unlock(descriptor)
     else:
-        import fcntl
-
         fcntl.flock(descriptor, fcntl.LOCK_UN)

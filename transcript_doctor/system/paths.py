@@ -9,10 +9,12 @@ from __future__ import annotations
 import os
 import re
 import sys
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
-from urllib.parse import quote
+from typing import TYPE_CHECKING
 
 from ..patterns import lazy_pattern
+
+if TYPE_CHECKING:
+    from pathlib import PurePath
 
 _WINDOWS_ROOT = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\")
 _WSL_MOUNTS = "/mnt"  # WSL shows the drive C: as /mnt/c.
@@ -28,6 +30,8 @@ def parse(path: str) -> PurePath:
 
     Windows paths are equal whatever their case and slashes, with or without the long-path prefix that Rust adds.
     """
+    from pathlib import PurePath, PurePosixPath, PureWindowsPath  # A scan of named files is spared this slow import.
+
     if not is_windows_path(path):
         return PurePosixPath(path) if path.startswith("/") else PurePath(path)
     if path.startswith("\\\\?\\UNC\\"):
@@ -62,7 +66,7 @@ def windows_path(path: str) -> str:
     parts = parts_below(path, _WSL_MOUNTS)
     if not parts or not re.fullmatch("[a-z]", parts[0]):
         return ""
-    return str(PureWindowsPath(f"{parts[0].upper()}:\\", *parts[1:]))
+    return str(parse(f"{parts[0].upper()}:\\").joinpath(*parts[1:]))
 
 
 def working_folder() -> str:
@@ -92,9 +96,3 @@ def relative_path(path: str, folder: str = os.curdir) -> str:
 def has_separator(name: str) -> bool:
     """Whether what the user typed names a folder too. Windows takes both kinds of slash."""
     return os.sep in name or "/" in name
-
-
-def sqlite_uri(path: str) -> str:
-    """The URI of an absolute path. SQLite refuses a host in a URI, so a UNC path goes whole into the URI's path."""
-    slashed = parse(path).as_posix()
-    return "file://" + quote(os.fsencode(slashed if slashed.startswith("/") else f"/{slashed}"), safe="/:")

@@ -9,14 +9,15 @@ from pathlib import Path
 
 from .folders import system_settings_folder
 
+if sys.platform == "win32":
+    import winreg
+
 _PREFERENCES = "/Library/Managed Preferences"
 
 
 def policy_for(*, macos_domain: str, windows_key: str = "") -> str:
     """The file on macOS, or the registry key on Windows, that holds a policy for the program. Empty if none does."""
     if sys.platform == "win32" and windows_key:
-        import winreg
-
         for name in ("HKEY_LOCAL_MACHINE", "HKEY_CURRENT_USER"):
             with suppress(FileNotFoundError), winreg.OpenKey(getattr(winreg, name), windows_key):
                 return f"{name}\\{windows_key}"

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import lru_cache
 
 _SLACK = 2.0  # seconds; the clocks of files and of processes are both coarse
@@ -51,9 +52,7 @@ def _answers_a_signal(pid: int) -> bool:
 
 
 def _parse_lstart(text: str) -> float:
-    import calendar
-
-    return calendar.timegm(time.strptime(text.strip(), "%a %b %d %H:%M:%S %Y"))
+    return datetime.strptime(text.strip(), "%a %b %d %H:%M:%S %Y").replace(tzinfo=UTC).timestamp()
 
 
 def usable_cores() -> int:

@@ -6,14 +6,13 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from string import ascii_letters, digits
 
 from ..patterns import lazy_pattern
 from .paths import is_foreign, local_path
 
 IsShown = Callable[[str], bool]  # Whether a piece of text may be printed as it is.
 
-_LITERAL_IN_POSIX = frozenset(ascii_letters + digits + " ./_-")
+_LITERAL_IN_POSIX = lazy_pattern(r"[A-Za-z0-9 ./_-]")
 _BARE_ON_WINDOWS = lazy_pattern(r"[\w./:=+-]+")
 # What PowerShell or cmd.exe obeys between double quotes. PowerShell also takes typographic quotes for quotes.
 _OBEYED_ON_WINDOWS = lazy_pattern(r'["`\u201c-\u201e]|\$(?!\\|\Z)|%(?=[^\W\d])|(?<=#)#(?=\[)')
@@ -81,7 +80,7 @@ def _quoted_for_posix(word: str, is_shown: IsShown) -> str:
         # Double quotes are easier to read where they suffice, since shlex makes five characters of each apostrophe.
         return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
     raw = word.encode(errors="surrogateescape")
-    return "$'" + "".join(chr(byte) if chr(byte) in _LITERAL_IN_POSIX else f"\\x{byte:02x}" for byte in raw) + "'"
+    return "$'" + "".join(chr(byte) if _LITERAL_IN_POSIX.match(chr(byte)) else f"\\x{byte:02x}" for byte in raw) + "'"
 
 
 def _quoted_for_windows(word: str, is_shown: IsShown) -> str:

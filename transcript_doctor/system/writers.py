@@ -6,6 +6,11 @@ import signal
 import sys
 from typing import IO
 
+if sys.platform == "win32":
+    from . import windows
+else:
+    import fcntl
+
 _LSOF = "/usr/sbin/lsof"  # It is a part of macOS.
 _LSOF_TIMEOUT = 10  # seconds
 
@@ -16,8 +21,6 @@ def has_writer(file: IO[bytes], path: str | None) -> bool:
     `path` is a name that `file` has now, or None if it has none. Linux needs no name, but macOS and Windows do.
     """
     if sys.platform == "linux":
-        import fcntl
-
         try:  # Linux grants a read lease only on a file that nobody has open for writing.
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # The default signal, SIGIO, would end this process.
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
@@ -28,9 +31,7 @@ def has_writer(file: IO[bytes], path: str | None) -> bool:
     if path is None:
         return False
     if sys.platform == "win32":
-        from .windows import is_open_for_writing
-
-        return is_open_for_writing(path)
+        return windows.is_open_for_writing(path)
     return _lsof_lists_a_writer(path)
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from pathlib import PurePath
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...patterns import lazy_pattern
 from ...storage.sample import Sample
+from ...system.paths import parse
 from ...values import UUID_PATTERN, Record, mapping, string, total
 from .behaviours import NEWEST_RUN
 from .clients import AGENT
@@ -63,7 +63,7 @@ class ClaudeDetector(Detector, HasVersions):
 
 
 def _is_placed_as_session(path: str) -> bool:
-    place = PurePath(os.path.abspath(path))
+    place = parse(os.path.abspath(path))
     is_named_as_one = UUID_PATTERN.search(place.name) or place.match("subagents/agent-*")
     return bool(is_named_as_one) or place.match(".claude/projects/*/*") or ".sessions" in place.parts
 

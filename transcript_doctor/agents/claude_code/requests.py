@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from ...adapter.apis import MIB, Api, host_of_claude
 from ...adapter.requests import FailedRequest, SendsRequests, last_of
 from ...core.entry import COMMAND, ERROR, NOTICE, REPLY, Entry
+from ...patterns import lazy_pattern
 from ...values import dig, string
 from .api_errors import message_rows
 from .session import ClaudeSession
 
 _LARGEST_IMAGE = 5 * MIB  # The client refuses a larger one by itself, whichever provider it talks to.
 # A compaction is a request too. The client records its failure as the output of the command.
-_FAILED_COMPACTION = re.compile(r"<local-command-stderr>[^<]{0,20}Error during compaction: (?:Error: )?([^<]*)")
+_FAILED_COMPACTION = lazy_pattern(r"<local-command-stderr>[^<]{0,20}Error during compaction: (?:Error: )?([^<]*)")
 
 
 def api_of(session: ClaudeSession, chain: Sequence[Entry]) -> Api:

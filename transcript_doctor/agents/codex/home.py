@@ -9,6 +9,7 @@ from ...adapter.abilities import TakesLock
 from ...adapter.home import Holder, Home, Note, Rank, Summary
 from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...values import dig
+from . import lock
 from .layout import FOLDERS, home_of, links_of, name_of
 
 
@@ -47,13 +48,9 @@ class CodexHome(Home, TakesLock, KnowsLayout):
         return ["codex", "resume", id] if home_of(path) and name_of(path) else []
 
     def holder(self, path: str, id: str) -> Holder | None:
-        from . import lock
-
         return Holder("Codex", lock.ADVICE) if lock.is_held(home_of(path), id) else None
 
     def lock(self, path: str, id: str) -> AbstractContextManager[object]:
-        from . import lock
-
         return lock.holding(home_of(path), id)
 
     def notes(self, summary: Summary) -> list[Note]:

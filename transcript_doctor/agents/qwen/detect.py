@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from pathlib import PurePath
 
 from ...adapter.detector import Detector, Match
 from ...adapter.versions import HasVersions
 from ...patterns import lazy_pattern
 from ...storage.sample import Sample
+from ...system.paths import parse
 from ...values import Record, dig
 from .rows import TYPES
 
@@ -35,7 +35,7 @@ class QwenDetector(Detector, HasVersions):
 
 
 def is_in_chats(path: str) -> bool:
-    return PurePath(os.path.abspath(path)).match("projects/*/chats/*")
+    return parse(os.path.abspath(path)).match("projects/*/chats/*")
 
 
 DETECTOR = QwenDetector()

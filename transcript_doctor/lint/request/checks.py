@@ -54,18 +54,17 @@ def refused_items_with(analysis: Analysis, own: Sequence[Suspicion]) -> Iterator
     suspects = [row for row in request.suspects(refusal) if row.tools]
     if not (suspects or own) or not (api := request.api) or (api.is_assumed and not refusal):
         return
-    from .calls import malformed_calls
-    from .verdicts import judged, suspicion_of, suspicions_of
+    from . import calls, verdicts
 
-    suspicions = [*own, *suspicions_of(request, malformed_calls(analysis, request.rows, suspects, api))]
+    suspicions = [*own, *verdicts.suspicions_of(request, calls.malformed_calls(analysis, request.rows, suspects, api))]
     if refusal and Defect.RESULT_WITHOUT_ID not in request.heals:
         strays = (
             each for each in results_without_calls(analysis, request.rows) if each.defect == Defect.RESULT_WITHOUT_ID
         )
         for stray in strays if api.needs_call_ids else ():
-            suspicion = suspicion_of(stray.defect, [stray.row], fix_for_result(analysis, stray))
+            suspicion = verdicts.suspicion_of(stray.defect, [stray.row], fix_for_result(analysis, stray))
             suspicions.append(suspicion._replace(needs_complaint=True))
-    yield from judged(request, suspicions, refusal)
+    yield from verdicts.judged(request, suspicions, refusal)
 
 
 def _size_faults(analysis: Analysis) -> dict[Rule, list[Fault]]:
@@ -75,15 +74,17 @@ def _size_faults(analysis: Analysis) -> dict[Rule, list[Fault]]:
         return {}
     if sum(row.size for row in request.rows) <= min(api.text_length, api.image_bytes, api.request_bytes):
         return {}
-    from .sizes import oversized
-    from .verdicts import judged, suspicions_of
+    from . import sizes, verdicts
 
-    breaches = list(oversized(analysis, request.rows, suspects, api))
+    breaches = list(sizes.oversized(analysis, request.rows, suspects, api))
     by_rule = {
         OVERSIZED_IMAGE: [breach for breach in breaches if breach.defect == Defect.LARGE_IMAGE],
         OVERSIZED_REQUEST: [breach for breach in breaches if breach.defect != Defect.LARGE_IMAGE],
     }
-    return {rule: list(judged(request, list(suspicions_of(request, own)), refusal)) for rule, own in by_rule.items()}
+    return {
+        rule: list(verdicts.judged(request, list(verdicts.suspicions_of(request, own)), refusal))
+        for rule, own in by_rule.items()
+    }
 
 
 def oversized_content(rule: Rule, session: Session, analysis: Analysis) -> list[Fault]:
