@@ -110,21 +110,19 @@ class Bench:
         shutil.rmtree(self.folder / "cache", ignore_errors=True)
 
     def listing(self) -> None:
-        loop, list_ = self.sessions(200), [*DOCTOR, "list"]
-        self.compare("list 200 files of 1.5 MB, with no cache yet", list_, loop, "wall", self.empty_cache)
-        self.compare("the same, for rare words", [*list_, "zebra crossing"], loop, "wall", self.empty_cache)
-        self.compare(
-            "the same, for common words and a rare one", [*list_, "return the zoo"], loop, "wall", self.empty_cache
-        )
+        loop, table, cold = self.sessions(200), [*DOCTOR, "list"], self.empty_cache
+        self.compare("list 200 files of 1.5 MB, with an empty cache", table, loop, "wall", cold)
+        self.compare("the same, once they are cached", table, loop, "wall")
+        self.compare("the same, for rare words", [*table, "zebra crossing"], loop, "wall", cold)
+        self.compare("the same, for common words and a rare one", [*table, "return the zoo"], loop, "wall", cold)
 
     def cached(self) -> None:
-        loop, scan = self.sessions(400), [*DOCTOR, "scan"]
-        self.compare(
-            "a first scan of 400 files, against --no-cache", scan, [*scan, "--no-cache"], "wall", self.empty_cache
-        )
+        loop, scan, table, cold = self.sessions(400), [*DOCTOR, "scan"], [*DOCTOR, "list"], self.empty_cache
+        self.compare("a first scan of 400 files, against --no-cache", scan, [*scan, "--no-cache"], "wall", cold)
         self.compare("a second scan of 400 files, against the loop", scan, loop, "wall")
-        self.compare("list them once cached, against the loop", [*DOCTOR, "list"], loop, "wall")
-        self.compare("the same, as JSON with the health of all", [*DOCTOR, "list", "--format", "json"], loop, "wall")
+        self.once(table)
+        self.compare("list them once cached, against the loop", table, loop, "wall")
+        self.compare("the same, as JSON with every title and note", [*table, "--format", "json"], loop, "wall")
 
     def hook(self) -> None:
         path = self.file("s.jsonl", 20 * MB)
