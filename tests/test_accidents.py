@@ -127,5 +127,5 @@ def unaccounted(seed, agent):
 def test_no_surviving_text_is_left_out_without_a_finding(agent):
     trials = TRIALS // 10
     misses = [(seed, miss) for seed in range(trials) for miss in unaccounted(seed, agent)]
-    # Lines that are moved or repeated across a rewind or a compaction can look as if they had been discarded.
-    assert len(misses) <= 0.02 * trials, misses
+    # "What is not guaranteed" in docs/safety.md names the losses that leave no sign.
+    assert len(misses) <= 0.01 * trials, misses

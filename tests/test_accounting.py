@@ -35,12 +35,15 @@ def test_a_message_that_fits_nowhere_is_lost(rows, finding, lost):
     path = write("s.jsonl", sketch(rows))
     assert findings(path) == [f"{finding} no-fix"]
     assert texts(path, "lost") == lost
+    file = scan(path).files[0]
+    assert f"resume loads {file.resumed} of {file.resumed + len(lost)} messages" in run("scan", path).stdout
     assert [entry["preview"] for entry in report("show", path)["entries"] if entry["status"] == "lost"] == lost
 
 
 DISCARDED = {
     "a rewind": "U1, A1, U9, A9, U2 <A1, A2",
     "a broken link inside a rewound branch": "U1, A1, U8, A8, U9 <gone, A9, U2 <A1, A2",
+    "a rewound branch that has lost its prompt": "U1, A1 tokens=2000, A9 <gone tokens=2100, U2 <A1, A2 tokens=2050",
     "a prompt that was sent again": "U1, A1, U9 <gone text=U2, U2 <A1, A2",
     "a broken link before a compaction": "U1, A1, U9 <gone, U2 <A1, A2, B, S, U3, A3",
     "a rewind to the first prompt": "U9, A9 tokens=2000, U1 <null, A1 tokens=900",
@@ -51,6 +54,7 @@ DISCARDED = {
 def test_a_message_that_was_left_on_purpose_is_not_lost(rows):
     path = write("s.jsonl", sketch(rows))
     assert texts(path, "lost") == []
+    assert (file := scan(path).files[0]).intended == file.resumed
     assert not [finding for finding in findings(path) if finding.endswith("no-fix")]
 
 

@@ -45,6 +45,13 @@ def unplaced_messages(analysis: Analysis) -> set[Entry]:
     return {row for branch in analysis.once(unplaced_branches) for row in branch.messages}
 
 
+def count_intended(analysis: Analysis) -> int:
+    """How many messages a resume ought to load: the intended history, and the lost messages that fit nowhere in it."""
+    if unplaced := analysis.once(unplaced_messages):  # A branch that some client resumes is a rival, not a loss.
+        unplaced = unplaced.difference(*(loss.resumed.rows for loss in analysis.as_written))
+    return len(analysis.messages) + len(unplaced)
+
+
 def _detached_roots(analysis: Analysis) -> set[Entry]:
     """The rows off the chain that have no parent in the file, and that were written after the conversation began.
 
@@ -80,6 +87,9 @@ def _was_discarded(analysis: Analysis, branch: SideBranch, discarded: set[Entry]
     first = next(iter(analysis.messages), root)
     if root.start < first.start and graph.restarts_between(opening, first):
         return True
+    # The walk has weighed the branch and taken it for a rewound one, which has a warning of its own.
+    if not analysis.once(_rejected_branch_openings).isdisjoint(branch.messages):
+        return True
     if opening.kind == PROMPT and _is_sibling_of_the_chain(analysis, root):
         return True
     # A broken link inside a rewound branch costs nothing, since the whole branch was discarded.
@@ -91,6 +101,10 @@ def _was_discarded(analysis: Analysis, branch: SideBranch, discarded: set[Entry]
     is_lone = len(branch.messages) == 1
     neighbours = (row for row in messages[max(0, at - 1) : at + 2] if row in analysis.chain_index)
     return is_lone and any(analysis.session.same_content(opening, row) for row in neighbours)
+
+
+def _rejected_branch_openings(analysis: Analysis) -> set[Entry | None]:
+    return {relink.evidence for relink in analysis.history.rejected_relinks}
 
 
 def _is_sibling_of_the_chain(analysis: Analysis, root: Entry) -> bool:

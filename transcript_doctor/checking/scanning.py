@@ -10,6 +10,7 @@ from functools import partial
 from operator import attrgetter
 
 from ..adapter.versions import version_notes
+from ..analysis.accounting import count_intended
 from ..analysis.loss import Analysis, Loss
 from ..collector import collector_paused
 from ..conversation.previews import most_telling, preview_of
@@ -70,7 +71,7 @@ def describe(analysis: Analysis, faults: list[Fault], settings: Settings, rehear
     return FileReport(
         path=session.path,
         format=session.agent.format,
-        intended=len(analysis.messages),
+        intended=count_intended(analysis),
         resumed=analysis.resumed,
         findings=found,
         session=session.origin.key,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .. import registry
 from ..adapter.databases import IndexesSessions
 from ..adapter.home import Summary
+from ..analysis.accounting import count_intended
 from ..analysis.loss import Analysis
 from ..checking.scanning import load_of
 from ..conversation.excerpt import Excerpt
@@ -67,7 +68,7 @@ def export(target: Target, options: ExportOptions) -> Iterator[Export]:
         return
     with open_session(target) as session:
         analysis = _analysed(session, options)
-        today = load_of(analysis, analysis.newest)
+        today, intended = load_of(analysis, analysis.newest), count_intended(analysis)
         orphans = deleted.subagents_of(target.deleted) if target.deleted else []
         subagents = _subagents(analysis, orphans, options) if analysis.session is session else []
         excerpt, places = Excerpt(options.text_only, options.fit), _places(analysis, options)
@@ -81,7 +82,7 @@ def export(target: Target, options: ExportOptions) -> Iterator[Export]:
             title=title_of(session),
             project=session.project,
             agent=session.agent.name,
-            on_resume=f"{today.clients} loads {today.resumed:,} of {count(len(analysis.messages), 'current message')}",
+            on_resume=f"{today.clients} loads {today.resumed:,} of {count(intended, 'current message')}",
             statuses=options.statuses,
             began=next(filter(None, (moment(row.time) for row in session.entries if row.kind in SENT)), None),
             ended=session.last_active(),

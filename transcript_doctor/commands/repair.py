@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .. import registry
 from ..adapter.abilities import RecordsLastUse, client_locked_out
+from ..analysis.accounting import count_intended
 from ..analysis.loss import Analysis
 from ..checking import workers
 from ..checking.batches import scan_files
@@ -98,7 +99,7 @@ def repair_file(settings: Settings, options: Options, path: str, selection: Sele
             plan = _with_last_use_renewed(plan)
         after, remaining = plan.analysis, findings(plan.analysis, plan.faults, settings, rehearse=bool(plan.withheld))
         notes = (*plan.exceptions, *filter(None, [plan.withheld, read_only]))
-        done = Repair(len(after.messages), after.resumed, remaining, tuple(plan.steps), notes=notes)
+        done = Repair(count_intended(after), after.resumed, remaining, tuple(plan.steps), notes=notes)
         done = done._replace(resumed_today=after.count_resumed(after.newest))
         if not options.dry_run and (plan.steps or options.output):
             try:

@@ -26,9 +26,8 @@ def unreported_losses(analysis: Analysis, faults: list[Fault]) -> Iterator[Fault
     """A fault for each loss that none of `faults`, which the rules have found, accounts for."""
     yield from _unexplained_loss(analysis, faults)
     if branches := analysis.once(unplaced_branches):
-        # A branch is reported already if the walk weighed it and would not link it in, or if a client resumes it.
-        reported = {relink.evidence for relink in analysis.history.rejected_relinks}
-        reported |= {place.row for fault in faults if fault.needs_choice for place in fault.related}
+        # A branch is reported already if a client resumes it.
+        reported = {place.row for fault in faults if fault.needs_choice for place in fault.related}
         for branch in branches:
             if not branch.root.flags & NAMELESS and reported.isdisjoint(branch.messages):
                 yield _unplaced_branch(branch)
