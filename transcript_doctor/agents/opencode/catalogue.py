@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...errors import DoctorError
 from ...observations import observed
-from ...storage.status import stamp
+from ...storage.status import note_content, stamp
 from ...values import Record
 from .assembly import parsed
 from .detect import DETECTOR
@@ -115,6 +115,8 @@ def _from_events(tables: Tables, generation: int, id: str) -> Copy:
 @observed
 def ids_in(database: str) -> dict[str, int]:
     """The generation of each session's newest copy, the newest session first. Empty if nothing can be read."""
+    note_content(database)
+    note_content(database + "-wal")
     return _ids_in(database, stamp(database), stamp(database + "-wal"))
 
 
