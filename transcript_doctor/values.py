@@ -45,7 +45,7 @@ def mapping(value: object) -> Record:
 
 def total(counts: object, *keys: str) -> float:
     """The sum of those fields that hold a positive number."""
-    return sum(n for key in keys if type(n := dig(counts, key)) in (int, float) and 0 < n < 1e18)
+    return sum([n for n in map(mapping(counts).get, keys) if (type(n) is int or type(n) is float) and 0 < n < 1e18])
 
 
 def moment(time: object) -> float | None:

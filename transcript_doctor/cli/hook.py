@@ -8,6 +8,7 @@ from codecs import BOM_UTF8
 
 import click
 
+from ..commands.hook import client_hook, configure, guard
 from ..errors import reason
 from ..report.escape import path_text, plain
 from ..storage import salvage
@@ -45,8 +46,6 @@ def command(agent: str | None, repair: bool, install: bool, uninstall: bool) -> 
 
 
 def _answer(agent: str | None, repair: bool) -> None:
-    from ..commands.hook import client_hook, guard
-
     hook = client_hook(agent)
     event = hook.event(salvage.record_in(sys.stdin.buffer.read(_MAX_INPUT).removeprefix(BOM_UTF8)))
     if event and (verdict := guard(event, repair and hook.can_repair)):
@@ -56,8 +55,6 @@ def _answer(agent: str | None, repair: bool) -> None:
 
 
 def _configure(agent: str | None, install: bool, repair: bool) -> None:
-    from ..commands.hook import client_hook, configure
-
     hook = client_hook(agent)
     written, path = configure(agent, install, repair), path_text(hook.settings_path())
     if install:

@@ -89,7 +89,7 @@ class Session:
         return bool(self.entries) and all(row.flags & ASIDE for row in self.entries)
 
     def raw(self, row: Entry) -> bytes:
-        return self.source.read(row.start, row.end)
+        return self.origin.source.read(row.start, row.start + row.size)
 
     def record(self, row: Entry) -> Record:
         """The row's record; empty for a row that cannot be read."""

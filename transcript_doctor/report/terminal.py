@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from ..checking.results import Outcome, command_for
+from ..patterns import lazy_pattern
 from .escape import PROGRAM, command, plain
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ UNBROKEN = "\N{NO-BREAK SPACE}"  # `paragraph` prints this as a space, but does 
 
 _PIPE_WIDTH, _NARROWEST = 120, 40
 # A command in backticks, and a word such as "line" with its number.
-_KEPT_TOGETHER = re.compile(r"`[^`]*`|\b(?:lines?|seq) \d")
+_KEPT_TOGETHER = lazy_pattern(r"`[^`]*`|\b(?:lines?|seq) \d")
 _QUIET_SECONDS = 0.5  # A run that is over sooner shows no progress bar.
 _SURELY_LONG = 150 << 20  # With this many bytes to read, the bar is shown at once.
 
@@ -54,6 +54,11 @@ class Terminal:
 
     def paragraph(self, lead: list[Part], text: str, indent: int, style: str = "") -> None:
         """Print our own words after a lead, wrapped with a hanging indent."""
+        if text.isprintable() and text.strip() == text and 0 < len(text) <= self.width - _length(lead):
+            self.line(*lead, (text, style) if style else text)
+            return
+        import textwrap  # The short lines of a healthy scan are spared the import.
+
         used, text = _length(lead), _KEPT_TOGETHER.sub(lambda found: found[0].replace(" ", UNBROKEN), text)
         lines = textwrap.wrap(
             text,

@@ -68,7 +68,7 @@ class ClaudeCode(
     def blocks(self, record: Record) -> list[Block]:
         if record.get("subtype") == "local_command":
             return content_blocks(record.get("content"), "system", ("content",))
-        is_own = any(record.get(key) for key in ("isMeta", "isCompactSummary", "isApiErrorMessage"))
+        is_own = record.get("isMeta") or record.get("isCompactSummary") or record.get("isApiErrorMessage")
         role: Role = "system" if is_own else "assistant" if record.get("type") == "assistant" else "user"
         return content_blocks(dig(record, *CONTENT), role, CONTENT)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from string import ascii_lowercase, digits
+from unicodedata import normalize
 
 from ...adapter.folder_names import dashed
 from ...patterns import lazy_pattern
 
 _LONGEST_NAME = 200  # A longer name is cut here and gets a hash.
+_BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 _FOLDER_NAME = lazy_pattern(r"-|[A-Za-z]--")  # What becomes of `/`, `\\server` and `C:\`.
 
 
@@ -20,8 +21,6 @@ def project_folder(config: str, project: str) -> str:
     folder = os.path.join(projects, folder_name(project))
     if project.isascii() or os.path.isdir(folder):
         return folder
-    from unicodedata import normalize
-
     composed = os.path.join(projects, folder_name(normalize("NFC", project)))  # Some releases compose accents first.
     return composed if os.path.isdir(composed) else folder
 
@@ -35,8 +34,6 @@ def is_named_for(project: str, folder: str) -> bool:
     """Whether some release of the client gives the project's folder this name. They differ in accents and hashes."""
     name, spellings = os.path.normcase(os.path.basename(folder)), [project]
     if not project.isascii():
-        from unicodedata import normalize
-
         spellings.append(normalize("NFC", project))
     names = (os.path.normcase(folder_name(spelling)) for spelling in spellings)
     return any(each[: _LONGEST_NAME + 1] == name[: _LONGEST_NAME + 1] for each in names)
@@ -63,5 +60,5 @@ def _hash(project: str) -> str:
     value, text = min(value, (1 << 32) - value), ""
     while value:
         value, digit = divmod(value, 36)
-        text = (digits + ascii_lowercase)[digit] + text
+        text = _BASE_36[digit] + text
     return text or "0"

@@ -9,7 +9,7 @@ from ...adapter.abilities import TakesLock
 from ...adapter.home import Holder, Home, Note, Rank, Summary
 from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...values import dig
-from . import lock
+from . import lock, state
 from .layout import FOLDERS, home_of, links_of, name_of
 
 
@@ -26,16 +26,12 @@ class CodexHome(Home, TakesLock, KnowsLayout):
 
     def rank_among_copies(self, summary: Summary) -> Rank:
         """Codex takes the path in its index. If that file is missing, it searches by name."""
-        from . import state
-
         entry = state.indexed(home_of(summary.path), summary.id)
         if entry and os.path.realpath(entry.path) == os.path.realpath(summary.path):
             return Rank.FOUND_FIRST
         return Rank.FOUND if name_of(summary.path) and not is_archived(summary.path) else Rank.NOT_FOUND
 
     def is_listed(self, path: str) -> bool:
-        from . import state
-
         name, home = name_of(path), home_of(path)
         is_superseded = name and home and state.is_superseded(home, name)
         return not (is_superseded or dig(links_of(path), "source", "subagent"))
