@@ -107,7 +107,7 @@ def message_id(number, session=ID):
 def numbered(messages, session=ID):
     """Each message as its fields and its parts, with the ids, the time and the parent that the client would give."""
     parent = None
-    for number, message in enumerate(deepcopy(messages), 1):
+    for number, message in enumerate(map(deepcopy, messages), 1):
         id, parts = message_id(number, session), message.pop("parts")
         parent = id if message["role"] == "user" else parent
         links = {"parentID": parent} if message["role"] == "assistant" else {}
