@@ -17,6 +17,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 import generate
+import opencode_database
 
 from transcript_doctor.storage.status import SETTLING_SECONDS
 from transcript_doctor.system.folders import CACHE_VARIABLE
@@ -156,6 +157,18 @@ class Bench:
             cost = self.once([*DOCTOR, verb, path])
             print(f"{verb} 2 GB: {cost.wall:.1f} s, {cost.cpu:.1f} s of CPU, {cost.megabytes:.0f} MB", flush=True)
 
+    def database(self) -> None:
+        """An OpenCode database of 2,000 sessions, with 2 GB of events and with none."""
+        commands = {}
+        for name in ("small", "large"):
+            opencode_database.write(path := self.folder / name / "opencode/opencode.db", 2000)
+            commands[name] = ["env", f"XDG_DATA_HOME={self.folder / name}", *DOCTOR]
+        opencode_database.add_events(path, 2000 * MB)
+        print(f"the database has {path.stat().st_size / MB:,.0f} MB", flush=True)
+        for words in (["list", "--no-cache"], ["show", opencode_database.session_id(1000)]):
+            large, small = ([*commands[name], *words] for name in ("large", "small"))
+            self.compare(f"{words[0]}, against the database without events", large, small, "wall")
+
     def rollout(self) -> None:
         path = generate.compacted_rollout(self.folder, 250)
         loop = self.once([*LOOP, path])
@@ -170,10 +183,12 @@ class Bench:
 def main() -> None:
     usual = ["large", "many", "repair", "rescue", "redact", "listing", "cached", "hook", "small", "shapes"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)}, huge or rollout")
+    parser.add_argument(
+        "parts", nargs="*", default=usual, metavar="PART", help=f"{', '.join(usual)}, huge, rollout or database"
+    )
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - {*usual, "huge", "rollout"}:
+    if unknown := set(arguments.parts) - {*usual, "huge", "rollout", "database"}:
         parser.error(f"no such part: {', '.join(unknown)}")
     for part in arguments.parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -35,7 +35,8 @@ def install(driver, release, folder):
         raise click.UsageError(f"npm cannot install {driver.package}@{release}")
     modules = Path(folder, "node_modules").resolve()
     # Where a package for this platform holds the program, only an install script would link it to its usual place.
-    native = sorted(modules.glob(f"{driver.package}-*/{driver.program}"), key=lambda path: len(str(path)))
+    patterns = f"{driver.package}-*/{driver.program}", f"{driver.program}-*/bin/{driver.program}"
+    native = sorted((path for pattern in patterns for path in modules.glob(pattern)), key=lambda path: len(str(path)))
     return str(native[0]) if native else shutil.which(driver.program, path=modules / ".bin")
 
 

@@ -77,7 +77,11 @@ def test_a_summary_is_sent_before_the_turns_that_it_keeps():
 
 def test_an_error_is_not_sent_but_a_reply_that_the_user_stopped_is():
     failed = reply("half", error={"name": "APIError", "data": {"message": "cut"}})
-    assert said(database([prompt("one"), failed, prompt("two"), reply("begun", error=ABORTED)])) == ["one", "two", "begun"]
+    assert said(database([prompt("one"), failed, prompt("two"), reply("begun", error=ABORTED)])) == [
+        "one",
+        "two",
+        "begun",
+    ]
 
 
 def test_messages_go_by_time_and_not_by_id():
@@ -100,7 +104,9 @@ def test_a_pruned_output_is_not_sent_but_is_exported():
 
 
 def test_sessions_are_found_by_id_by_title_and_by_what_was_typed():
-    database([prompt(text("Injected", synthetic=True), "Fix the ledger"), reply("ok")], title="New session - 2026-01-01")
+    database(
+        [prompt(text("Injected", synthetic=True), "Fix the ledger"), reply("ok")], title="New session - 2026-01-01"
+    )
     database(turns(7), id=OTHER, title="Other work")
     assert {id: each["title"] for id, each in listed().items()} == {ID: "Fix the ledger", OTHER: "Other work"}
     assert list(listed("answer 7")) == [OTHER] and listed("injected") == {}

@@ -47,7 +47,10 @@ def test_every_id_is_new_and_every_reference_follows():
 
 def test_it_prints_the_import_and_the_resume_with_their_folder():
     done = report("rescue", path := database(turns(1)))
-    assert (done["import"], done["resume"]) == (["opencode", "import", done["path"]], ["opencode", "--session", done["session"]])
+    assert (done["import"], done["resume"]) == (
+        ["opencode", "import", done["path"]],
+        ["opencode", "--session", done["session"]],
+    )
     assert re.search(r"work.*opencode import .*opencode --session", run("rescue", path).stdout, re.DOTALL)
 
 
@@ -80,7 +83,9 @@ def test_a_dangling_tail_becomes_the_last_turn_before_the_compaction():
     assert (findings(path), said(path)) == ([], ["so far", "ask 2", "answer 2", "ask 3", "answer 3"])
 
 
-@pytest.mark.parametrize(("stored", "sent"), [('{"path": "a"}', {"path": "a"}), ("ls -l", {"input": "ls -l"}), ("", {})])
+@pytest.mark.parametrize(
+    ("stored", "sent"), [('{"path": "a"}', {"path": "a"}), ("ls -l", {"input": "ls -l"}), ("", {})]
+)
 def test_arguments_that_are_a_string_become_an_object(stored, sent):
     assert findings(path := database(with_tool(tool(input=stored)))) == ["5 error invalid-record no-fix"]
     assert [part["state"]["input"] for part in parts_in(rescued(path)[1]) if part["type"] == "tool"] == [sent]

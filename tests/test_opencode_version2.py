@@ -48,7 +48,10 @@ def test_the_newer_copy_is_read_and_the_other_can_be_named(newer):
 
 def test_copies_that_have_not_parted_need_no_note():
     database(turns(1))
-    assert notes(path := database_2(turns_2(1))) == "" and report("rescue", path)["import"][1:3] == ["session", "import"]
+    assert notes(path := database_2(turns_2(1))) == "" and report("rescue", path)["import"][1:3] == [
+        "session",
+        "import",
+    ]
 
 
 def test_a_turn_that_the_copy_refused_comes_back_but_an_undone_one_does_not():

@@ -92,7 +92,8 @@ class Job:
             problem = "standard input is closed" if reads_stdin else "standard input cannot be edited in place"
             raise DoctorError(f"{problem}; save the transcript in a file, and name that file")
         self.settings = config.load(config_file).with_flags(select, ignore, strict, client)
-        self.settings = self.settings._replace(baseline=baseline or self.settings.baseline, skip_others=skip_others)
+        may_skip = skip_others or not paths  # A default store may be a database that has no session yet.
+        self.settings = self.settings._replace(baseline=baseline or self.settings.baseline, skip_others=may_skip)
         self.typed_paths, self.format, self.jobs = paths, format, jobs
         self.paths, self.ids = resolve_ids(paths) if paths else (_default_paths(), {})
         self.unknown_ids = {path for path in self.paths if _ID.fullmatch(path) and not os.path.lexists(path)}
