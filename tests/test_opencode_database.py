@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from opencode_stores import ID, database, message_id, prompt, reply, rescued, said, sql, tool, turns, with_tool
+from opencode_stores import ID, database, message_id, prompt, reply, rescued, said, sql, turns
 from support import findings, names, report, run, write
 
 from transcript_doctor.agents.opencode import tables
@@ -134,7 +134,15 @@ def test_without_events_what_is_left_of_a_row_is_kept():
 
 
 @pytest.mark.parametrize(
-    ("name", "table"), [("part", "part"), ("message", "message"), ("part_session", "part"), ("session", "session")]
+    ("name", "table"),
+    [
+        *((table, table) for table in ("session", "message", "part", "event", "event_sequence")),
+        *(
+            (index, index.partition("_")[0])
+            for index in ("message_session", "part_session", "part_message", "event_session")
+        ),
+        ("sqlite_autoindex_part_1", "part"),
+    ],
 )
 def test_a_damaged_root_page_is_named_and_the_session_goes_into_a_new_database(name, table):
     zero_root(path := database(turns(1, 2)), name)
@@ -152,8 +160,3 @@ def test_a_damaged_page_costs_only_the_rows_on_it():
     assert files[OTHER] == [] and "cannot be recovered" in files[ID][0]["message"]
     kept = said(rescued(path, "--session", ID)[0])
     assert [text[:8] for text in kept] == ["ask", "answer 0", "answer 1", "answer 3", "answer 4"]
-
-
-def test_damaged_events_do_no_harm_to_a_whole_session():
-    zero_root(path := database(with_tool(tool())), "event")
-    assert findings(path) == []

@@ -100,3 +100,12 @@ def test_a_session_of_the_old_tree_is_written_for_the_version_in_use():
     database_2(turns_2(9), id="ses_other0002")
     new_path, document = rescued(path)
     assert said(new_path) == in_old_form and '"parts"' not in json.dumps(document)
+
+
+def test_a_damaged_page_in_the_older_copy_does_no_harm():
+    path = database(turns(1))
+    database_2(turns_2(1), title=None, time_updated=LATER)
+    ((page,),) = sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'session'")
+    data = path.read_bytes()
+    path.write_bytes(data[: (page - 1) * 4096] + bytes(4096) + data[page * 4096 :])
+    assert findings(path) == [] and [each["title"] for each in report("list")["sessions"]] == ["ask 1"]

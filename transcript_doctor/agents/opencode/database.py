@@ -11,7 +11,7 @@ from ...values import Record, dig, string, timestamp, total
 from ...words import shortened
 from . import version1, version2
 from .assembly import assembled, header_of
-from .catalogue import Copy, all_copies, copies_of, generations_in
+from .catalogue import SESSION_TABLES, Copy, all_copies, copies_of, generations_in
 from .detect import OpenCodeDetector
 from .projects import Projects
 from .tables import Tables, open_tables
@@ -19,6 +19,7 @@ from .tables import Tables, open_tables
 READ_ONLY = "repair never writes to OpenCode's stores; `rescue` writes a document for OpenCode to import"
 
 _KEY = re.compile(r"(.*?)(?:@v([12]))?", re.DOTALL)  # A session's id stands for its newest copy.
+_OF_VERSION_2 = ("session_v2", "session_message", "session_part")
 _UNTITLED = re.compile(r"(?:New|Child) session - [\dTZ:.-]+")
 
 
@@ -38,7 +39,8 @@ def summaries(path: str) -> list[Summary]:
         for id, copies in all_copies(tables, generations_in(tables, path)).items():
             info = copies[0].info
             if not info.get("parentID"):
-                title = given_title(info) or shortened(version1.first_prompt(tables, id)) or string(info.get("title"))
+                first_prompt = version1.first_prompt if copies[0].generation == 1 else version2.first_prompt
+                title = given_title(info) or shortened(first_prompt(tables, id)) or string(info.get("title"))
                 notes = notes_on(_header(copies[0], copies), projects)
                 facts = title, string(info.get("directory")), copies[0].updated / 1000
                 found.append(Summary(id, path, OpenCodeDetector.format, *facts, notes=notes, key=id))
@@ -91,7 +93,8 @@ def _origin(tables: Tables, path: str, generations: list[int], key: str) -> Orig
     else:
         messages = version2.read_messages(tables, id, has_older_copy=len(copies) > 1)
         restored = sum(bool(dig(message, "damage", "missing")) for message in messages)
-    if tables.damaged:
-        unread = sum(rows for table, rows in tables.damaged.items() if table not in ("session", "session_v2"))
-        damage |= {"pages": sorted(tables.damaged), "lost_rows": max(0, unread - restored)}
+    # Damage in the other version's tables does this copy no harm.
+    if pages := [table for table in sorted(tables.damaged) if (table in _OF_VERSION_2) == (copy.generation == 2)]:
+        unread = sum(tables.damaged[table] for table in pages if table not in SESSION_TABLES.values())
+        damage |= {"pages": pages, "lost_rows": max(0, unread - restored)}
     return Origin(path, assembled(_header(copy, copies, damage=damage), messages), READ_ONLY, key=key)

@@ -43,7 +43,7 @@ def damaged_pages(session: OpenCodeSession, analysis: Analysis) -> Iterator[Faul
         lost = int(total(damage, "lost_rows"))
         is_incomplete = any(each.get("incomplete") for each in session.damage.values())
         cost = f"{count(lost, 'row')} of the session cannot be recovered" if lost else "some rows cannot be recovered"
-        cost = cost if lost or is_incomplete else "its rows were found elsewhere in the database"
+        cost = cost if lost or is_incomplete else "no row of the session is lost"
         message = f"the database has a damaged page in {tables}, so OpenCode fails on this session; {cost}"
         yield Fault("error", 1, message, way_out=_RESCUE)
 

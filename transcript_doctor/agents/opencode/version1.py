@@ -10,6 +10,15 @@ from .tables import Tables, number, text
 
 _SAYING_SOMETHING = ("text", "reasoning", "tool", "file", "compaction", "subtask")
 _ONLY_IN_REPLIES = ("step-start", "step-finish", "reasoning", "tool")
+# Each is a table, the columns that it must have, and a query that goes through one of its indexes or to its last page.
+_PROBES = [
+    ("part", "", "SELECT count(*) FROM part WHERE message_id IN (SELECT message_id FROM part WHERE session_id = ?)"),
+    ("event", "aggregate_id seq", "SELECT max(seq) FROM event WHERE aggregate_id = ?"),
+    ("event", "aggregate_id type", "SELECT max(type) FROM event WHERE aggregate_id = ?"),
+    ("event_sequence", "aggregate_id seq", "SELECT seq FROM event_sequence WHERE aggregate_id = ?"),
+    *((table, "id", f"SELECT max(id) FROM {table}") for table in ("message", "part", "event")),
+    *((table, "", f"SELECT max(rowid) FROM {table}") for table in ("message", "part", "event")),
+]
 
 
 class Stored:
@@ -131,6 +140,7 @@ def stored_rows(tables: Tables, id: str) -> Stored:
 def read_messages(tables: Tables, id: str, output_tokens: float) -> tuple[list[Record], int]:
     """The session's messages, and how many rows the log gave back. The log is huge, so it is read only on suspicion."""
     stored = stored_rows(tables, id)
+    _probe_other_pages(tables, id)
     if tables.has("event", "aggregate_id", "seq", "data") and (
         tables.damaged or stored.seems_incomplete(output_tokens)
     ):
@@ -139,6 +149,13 @@ def read_messages(tables: Tables, id: str, output_tokens: float) -> tuple[list[R
         rows = (tables.evidence("SELECT data FROM event WHERE rowid = ?", each) for (each,) in numbers)
         stored.restore_from(parsed(row[0][0]) or {} for row in rows if row)
     return stored.records(), len(stored.restored - stored.unreadable)
+
+
+def _probe_other_pages(tables: Tables, id: str) -> None:
+    """Touch the pages that the client's next prompt needs and our reading does not, so that damage there is noted."""
+    for table, columns, query in _PROBES:
+        if tables.has(table, *columns.split()):
+            list(tables.stream(table, query, *[id] * query.count("?")))
 
 
 def is_sequence_behind(tables: Tables, id: str) -> bool:

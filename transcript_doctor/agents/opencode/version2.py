@@ -36,6 +36,11 @@ def read_messages(tables: Tables, id: str, has_older_copy: bool) -> list[Record]
     return _with_older_copy(tables, id, messages) if has_older_copy else messages
 
 
+def first_prompt(tables: Tables, id: str) -> str:
+    query = "SELECT data FROM session_message WHERE session_id = ? AND type = 'user' ORDER BY seq LIMIT 1"
+    return "".join(string(dig(parsed(data), "text")) for (data,) in tables.evidence(query, id) or ())
+
+
 def _stand_in(type_: str, remains: str, time: float) -> Record:
     content = {"content": [{"type": "text", "text": remains}]} if type_ == "assistant" else {"text": remains}
     message = {"time": {"created": time}, **content}
