@@ -80,7 +80,7 @@ class _Client(NamedTuple):
 
     def run(self, arguments: list[str], until: Callable[[], bool]) -> tuple[int | None, str]:
         """The exit code, which is None if the client had to be ended, and the end of the client's output."""
-        with tempfile.TemporaryFile(dir=self.scratch.home) as output:
+        with tempfile.TemporaryFile(dir=os.path.dirname(self.scratch.home)) as output:
             with Family() as family:
                 try:
                     family.start([self.program, *arguments], self.scratch.project, self.environment, output)
