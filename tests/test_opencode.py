@@ -1,5 +1,6 @@
 """What OpenCode sends, what it heals, and how its sessions are found."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -175,3 +176,8 @@ def test_a_redacted_session_has_the_findings_and_none_of_the_text():
     assert run("redact", path, "--output", "copy.jsonl").exit_code == 0
     assert findings("copy.jsonl") == findings(path) == ["5 error invalid-record no-fix"]
     assert not any(word in Path("copy.jsonl").read_text("utf-8") for word in ("secret", "answer", ID, "work"))
+
+
+def test_an_export_may_be_compressed():
+    whole = Path(rescued(database(turns(1)))[0]).read_bytes()
+    assert said(write("export.json.gz", gzip.compress(whole))) == ["ask 1", "answer 1"]

@@ -30,7 +30,7 @@ class OpenCodeDetector(Detector):
     def recognise(self, sample: Sample, records: list[Record]) -> Match:
         if records:
             return self.match(records[0])
-        is_document = sample.path.endswith(".json") and re.match(_DOCUMENT, sample.source.read(0, _PEEK))
+        is_document = re.match(_DOCUMENT, sample.source.read(0, _PEEK)) and sample.is_document()
         return Match.SURE if is_document or tree_of(sample.path) else Match.NONE
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from ...adapter.rescue import Draft, NewSession
 from ...core.entry import SUMMARY, by_position
-from ...system.paths import local_path
 from ...values import Record, dig, string
 from .assembly import assembled
 from .conform import first_problem
@@ -67,7 +66,8 @@ def placed(draft: Draft[OpenCodeSession], messages: Iterable[Record]) -> NewSess
     id = renewal.ids.session
     folder = os.path.dirname(tree_of(session.path) or os.path.abspath(session.path))
     path = os.path.join(folder, f"rescued-{id}.json")
-    program, notes = ["opencode"], ["OpenCode has the session only after the import; the document can then be deleted"]
+    program = ["opencode"]
+    notes = ["the import adds the session to the project of the folder in which you run it; then delete the document"]
     if dig(session.header, "damage", "pages"):
         database = os.path.join(folder, _NEW_DATABASE)
         program = ["env", f"OPENCODE_DB={database}", *program]
@@ -75,8 +75,6 @@ def placed(draft: Draft[OpenCodeSession], messages: Iterable[Record]) -> NewSess
             f"the damaged database cannot take it, so the commands use a new one, {database}; rescue your other "
             "sessions into it too, and keep OPENCODE_DB set"
         )
-    if not os.path.isdir(local_path(project)):
-        notes.append("its project's folder is not on this machine; run the commands in the folder that it is now in")
     verb = ["import"] if session.generation == 1 else ["session", "import"]
     lines = document_lines(_info(draft, id, project, now), renewal.renewed(messages))
     return NewSession(path, id, lines, [*program, "--session", id], notes, import_command=[*program, *verb, path])

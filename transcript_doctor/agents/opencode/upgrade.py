@@ -51,8 +51,9 @@ def _reply(message: Record) -> Record:
 def _content(part: Record, time: float) -> Record | None:
     type_ = part.get("type")
     if type_ in ("text", "reasoning"):
-        native = {"native": part["metadata"]} if type_ == "reasoning" and "metadata" in part else {}
-        return {"type": type_, "text": part.get("text"), **native}
+        # Generation 1 keeps a signature under the name of its provider, and generation 2 keeps it without that name.
+        signed = next(iter(mapping(part.get("metadata")).values()), None) if type_ == "reasoning" else None
+        return {"type": type_, "text": part.get("text"), **({"native": signed} if signed else {})}
     if type_ != "tool":
         return None
     state = mapping(part.get("state"))
