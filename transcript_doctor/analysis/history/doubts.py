@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from functools import cached_property
 from itertools import chain, takewhile
 from math import inf
 
 from ...adapter.abilities import NamesSessionInHeaders, input_tokens_of
 from ...adapter.gaps import is_torn, is_zeroed
-from ...core.entry import BOUNDARY, COMMAND, MESSAGES, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
+from ...core.entry import COMMAND, MESSAGES, NOTICE, PROMPT, REPLY, RESULT, SUMMARY, Entry, by_position
 from ...core.fix import Waiver
-from ...values import moment
 from .evidence import (
     ends_a_turn,
     falls_short,
@@ -22,13 +21,11 @@ from .evidence import (
     starts_a_branch,
     uncounted_rows,
 )
+from .pauses import Pauses
 from .trail import OUT_OF_ORDER, TOO_FEW_TOKENS, Doubt, Trail, first
 
 OPENERS = MESSAGES | {COMMAND}  # the kinds of row that show how the conversation goes on after a break
 
-# A pause is unusual if it is this many times the longest other one, and more than a tick of the clock.
-_UNUSUAL_PAUSE = 3
-_CLOCK_TICK = 0.01  # seconds
 _NAMING_DISTANCE = 1 << 16  # how many bytes before a break are searched for the id of the missing row
 
 _WITHDRAWN_PROMPT = Doubt(Waiver.REVIVES, "the prompt there may have been taken back for the one that is lost")
@@ -50,6 +47,7 @@ class Doubts:
         self.trail = trail
         self.graph = trail.graph
         self.session = trail.graph.session
+        self.pauses = Pauses(trail)
 
     def about(self, row: Entry, parent: Entry) -> Doubt | None:
         """Why the rows from `row` on may not have gone on from `parent`; None if the file bears that link out."""
@@ -154,8 +152,7 @@ class Doubts:
         """
         if after.kind != REPLY or row.parent is None or row.parent in self.graph.by_id:
             return False
-        longest = self._longest_pauses.get(self._kind_of_pause(prompt, after))
-        return longest is not None and _is_unusual(_pause(prompt, after), longest)
+        return bool(self.pauses.is_unusual(prompt, after))
 
     def may_follow_a_lost_turn(self, row: Entry) -> bool:
         """Whether an earlier break may have swallowed a row to which the user later rewound."""
@@ -194,9 +191,8 @@ class Doubts:
         return is_torn(row) and row.parent != parent.id and not self.graph.loader.rewinds_only_to_prompts
 
     def _by_the_clock(self, row: Entry, before: Entry, after: Entry) -> Doubt | None:
-        longest = self._longest_pauses.get(self._kind_of_pause(before, after))
-        if longest is not None:
-            return _LONG_PAUSE if _is_unusual(_pause(before, after), longest) else None
+        if (is_unusual := self.pauses.is_unusual(before, after)) is not None:
+            return _LONG_PAUSE if is_unusual else None
         # With no pause to compare, either this is the session's first turn, or its earlier turns are damaged too.
         may_be_rewind = (ends_a_turn(before) and row.parent is not None) or is_zeroed(self.session, row)
         return _NO_EVIDENCE if may_be_rewind and self._first_damage <= before.start < row.start else None
@@ -208,39 +204,6 @@ class Doubts:
         return next(
             (row.start for row in self.graph.main if is_torn(row) or (row.parent and row.parent not in by_id)), inf
         )
-
-    def _kind_of_pause(self, earlier: Entry, later: Entry) -> tuple[int, str, str]:
-        """Pauses compare only between the same kinds of message, and below the same root: sessions differ in pace."""
-        return bisect_right(self._roots, earlier.start), earlier.kind, later.kind
-
-    @cached_property
-    def _roots(self) -> list[int]:
-        """The offsets of the rows that begin a conversation, or that follow the rows of another session."""
-        graph = self.graph
-        roots = [row for row in graph.children(None) if row.kind not in (BOUNDARY, REPLY, RESULT)]
-        orphans = (rows[0] for id, rows in graph.distant_children.items() if id and id not in graph.by_id)
-        return sorted(row.start for row in chain(roots, filter(self._follows_another_session, orphans)))
-
-    def _follows_another_session(self, row: Entry) -> bool:
-        above = next(self.trail.written_before(row), None)
-        return above is not None and self.trail.spans_two_sessions(above, self.trail.written_from(row))
-
-    @cached_property
-    def _longest_pauses(self) -> dict[tuple[int, str, str], float]:
-        """For each kind of pause, the longest one in seconds between two messages with no break between them."""
-        longest: dict[tuple[int, str, str], float] = {}
-        previous: Entry | None = None
-        below_previous: set[str | None] = set()  # the ids of that message and of the bookkeeping that hangs from it
-        for row in self.graph.main:
-            is_linked = row.parent in below_previous and not is_zeroed(self.session, row)
-            if row.kind in MESSAGES:
-                if is_linked and previous and "" < previous.time <= row.time:
-                    kind = self._kind_of_pause(previous, row)
-                    longest[kind] = max(longest.get(kind, 0), _pause(previous, row))
-                previous, below_previous = row, {row.id}
-            elif is_linked:
-                below_previous.add(row.id)
-        return longest
 
     @cached_property
     def _first_lost_turn(self) -> float:
@@ -258,12 +221,3 @@ class Doubts:
         if not after or after.kind not in (REPLY, RESULT):
             return False
         return not before or (ends_a_turn(before) and not is_same_reply(before, after))
-
-
-def _is_unusual(pause: float, longest_other: float) -> bool:
-    return pause > _UNUSUAL_PAUSE * longest_other + _CLOCK_TICK
-
-
-def _pause(earlier: Entry, later: Entry) -> float:
-    start, end = moment(earlier.time), moment(later.time)
-    return end - start if start and end else 0
