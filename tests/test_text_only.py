@@ -10,7 +10,7 @@ from homes import exported
 from sketches import sketch
 from support import CASES, FIXTURES, findings, names, report, run, write
 
-from transcript_doctor.agents.claude_code import writer
+from transcript_doctor.agents.claude_code import plain_rows
 from transcript_doctor.sessions.resolve import Target, open_session
 
 AGENTS = ["plain", "codex", "copilot", "gemini", "qwen", "pi", "openclaw-leaf", "tunacode"]
@@ -130,8 +130,8 @@ def test_before_and_tip_still_choose_the_rows():
 
 
 def test_a_new_session_that_says_something_else_is_not_written(monkeypatch):
-    path, message = saved(turns(1, 4)), writer._message
-    monkeypatch.setattr(writer, "_message", lambda plain: message(plain._replace(text=plain.text[:-1])))
+    path, message = saved(turns(1, 4)), plain_rows._message
+    monkeypatch.setattr(plain_rows, "_message", lambda plain: message(plain._replace(text=plain.text[:-1])))
     done = run("rescue", path, "--text-only")
     assert (done.exit_code, names(".")) == (2, [path.name]) and "same text" in done.stderr
 
