@@ -1,7 +1,9 @@
 import os
 import shutil
 import sys
+from itertools import count
 
+import homes
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -88,3 +90,9 @@ def scratch_home(tmp_path, monkeypatch, path_without_clients):
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setattr(store, "_GRACE", 0.001)
     return home
+
+
+@pytest.fixture(autouse=True)
+def same_sessions_in_any_order(monkeypatch):
+    """Each generated session takes the next seed, so a test must not depend on the tests that ran before it."""
+    monkeypatch.setattr(homes, "seeds", count())

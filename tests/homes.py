@@ -11,7 +11,7 @@ from random import Random
 from conversations import MARKER, Chat, dumps
 from support import report, write
 
-_seeds = count()
+seeds = count()
 
 
 def config():
@@ -19,7 +19,7 @@ def config():
 
 
 def chat(days_ago=1.0, turns=2):
-    made = Chat(Random(next(_seeds)), "2.1.358")
+    made = Chat(Random(next(seeds)), "2.1.358")
     made.clock = datetime.now(UTC) - timedelta(days=days_ago)
     for _ in range(turns):
         exchange(made)
