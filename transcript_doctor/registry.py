@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, cast
 
 from . import catalog
+from .adapter.home import Home
 from .errors import DoctorError
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from .adapter.cleanup import Cleanup
     from .adapter.detector import Detector
     from .adapter.driver import Driver
-    from .adapter.home import Home
     from .adapter.hook import Hook
     from .adapter.moving import Mover
     from .adapter.traces import Traces
@@ -47,6 +47,12 @@ def homes() -> list[Home]:
 @cache
 def homes_by_format() -> dict[str, Home]:
     return _parts("home", "HOME")
+
+
+@cache
+def home_for(format: str) -> Home:
+    """The same as the agent's `home`, without importing its reader and its rules."""
+    return _part(format, "home", "HOME") or Home()
 
 
 @cache

@@ -26,7 +26,7 @@ T = TypeVar("T")
 Result = TypeVar("Result")
 Recordings = dict[str, Recording]  # by path; empty if the outcomes are not meant for the cache
 
-_BATCH = 8  # The data of a larger batch would not fit those caches.
+_BATCH = 32  # A larger batch is no faster, and holds more in memory.
 _MOST_ROWS = 20_000  # A batch stops at this many rows, since a small fork can inherit a large history.
 _UNRECORDED = nullcontext()
 

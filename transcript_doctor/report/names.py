@@ -29,4 +29,4 @@ def ids_among(files: Sequence[FileReport]) -> Ids:
 def _is_found_by_id(file: FileReport) -> bool:
     """A subagent's transcript is not found, although it has the id of its session."""
     is_named_for_it = re.fullmatch(r"\w[\w-]{7,}", file.id) and (file.session or file.id[:8] in file.path)
-    return bool(is_named_for_it) and registry.agent_for(file.format).home.is_listed(file.path)
+    return bool(is_named_for_it) and registry.home_for(file.format).is_listed(file.path)

@@ -13,7 +13,7 @@ def count_expiring(files: Iterable[tuple[str, str]]) -> int:
     for format, path in files:
         by_format.setdefault(format, []).append(path)
     return sum(
-        cleanup.count_expiring(filter(registry.homes_by_format()[format].is_listed, paths))
+        cleanup.count_expiring(filter(registry.home_for(format).is_listed, paths))
         for format, paths in by_format.items()
         if (cleanup := registry.cleanup_for(format))
     )

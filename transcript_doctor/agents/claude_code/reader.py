@@ -67,39 +67,56 @@ class Reader(Reading):
 
     def _read(self) -> tuple[str, Record]:
         """Returns the version that wrote last, and the record of the last row."""
-        add = self.entries.append
+        add, new_entry = self.entries.append, object.__new__
         large = self.origin.source.size > LARGE
         previous_id: str | None = None
         writer, flags_met = None, 0
         last: Record = {}
         id: Any
         for line, start, raw, record, flags in self.rows():
-            type_, id = record.get("type"), record.get("uuid")
-            if type_ == "assistant" or type_ == "user":
-                try:
-                    kind, more, reply, tools = shape_of_reply(record) if type_ == "assistant" else shape_of_user(record)
-                except _WRONG_SHAPE:
-                    kind, more, reply, tools = UNREADABLE, 0, None, ()
-            elif id is not None and ("parentUuid" in record or string(type_) in CHAINED):
-                kind, more, reply, tools = shape_of_bookkeeping(type_, record)
+            type_ = record.get("type")
+            if type_ == "assistant":
+                shape_of = shape_of_reply
+            elif type_ == "user":
+                shape_of = shape_of_user
+            elif record.get("uuid") is not None and ("parentUuid" in record or string(type_) in CHAINED):
+                shape_of = shape_of_bookkeeping
             else:
                 self._note_metadata(record)
                 continue
+            # The fields are set here because a call of `Entry.__init__` takes twice as long.
+            entry = new_entry(Entry)
+            try:
+                kind, more, entry.reply, entry.tools = shape_of(record)
+            except _WRONG_SHAPE:
+                kind, more, entry.reply, entry.tools = UNREADABLE, 0, None, ()
             if record.get("isSidechain"):
-                flags |= ASIDE
+                more |= ASIDE
             if large and not raw.startswith(_AS_WRITTEN):
-                flags |= REFORMATTED
-            parent, time = record.get("parentUuid"), record.get("timestamp", "")
-            if is_linked := parent == previous_id:
-                parent = previous_id  # Sharing one string object saves a sixth of the memory.
-            flags_met |= (flags := flags | more)
-            add(entry := Entry(line, start, len(raw), id, parent, kind, time, flags, reply, tools))
-            is_regular = type(id) is type(time) is str and id and (is_linked or parent is None or type(parent) is str)
-            if not is_regular or kind == UNREADABLE:
+                more |= REFORMATTED
+            flags_met |= more
+            entry.line = line
+            entry.start = start
+            entry.size = len(raw)
+            entry.kind = kind
+            entry.flags = flags | more
+            id = record.get("uuid")
+            entry.id = id
+            entry.time = time = record.get("timestamp", "")
+            add(entry)
+            if (parent := record.get("parentUuid")) == previous_id:
+                entry.parent = previous_id  # Sharing one string object saves a sixth of the memory.
+                has_odd_parent = False
+            else:
+                entry.parent = parent
+                has_odd_parent = parent is not None and type(parent) is not str
+            if has_odd_parent or type(id) is not str or not id or type(time) is not str or kind == UNREADABLE:
                 self._note_irregular(entry, record)
-            if kind == BOUNDARY and not flags & ASIDE:
+            if kind == BOUNDARY and not more & ASIDE:
                 self._note_compaction(entry, record)
-            writer, last, previous_id = record.get("version", writer), record, entry.id
+            writer = record.get("version", writer)
+            last = record
+            previous_id = entry.id
         self.flags_met = flags_met
         return string(writer), last
 

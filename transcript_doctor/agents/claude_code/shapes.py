@@ -143,7 +143,8 @@ def _checked(value: object, type_: type[T]) -> T:
     return value
 
 
-def shape_of_bookkeeping(type_: object, record: Record) -> Shape:
+def shape_of_bookkeeping(record: Record) -> Shape:
+    type_ = record.get("type")
     if type_ == "progress" or type_ == "attachment":
         data = record.get("data" if type_ == "progress" else "attachment")
         data = data if type(data) is dict else {}

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ...errors import DoctorError, reason
 from ...observations import observed
+from ...storage.database import read_database
 from ...storage.remembering import while_unchanged
 from ...storage.settings import toml_settings
 from ...storage.side_files import names_in, side_records
@@ -124,8 +125,6 @@ def _query(path: str, query: str, *values: str) -> tuple[list[Any], str]:
     """The rows, and the reason if they cannot be read. A database or table that does not exist simply has no rows."""
     if not is_file(path):
         return [], ""
-    from ...storage.database import read_database
-
     try:
         with read_database(path) as database:
             return database.execute(query, values).fetchall(), ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection
+from hashlib import sha256
 
 from ...adapter.abilities import RecordsLastUse
 from ...adapter.editor import Editor
@@ -23,8 +24,6 @@ _TORN_ID = re.compile(rf'"sessionId"\s*:\s*"({UUID_PATTERN.pattern})')
 
 def hash_of(project: str) -> str:
     """The project's hash for a header. The client requires the field, but never checks its value."""
-    from hashlib import sha256
-
     return sha256(project.encode(errors="replace")).hexdigest()
 
 
