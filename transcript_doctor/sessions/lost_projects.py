@@ -33,6 +33,8 @@ def note_on_project(summary: Summary, whereabouts: Whereabouts) -> Note | None:
 
 def warning_on_project(summary: Summary, whereabouts: Whereabouts) -> str:
     """What to say of a repaired or rescued session whose project's folder is gone; empty if the folder is there."""
+    if is_foreign(summary.project):  # The client may run on that other system, where the folder exists.
+        return ""
     if not (note := note_on_project(summary, whereabouts)) or note.command[0] != "move":
         return ""
     return (
