@@ -302,3 +302,10 @@ def test_a_new_root_of_pi_is_healthy_if_a_new_start_explains_its_tokens(tokens):
 def test_a_slash_command_is_a_prompt_if_its_answer_begins_with_a_blank_row(reply, kind):
     entries = report("show", write("s.jsonl", sketch(f"M, A1 text= reply={reply}, A2 reply=m")))["entries"]
     assert entries[0]["kind"] == kind
+
+
+@pytest.mark.parametrize(
+    ("second_turn", "fix"), [("A2 <U2 time=40, U2 <A1 time=30", "unsafe"), ("U2, A2", "safe")], ids=["swapped", "whole"]
+)
+def test_swapped_lines_may_hide_the_only_pause_to_compare(second_turn, fix):
+    assert fixes(write("s.jsonl", sketch(f"U1, A1, {second_turn}, U3 <gone, A3")))[5] == fix

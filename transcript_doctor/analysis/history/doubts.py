@@ -199,11 +199,13 @@ class Doubts:
 
     @cached_property
     def _first_damage(self) -> float:
-        """The offset of the first row that is torn or has lost its parent."""
-        by_id = self.graph.by_id
-        return next(
-            (row.start for row in self.graph.main if is_torn(row) or (row.parent and row.parent not in by_id)), inf
-        )
+        """The offset of the first row that is torn, has lost its parent, or is a reply written before its parent."""
+        return next((row.start for row in self.graph.main if self._is_damaged(row)), inf)
+
+    def _is_damaged(self, row: Entry) -> bool:
+        if not (parent := self.graph.by_id.get(row.parent or "")):
+            return is_torn(row) or bool(row.parent)
+        return is_torn(row) or (row.kind == REPLY and parent.start > row.start)
 
     @cached_property
     def _first_lost_turn(self) -> float:
