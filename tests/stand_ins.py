@@ -1,16 +1,28 @@
 """Stand-in clients for the tests of `verify`, and the requests that they send."""
 
 import json
+import socket
 import sys
 from pathlib import Path
 
+import pytest
 from support import ROOT, write
+
+
+def has_loopback():
+    try:
+        with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname(), 5):
+            return True
+    except OSError:
+        return False
 
 
 class StandIn:
     """A program at `path` that tells its release, and otherwise follows the plan. See `stand_in_client.py`."""
 
     def __init__(self, *requests, name="client", release="2.1.358", **plan):
+        if requests and not has_loopback():
+            pytest.skip("the loopback interface is down, so no client can reach the mock API")
         self._plan = write(Path("stand-in", f"{name}.json").absolute(), json.dumps({"requests": requests, **plan}))
         start = f'"{sys.executable}" -S "{ROOT / "tests/stand_in_client.py"}" "{self._plan}"'
         if sys.platform == "win32":

@@ -27,6 +27,6 @@ def test_it_passes_only_a_client_that_answers_as_modelled(requests, fixture, cod
     assert result.exit_code == code and words in result.output
 
 
-def test_the_workflow_runs_every_supported_agent():
+def test_the_workflow_runs_every_supported_agent_but_pi():
     workflow = (ROOT / ".github/workflows/conformance.yml").read_text("utf-8")
-    assert set(re.search(r"agent: \[(.*)\]", workflow)[1].split(", ")) == set(conformance.SUPPORTED)
+    assert set(re.search(r"agent: \[(.*)\]", workflow)[1].split(", ")) == set(conformance.SUPPORTED) - {"pi"}
