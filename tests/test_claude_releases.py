@@ -329,7 +329,7 @@ def test_an_expansion_is_the_task_even_without_its_command():
 
 
 def test_the_manual_has_each_boundary():
-    manual = (ROOT / "docs/agents.md").read_text("utf-8")
+    manual = "".join(page.read_text("utf-8") for page in [ROOT / "docs/agents.md", *ROOT.glob("rules/*.md")])
     for name, behaviour in vars(behaviours).items():
         if isinstance(behaviour, Behaviour):
             assert behaviour.first in manual or behaviour.last_without in manual, name

@@ -15,7 +15,12 @@ from transcript_doctor.cli import main
 from transcript_doctor.cli.program import VERBS
 
 README = (ROOT / "README.md").read_text("utf-8")
-PAGES = [ROOT / "README.md", ROOT / "fixtures/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    ROOT / "fixtures/README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *(page for page in sorted(ROOT.glob("rules/*.md")) if "](" in page.read_text("utf-8")),
+]
 
 
 def blocks(text, language):
@@ -35,11 +40,18 @@ def test_the_second_command_is_the_one_that_ci_runs():
     assert blocks(README, "sh")[1] in (ROOT / ".ci/run").read_text("utf-8")
 
 
-def test_the_everyday_commands_work_in_order(scratch_home):
+def test_the_commands_for_each_symptom_work_in_order(scratch_home):
     made = broken()
-    before = (path := save(made, title="Coupon totals")).read_bytes()
-    lines = blocks(README, "sh")[2].replace("ID", made.session[:8]).splitlines()
-    assert [run(*shlex.split(line, comments=True)[1:]).exit_code for line in lines] == [0, 0, 0, 0, 0, 0, 1, 0, 0]
+    old = Path.cwd().with_name("old")
+    before = (path := save(made, project=old, title="Coupon totals")).read_bytes()
+    rows = README.partition("|---|---|\n")[2].partition("\n\n")[0]
+    commands = re.findall(r"`([^`]+)`", rows)
+    assert len(commands) == 10
+    # `move` would carry the session away from `path`, so it is only rehearsed.
+    arguments = {"ID": [made.session[:8]], "WORDS": ["coupon"], "OLD": ["--dry-run", old]}
+    for command in commands:
+        words = [word for name in command.split() for word in arguments.get(name, [name])]
+        assert run(*words).exit_code == 0, command
     assert path.read_bytes() == before
 
 
@@ -72,6 +84,14 @@ def test_the_reference_names_every_option():
     assert [name for name in sorted(options) if name.startswith("--") and name not in reference] == []
 
 
+def test_the_manual_names_every_variable_that_is_read():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "transcript_doctor").rglob("*.py"))
+    read = set(re.findall(r'(?:environ\.get|folder_from|moved_by)\(\s*"([A-Z_]+)"', source))
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    assert "CODEX_HOME" in read
+    assert sorted(name for name in read - {"PWD", "LOCALAPPDATA"} if name not in manual) == []
+
+
 def test_the_api_example_passes(monkeypatch):
     monkeypatch.chdir(ROOT)
     namespace = {}
@@ -89,7 +109,6 @@ def test_the_sample_configuration_is_valid():
 def test_links_lead_somewhere(page):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8"))):
         assert (page.parent / target).exists()
-        assert (
-            not anchor
-            or f"# {anchor.replace('-', ' ')}\n" in (page.parent / (target or page.name)).read_text("utf-8").lower()
-        )
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

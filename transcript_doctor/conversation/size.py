@@ -1,4 +1,4 @@
-"""How many tokens a conversation takes. `docs/recovering.md` describes the method for users."""
+"""How many tokens a conversation takes. `docs/rescue.md` describes the method for users."""
 
 from __future__ import annotations
 

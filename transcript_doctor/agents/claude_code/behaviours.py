@@ -1,7 +1,7 @@
 """The table of what changed between releases of Claude Code. The loader's model and the content rules both read it.
 
 Each row names the last release without the behaviour and the first with it. The two are neighbours on npm, and both
-were run against a mock API. `docs/agents.md` has the same table in words.
+were run against a mock API. `docs/agents.md` and the pages in `rules/` say the same in words.
 """
 
 from __future__ import annotations
