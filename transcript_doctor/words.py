@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise, takewhile
 
@@ -30,6 +31,11 @@ def shortened(text: str, length: int = 120) -> str:
     """The text on one line, cut to at most `length` characters."""
     text = " ".join(text[: 8 * length].split())
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def id_for_command(id: str) -> str:
+    """The id as a word of a command inside a message. It is `ID` if a shell or a program would take it for more."""
+    return id if re.fullmatch(r"\w[\w.-]*", id) else "ID"
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from ...storage.remembering import while_unchanged
 from ...storage.side_files import side_document
 from ...system.folders import app_data_folders
 from ...values import string
+from ...words import id_for_command
 from .home import name_of, place_of
 
 DESKTOP = "claude-desktop"  # the `entrypoint` of a session of the app's Code tab
@@ -46,8 +47,9 @@ def sidebar_notes(path: str) -> list[Note]:
     else:
         problem = "the desktop app's index has no entry for it"
     message = (
-        f"{problem}, so the sidebar probably lacks it. Users report that `claude --desktop --resume {id}` brings it "
-        "back, which we could not test. In a terminal it resumes as usual"
+        f"{problem}, so the sidebar probably lacks it. Users report that "
+        f"`claude --desktop --resume {id_for_command(id)}` brings it back, which we could not test. "
+        "In a terminal it resumes as usual"
     )
     return [Note("not-in-sidebar", message)]
 

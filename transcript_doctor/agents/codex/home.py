@@ -9,6 +9,7 @@ from ...adapter.abilities import TakesLock
 from ...adapter.home import Holder, Home, Note, Rank, Summary
 from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...values import dig
+from ...words import id_for_command
 from . import lock, state
 from .layout import FOLDERS, home_of, links_of, name_of
 
@@ -51,7 +52,8 @@ class CodexHome(Home, TakesLock, KnowsLayout):
 
     def notes(self, summary: Summary) -> list[Note]:
         if is_archived(summary.path):
-            return [Note("hidden-from-picker", f"it is archived; `codex unarchive {summary.id}` brings it back")]
+            message = f"it is archived; `codex unarchive {id_for_command(summary.id)}` brings it back"
+            return [Note("hidden-from-picker", message)]
         return []
 
 

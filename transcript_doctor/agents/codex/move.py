@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from ...adapter.home import Summary
 from ...adapter.moving import LeavesToClient
+from .home import HOME
 
 
 class CodexMover(LeavesToClient):
     reason = "Codex keeps its folder in a database, which only Codex may write; resuming it in the new folder moves it"
 
     def command(self, session: Summary, project: str) -> list[str]:
-        return ["codex", "resume", session.id, "--cd", project]
+        resume = HOME.resume_command(session.path, session.id)
+        return [*resume, "--cd", project] if resume else []
 
 
 MOVER = CodexMover()

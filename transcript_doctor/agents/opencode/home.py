@@ -41,7 +41,7 @@ class OpenCodeHome(Home):
         return Rank.FOUND_FIRST if os.path.basename(summary.path) == DATABASE_NAME else Rank.FOUND
 
     def resume_command(self, path: str, id: str) -> list[str]:
-        return ["opencode", "--session", id] if id else []
+        return ["opencode", "--session", id] if id and not id.startswith("-") else []
 
 
 HOME = OpenCodeHome()

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...adapter.home import Note
 from ...system.paths import local_path
 from ...values import Record, string
+from ...words import id_for_command
 
 _OUTSIDE_GIT = "global"
 
@@ -27,7 +28,7 @@ class Projects:
             return None
         message = (
             "its folder now belongs to another OpenCode project, as after a change of the git repository, so OpenCode "
-            f"does not list it; `opencode --session {string(info.get('id'))}` still resumes it"
+            f"does not list it; `opencode --session {id_for_command(string(info.get('id')))}` still resumes it"
         )
         return Note("hidden-from-picker", message, ["rescue"])
 
