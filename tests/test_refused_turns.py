@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import rollouts
 from failures import AGENTS, LOG, Claude, Codex, Copilot, Gemini, Pi, Qwen, failing, follow_advice, rules, with_text
-from support import FIXTURES, report, run, write
+from support import FIXTURES, posix_only, report, run, write
 
 from transcript_doctor.adapter.requests import FailedRequest
 from transcript_doctor.lint.request.causes import Cause, cause_of
@@ -142,6 +142,15 @@ def test_a_dropped_connection_counts_only_on_a_huge_request(agent):
     chat = failing(agent().turn(1), "Connection dropped (ECONNRESET).")
     assert rules(chat.save()) == []
     assert rules(with_text(chat, "R03-word", LOG * 20_000)) == REFUSED
+
+
+@posix_only("Windows needs a privilege to make symbolic links")
+def test_a_repair_ends_the_warning_for_a_link_to_the_session_too():
+    chat = Pi().turn()
+    chat.prompt("go")
+    chat.use_tools("here", [""])
+    (link := Path("link.jsonl")).symlink_to(failing(chat, "400 no").save())
+    assert run("repair", link).exit_code == 0 and rules(link) == []
 
 
 def test_a_repair_ends_the_warning_until_a_request_fails_again():

@@ -12,6 +12,7 @@ from ...core.entry import PROMPT, Entry
 from ...core.session import Session
 from ...errors import DoctorError
 from ...storage import backups
+from ...storage.status import link_target
 from .causes import Cause
 from .sizes import request_bytes
 from .view import Request
@@ -66,6 +67,6 @@ def _prompt_at(request: Request, offset: int) -> Entry | None:
 def was_repaired_since(session: Session, failure: FailedRequest) -> bool:
     """A failure from before a repair says nothing of the session as it is now."""
     try:
-        return failure.start < backups.last_repair(session.path, session.source).repaired.size
+        return failure.start < backups.last_repair(link_target(session.path), session.source).repaired.size
     except (DoctorError, OSError):
         return False
