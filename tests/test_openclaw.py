@@ -130,6 +130,15 @@ def test_rescue_takes_over_an_entry_only_when_asked():
     assert exported(first["path"]) == exported(second["path"]) == TEXTS
 
 
+def test_undo_of_a_folder_takes_back_repairs_and_leaves_a_rescued_session_in_the_index():
+    path = write("agents/main/sessions/s.jsonl", damaged := lines(talk(r3={"parentId": "gone"})).encode())
+    index = write(path.with_name("sessions.json"), json.dumps({KEY: {"sessionId": "s"}}))
+    rescued = report("rescue", path)["session"]
+    assert run("repair", path).exit_code == 0 and path.read_bytes() != damaged
+    assert run("undo", "agents").exit_code == 0 and path.read_bytes() == damaged
+    assert rescued in index.read_text("utf-8")
+
+
 def test_rescue_does_not_replace_an_index_that_it_cannot_read():
     path = write("agents/main/sessions/s.jsonl", lines(talk()))
     index = write(path.with_name("sessions.json"), '{"agent:main:other": {')

@@ -7,8 +7,9 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..storage.backups import transcript_of
 from ..storage.listing import TEMPORARY_PREFIX
-from ..storage.moving import Carry, Prune, Step, transcript_of
+from ..storage.moving import Carry, Prune, Step
 from ..storage.side_files import names_in
 from ..system.paths import parts_below
 from ..values import UUID_PATTERN

@@ -15,7 +15,8 @@ from ..errors import DoctorError, Failure, reason
 from ..sessions.find import Filter, find_sessions
 from ..sessions.stores import all_stores
 from ..sessions.summarise import is_exported
-from ..storage.moving import Carry, transcript_of
+from ..storage.backups import transcript_of
+from ..storage.moving import Carry
 from ..system.paths import is_foreign, local_path, parse
 from ..words import count, shortened
 

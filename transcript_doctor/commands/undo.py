@@ -11,8 +11,7 @@ from ..checking.in_use import refuse_if_in_use
 from ..core.session import Session
 from ..errors import DoctorError, Failure
 from ..sessions import discover
-from ..sessions.open import sessions_in
-from ..sessions.stores import edited_settings
+from ..sessions.open import origins_in, sessions_in
 from ..storage import backups, staging, store
 from ..storage.source import Source, SplicedSource, open_source
 from ..storage.stranded import stranded_records
@@ -23,12 +22,27 @@ def repaired_files(paths: Sequence[str]) -> tuple[list[str], list[Failure]]:
     files, failures = [path for path in paths if not os.path.isdir(path)], []
     for folder in filter(os.path.isdir, paths):
         records, unreadable = discover.find([folder], lambda _: False, backups.RECORD_NAME.fullmatch)
-        # An edit of a settings file is no repair, and taking back `keep` would let the client delete sessions.
-        settings = set(map(os.path.realpath, edited_settings()))
-        edited = (record.rsplit(".", 2)[0] for record in records)
-        files += (repaired := [file for file in edited if os.path.realpath(file) not in settings])
+        repaired = [file for file in map(backups.transcript_of, records) if _may_be_transcript(file)]
+        files += repaired
         failures += unreadable or ([] if repaired else [Failure(folder, "there is no repair to undo in this folder")])
     return list({os.path.realpath(file): file for file in files}.values()), failures
+
+
+def _may_be_transcript(path: str) -> bool:
+    """Whether the file, or a backup of it, holds a session. One that cannot be read may do so.
+
+    We also keep backups of settings and of a client's index, but those edits are no repairs. Taking back `keep` would
+    let the client delete sessions, and taking back an entry of the index would hide a rescued session.
+    """
+    try:
+        versions = list(filter(os.path.lexists, [path, *backups.all_of(path)]))
+        for version in versions:
+            with open_source(version) as source:
+                if any(origins_in(path, source)):
+                    return True
+    except (OSError, DoctorError):
+        return True
+    return not versions
 
 
 def undo_file(path: str) -> list[str]:

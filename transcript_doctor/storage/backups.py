@@ -31,6 +31,11 @@ def original_of(path: str) -> str:
     return found[1] if (found := re.fullmatch(r"(.+)\.\d+\.td-backup", path, re.DOTALL)) else ""
 
 
+def transcript_of(path: str) -> str:
+    """For a backup or an undo record, the file that it belongs to, which may be gone. Otherwise the path itself."""
+    return path.rsplit(".", 2)[0] if is_ours(path) else path
+
+
 def all_of(path: str) -> list[str]:
     """The file's backups, oldest first."""
     return [backup for number in _numbers(path) if exists(backup := _names(path, number)[0])]

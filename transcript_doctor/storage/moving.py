@@ -62,7 +62,7 @@ class Rewrite(NamedTuple):
     is_shared_log: bool = False  # If so, clients that work in other projects may append to the file meanwhile.
 
     def run(self) -> None:
-        path = os.path.realpath(transcript_of(self.path))
+        path = os.path.realpath(backups.transcript_of(self.path))
         if not os.path.isdir(os.path.dirname(path)):
             return
         # The file itself comes last, because a second run finds the work that is left by what the file records.
@@ -122,11 +122,6 @@ class Prune(NamedTuple):
 
 
 Step = Carry | Rewrite | Update | Prune
-
-
-def transcript_of(path: str) -> str:
-    """For a backup or an undo record, the file that it belongs to, which may be gone. Otherwise the path itself."""
-    return path.rsplit(".", 2)[0] if backups.is_ours(path) else path
 
 
 def _are_equal(one: str, other: str) -> bool:

@@ -101,9 +101,6 @@ class Ancestry:
     def read(self, start: int, end: int) -> bytes:
         return self.source.read(start + self.source.size, end + self.source.size)
 
-    def base_at(self, offset: int) -> Base:
-        return self.bases[bisect_right(self.source.starts, offset + self.source.size) - 1]
-
     @property
     def is_refused(self) -> bool:
         return any(base.is_refused or base.cut.offset > base.source.size for base in self.bases)

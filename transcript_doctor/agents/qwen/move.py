@@ -13,8 +13,9 @@ from ...adapter.home import Summary
 from ...adapter.moving import Relocation, Task, new_value
 from ...adapter.project_folders import FolderMover, carried_whole
 from ...storage import salvage
+from ...storage.backups import transcript_of
 from ...storage.lines import read_rows
-from ...storage.moving import Rewrite, Step, transcript_of
+from ...storage.moving import Rewrite, Step
 from ...storage.sample import HEAD_REACH
 from ...storage.side_files import side_document
 from ...storage.source import Source, Splice

@@ -11,7 +11,8 @@ from functools import partial
 from ...adapter.home import Summary
 from ...adapter.moving import Mover, Relocation, Task
 from ...adapter.stores import Store
-from ...storage.moving import Carry, Rewrite, transcript_of
+from ...storage.backups import transcript_of
+from ...storage.moving import Carry, Rewrite
 from ...storage.side_files import names_in
 from ...storage.source import BLOCK, Source, Splice
 from ...storage.splice import STRING
