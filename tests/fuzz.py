@@ -1,4 +1,4 @@
-"""A coverage-guided fuzzer for the line reader and repair. It needs `atheris`; see docs/safety.md."""
+"""A coverage-guided fuzzer for the line reader and repair. It needs `atheris`; see docs/architecture.md."""
 
 import sys
 from io import BytesIO

@@ -15,7 +15,7 @@ with collector_paused():
 
 _EXAMPLES = """\b
 Examples:
-  transcript-doctor list coupon        find a session by title or phrase
+  transcript-doctor list coupon        find a session by words in it
   transcript-doctor show 0b0e6e1c      say why it does not work
   transcript-doctor repair 0b0e6e1c    mend it in place, with a backup
   transcript-doctor rescue 0b0e6e1c    or go on in a new session
@@ -28,6 +28,6 @@ Examples:
 def main() -> None:
     """Find out why an AI coding agent's session does not work, and get it back.
 
-    Exit codes: 0 no errors, 1 errors remain, 2 the job could not be done.
+    Exit codes: 0 done, 1 a problem remains, 2 the job could not be done.
     """
     collect_rarely()

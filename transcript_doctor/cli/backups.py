@@ -38,7 +38,8 @@ def _seconds(_ctx: click.Context, _param: click.Parameter, value: str | None) ->
     "age",
     metavar="AGE",
     callback=_seconds,
-    help="Remove those made more than AGE ago, such as 30d. A last copy stays, and so does one with text of its own.",
+    help="Remove those made more than AGE ago, such as 30d. "
+    "A last copy stays, as does one with text that the session lacks.",
 )
 @click.option("--dry-run", is_flag=True, help="With --prune, show what would go, and remove nothing.")
 @format_option("text", "json")

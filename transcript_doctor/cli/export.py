@@ -27,8 +27,9 @@ from .program import HEALTHY, Verb, deliver
     "export",
     cls=Verb,
     help=(
-        "Give a session's whole text: every turn, also those before a compaction or on another branch, and what "
-        f"survives only in torn lines and other files.\n\n{SESSION_HELP}"
+        "Give a session's whole text, as Markdown, HTML or JSON.\n\n"
+        "It has every turn, also those before a compaction or on another branch, "
+        f"and what survives only in torn lines and other files.\n\n{SESSION_HELP}"
     ),
     epilog=examples(
         "export 0b0e6e1c --only lost", "export --fit 50k | codex exec -", "export --format html --output session.html"

@@ -54,7 +54,7 @@ def scan_options(command: Callback) -> Callback:
         for_rules("--ignore", help="Leave out this rule. May be repeated.", **rule_ids),
         for_rules("--client", metavar="VERSION", help=CLIENT_HELP),
         for_rules(
-            "--config", "config_file", metavar="FILE", type=PATH, help="Read settings here, not in pyproject.toml."
+            "--config", "config_file", metavar="FILE", type=PATH, help="Read this file instead of pyproject.toml."
         ),
         for_scripts("--format", metavar="FORMAT", type=click.Choice(_FORMATS), default="text", help=_FORMATS_HELP),
         for_scripts(

@@ -46,11 +46,16 @@ def _since(_ctx: click.Context, _param: click.Parameter, value: str | None) -> f
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @click.option("--damaged", is_flag=True, help="Only damaged sessions.")
 @click.option("--note", metavar="NOTE", type=click.Choice(NOTE_IDS), help=f"Only those with this note: {_NOTES}.")
-@click.option("--project", metavar="DIR", type=PATH, help="Only those held in this folder or below it.")
+@click.option("--project", metavar="DIR", type=PATH, help="Only those of this project or its subfolders.")
 @click.option("--agent", metavar="FORMAT", help="Only this agent's, such as claude-code or codex.")
 @click.option("--since", metavar="5d|DATE", callback=_since, help="Only those active since then.")
 @click.option("--in", "places", metavar="PATH", multiple=True, type=PATH, help="Look here, not in the agents' folders.")
-@click.option("--limit", metavar="N", type=click.IntRange(min=0), help=f"At most N; 0 for all. A table has {_LISTED}.")
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help=f"At most N; 0 for all. Default: {_LISTED}, or all in JSON.",
+)
 @format_option("text", "json")
 @no_cache_option
 def command(

@@ -21,8 +21,10 @@ Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False)
 CLIENT_HELP = "Judge by this release of the client alone."
-SESSION_HELP = """SESSION is a path, a session id, the beginning of one, or words that list would find. Left out, it
-is the session that this command was started from, or else the newest one of this folder."""
+SESSION_HELP = (
+    "SESSION is a path, a session id, the beginning of one, or words that `list` would find. "
+    "Left out, it is the session that this command was started from, or else the newest one of this folder."
+)
 
 _MAX_COMPLETIONS = 50
 
@@ -78,7 +80,7 @@ fit_option = click.option(
 client_option = click.option("--client", metavar="VERSION", help=CLIENT_HELP)
 no_cache_option = click.option("--no-cache", is_flag=True, help="Neither use nor store the results of earlier runs.")
 session_argument = click.argument("name", metavar="[SESSION]", required=False, shell_complete=complete_session)
-key_option = click.option("--session", "key", metavar="ID", help="Which session, if SESSION is a database.")
+key_option = click.option("--session", "key", metavar="ID", help="Pick this session, if SESSION is a database.")
 
 
 def project_settings(client: str | None) -> config.Settings:

@@ -17,9 +17,10 @@ from .program import HEALTHY, Verb, deliver
 @click.command(
     "redact",
     cls=Verb,
-    help=f"""Copy a session for a bug report: the same findings, and none of its content.
-
-    Times, token counts and the client's version stay. {SESSION_HELP}""",
+    help=(
+        "Copy a session without its content, for a bug report.\n\n"
+        f"The copy keeps the structure, the damage, times, token counts and the client's version.\n\n{SESSION_HELP}"
+    ),
     epilog=examples("redact 0b0e6e1c --minimal --output bug.jsonl"),
 )
 @session_argument

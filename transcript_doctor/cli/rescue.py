@@ -28,7 +28,7 @@ from .program import HEALTHY, Verb
 @click.command(
     "rescue",
     cls=Verb,
-    help=f"Write a new, healthy session beside the old, which is never changed.\n\n{SESSION_HELP}",
+    help=f"Write a new, healthy session, and leave the old one unchanged.\n\n{SESSION_HELP}",
     epilog=examples(
         "rescue 0b0e6e1c",
         "rescue --fit 100k",
@@ -45,7 +45,7 @@ from .program import HEALTHY, Verb
 @text_only_option
 @fit_option
 @click.option("--unsafe", is_flag=True, help="Also apply fixes that drop or add text, or guess.")
-@click.option("--dry-run", is_flag=True, help="Prove it and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Check the new session, and write nothing.")
 @client_option
 @format_option("text", "json")
 @key_option

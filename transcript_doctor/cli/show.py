@@ -27,12 +27,12 @@ from .program import HEALTHY, Verb
 @click.command(
     "show",
     cls=Verb,
-    help=f"Draw a session, and say why it does not work and what to do.\n\n{SESSION_HELP}",
+    help=f"Say why a session does not work, and what to run next.\n\n{SESSION_HELP}",
     epilog=examples("show", "show 0b0e6e1c", 'show "coupon totals"'),
 )
 @session_argument
 @client_option
-@format_option("text", "json", help="A tree, or every row.")
+@format_option("text", "json", help="A drawing for people, or every row for programs.")
 @key_option
 def command(name: str | None, client: str | None, format: str, key: str | None) -> int:
     settings, target = project_settings(client), Resolver().one(name, key)

@@ -22,7 +22,7 @@ from .program import HEALTHY, NOT_DONE, Verb, list_failures
 @click.command(
     "undo",
     cls=Verb,
-    help=f"Take back the last repair, keeping what was appended since.\n\n{PATHS_HELP}",
+    help=f"Take back the last repair, and keep the turns added since.\n\n{PATHS_HELP}",
     epilog=examples("undo 0b0e6e1c"),
 )
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH, shell_complete=complete_session)
