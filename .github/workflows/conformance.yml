@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # pi is left out, because two of its fixtures are known to differ.
+        # pi is left out, because some of its fixtures are known to differ.
         agent: [claude-code, codex, gemini, qwen, copilot, opencode]
     runs-on: ubuntu-latest
     timeout-minutes: 30
