@@ -23,9 +23,9 @@ from .detect import CodexDetector
 from .editor import CodexEditor
 from .home import HOME
 from .items import blocks_of
-from .layout import home_of, name_of
 from .loader import CodexLoader
 from .picker import NO_PREVIEW, has_only_empty_requests
+from .places import home_of, name_of
 from .reader import CodexReader
 from .requests import CodexRequests
 from .rescue import detach, new_session

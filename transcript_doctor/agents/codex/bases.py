@@ -15,8 +15,8 @@ from ...storage.source import Source
 from ...values import UUID_PATTERN, dig
 from .detect import is_row
 from .header import problem_in
-from .layout import base_in, find_rollout, name_of, open_rollout
 from .numbering import Anchor
+from .places import base_in, find_rollout, name_of, open_rollout
 
 
 class Joined(Source):

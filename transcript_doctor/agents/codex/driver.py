@@ -14,9 +14,9 @@ from ...values import mapping
 from . import state
 from .home import is_archived
 from .items import blocks_of
-from .layout import FOLDERS, name_of
 from .loader import fails_on_invalid_utf8
-from .scratch_index import copy_index
+from .places import FOLDERS, name_of
+from .scratch_store import copy_index
 from .session import CodexSession
 
 _HARMLESS_SETTINGS = (

@@ -21,8 +21,8 @@ from ...values import JsonPath, Record, dig
 from .fitting import fitted
 from .header import REQUIRED
 from .items import item_in
-from .layout import cuts_into
 from .numbering import Anchor
+from .places import cuts_into
 from .session import CodexSession
 
 _NEEDED = (*REQUIRED, "history_mode", "history_base")

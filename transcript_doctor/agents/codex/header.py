@@ -10,7 +10,7 @@ import orjson
 
 from ...storage.splice import STRING
 from ...values import Record, dig, mapping
-from .layout import Name
+from .places import Name
 
 REQUIRED = ("id", "timestamp", "cwd", "originator", "cli_version")
 _LEGIBLE = re.compile(

@@ -11,7 +11,7 @@ from ...adapter.stores import KnowsLayout, Layout, Store, moved_by
 from ...values import dig
 from ...words import id_for_command
 from . import lock, state
-from .layout import FOLDERS, home_of, links_of, name_of
+from .places import FOLDERS, home_of, links_of, name_of
 
 
 class CodexHome(Home, TakesLock, KnowsLayout):

@@ -19,8 +19,8 @@ from . import state
 from .bases import Ancestry
 from .detect import ROW_TYPES
 from .header import Header, legible_fields, problem_in
-from .layout import home_of, name_of
 from .numbering import Numbered
+from .places import home_of, name_of
 from .replay import Replay
 from .session import CodexSession, Detached, Surroundings
 

@@ -18,7 +18,7 @@ from .editor import header_for
 from .events import with_events_converted
 from .home import is_archived
 from .kept_rows import kept_rows
-from .layout import home_of
+from .places import home_of
 from .session import CodexSession, Detached
 
 _INHERITANCE = ("history_base", "forked_from_ordinal_exclusive", "subagent_history_start_ordinal")

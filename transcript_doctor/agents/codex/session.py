@@ -14,8 +14,8 @@ from ...values import Record
 from .bases import Ancestry
 from .copies import UnevenTurn
 from .header import Header
-from .layout import Name
 from .numbering import Anchor, Numbered
+from .places import Name
 from .state import Indexed, shown_items
 
 KEPT = FIRST_FORMAT_FLAG  # an item inside a compaction's row

@@ -19,8 +19,8 @@ from ...storage.status import is_file
 from ...system.folders import folder_from, system_settings_folder
 from ...system.paths import is_foreign, local_path, parse
 from ...values import dig, mapping, string
-from .layout import FOLDERS, Name, last_segment, name_of
 from .numbering import Anchor
+from .places import FOLDERS, Name, last_segment, name_of
 
 DEFAULT_PROVIDER = "openai"
 BUILT_IN_PROVIDERS = (DEFAULT_PROVIDER, "ollama", "lmstudio", "amazon-bedrock", "amazon-bedrock-runtime")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...adapter.authorship import KeepsSubagentFiles
 from ...values import dig, string
-from .layout import links_of, name_of, rollouts_near
+from .places import links_of, name_of, rollouts_near
 from .session import CodexSession
 
 

@@ -13,7 +13,7 @@ from ...storage.database import rows_if_readable
 from ...storage.side_files import side_records
 from ...values import UUID_PATTERN, Record, array, dig, string, total
 from . import state
-from .layout import home_of, links_of, name_of, rollouts_near
+from .places import home_of, links_of, name_of, rollouts_near
 
 _HISTORY = "history.jsonl"
 

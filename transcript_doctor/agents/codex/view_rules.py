@@ -18,8 +18,8 @@ from ...words import count
 from . import lock, state
 from .copies import text_of
 from .editor import CodexEditor
-from .layout import name_of
 from .numbering import Numbered, out_of_order, renumbered
+from .places import name_of
 from .session import CodexSession
 
 MISSING_ORDINAL = Rule("missing-ordinal", Layer.RECORDS)
