@@ -68,7 +68,7 @@ class Summary(NamedTuple):
     typed: Sequence[str] = ()  # for a deleted session, the prompts that survive, so that a search finds them
     aliases: Sequence[str] = ()  # other names by which the user may ask for the session
     traces: Sequence[Trace] = ()  # for a deleted session, what it has left behind
-    is_outranked: bool = False  # whether the id stands for another file that has the same id
+    is_outranked: bool = False  # whether another file has the same id, and is the one that the id opens
     match: str | None = None  # after a search, the text around the words
 
     @property
@@ -128,7 +128,7 @@ class Home:
         return False
 
     def is_listed(self, path: str) -> bool:
-        """Whether a user starts and resumes this session. That is not so for a subagent's, or for a superseded file."""
+        """Whether a user can resume this session. A subagent's transcript or a superseded file cannot be resumed."""
         return True
 
     def rank_among_copies(self, summary: Summary) -> Rank:

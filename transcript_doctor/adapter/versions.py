@@ -20,7 +20,7 @@ class HasVersions:
     known_formats: ClassVar[Mapping[str, Collection[str]]] = {}  # the known values of each key of `declared_formats`
 
     def declared_formats(self, session: Any) -> Mapping[str, object]:
-        """The versions that the session declares, each under a name such as "format version". None is no version."""
+        """The versions that the session declares, each under a name such as "format version". None means absent."""
         return {}
 
 

@@ -1,4 +1,4 @@
-"""An optional ability of a `Driver`."""
+"""The ability of a `Driver` whose client keeps some messages out of its requests on purpose."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ _PREVIEW = Advice("To preview the unsafe fixes", ["repair", "--unsafe", "--dry-r
 
 
 def cures(analysis: Analysis, faults: list[Fault], settings: Settings) -> Iterator[Advice]:
-    """The best first; none if there is nothing to cure. A cure is tried only when it is asked for."""
+    """Yield the cures, the best first. Each is tried only when the caller asks for the next one."""
     trials = Trials(analysis, faults, settings)
     reported = [fault for fault in faults if settings.reports(fault.rule, analysis.session.path)]
     stuck = analysis.once(stuck_on) if any(fault.rule == REFUSED_TURNS.id for fault in reported) else None
@@ -91,7 +91,8 @@ def _cures_by_choice(trials: Trials, tip: str) -> Iterator[Advice]:
 def _rescues(trials: Trials) -> Iterator[Advice]:
     analysis, damage = trials.analysis, trials.damage
     refused = [fault for fault in damage if _gets_requests_refused(fault)]
-    # A rescue leaves out the errors that bore such a fault out, so its own proof would miss that it copies the fault.
+    # Such a fault shows only through the API's recorded errors. A rescue drops those, so its proof would pass even if
+    # the new session had the same fault.
     if all(fault.fix or fault.way_out for fault in refused):
         suggested = [fault for fault in damage if "rescue" in fault.way_out[:1]]
         yield from _suggested_by(suggested, trials)

@@ -1,4 +1,4 @@
-"""The note on failed requests that are too few, or of the wrong kind, to be laid to the session by a finding."""
+"""The note on failed requests that are too few, or of the wrong kind, for a finding to blame the session."""
 
 from __future__ import annotations
 

@@ -31,9 +31,9 @@ from ..sessions.open import read_as_utf8
 from ..sessions.remnants import lost_and_found
 from ..sessions.stores import all_stores
 from ..sessions.summarise import summary_for
-from ..sessions.whereabouts import Whereabouts
+from ..sessions.whereabouts import Whereabouts, is_of_windows_client
 from ..storage.source import FileSource, Source, SplicedSource
-from ..system.paths import is_windows_path, windows_path
+from ..system.paths import windows_path
 from ..words import shortened
 
 RESCUED = "(rescued)"  # ends the title of a session that a rescue wrote
@@ -56,8 +56,8 @@ class PlannedRescue(NamedTuple):
 
     agent: Agent[Any]
     new: NewSession  # without its lines
-    as_chosen: Source  # what is proved
-    content: Source  # what is written: the same, but naming its own copies of the old session's side files
+    as_chosen: Source  # the bytes that the proof reads
+    content: Source  # the bytes that are written, in which the paths of side files lead to the new session's copies
     wanted: Wanted
     title: str
     project: str
@@ -160,5 +160,4 @@ def _as_plain_text(draft: Draft[Any], chosen: Selection, fit: int | None, wanted
 def _as_the_client_names_it(project: str, session: Session) -> str:
     """The project's absolute path. Seen from WSL, a session on a Windows drive may belong to a client on Windows."""
     real = os.path.realpath(project)
-    is_for_windows = is_windows_path(session.project) and windows_path(os.path.realpath(session.path))
-    return (is_for_windows and windows_path(real)) or real
+    return (windows_path(real) or real) if is_of_windows_client(session.project, session.path) else real

@@ -33,8 +33,9 @@ class Finding(NamedTuple):
     occurrences: int = 1  # more than 1 where this finding also stands for later ones of its rule
     related: tuple[Related, ...] = ()
     seq: int | None = None
-    row: str = ""  # the id of the row that it is about, where that outlasts a move of lines
-    urgent: bool = False  # these five as in `Fault`
+    row: str = ""  # the id of the row that the finding is about, which stays the same when lines move
+    # The remaining fields are copied from the `Fault`, where they are described.
+    urgent: bool = False
     needs_choice: bool = False
     quote: str = ""
     way_out: tuple[str, ...] = ()
@@ -45,7 +46,7 @@ class Advice(NamedTuple):
     """What to do next about a session."""
 
     goal: str
-    words: Sequence[str] = ()  # our verb and its flags, less the session; if empty, `goal` says what helps instead
+    words: Sequence[str] = ()  # our verb and flags, without the session; if empty, `goal` says what helps instead
     alternatives: Sequence[Advice] = ()
 
 
@@ -70,7 +71,7 @@ class Repair(NamedTuple):
 
 
 class Load(NamedTuple):
-    """How some releases of the client fare."""
+    """What some releases of the client load of a session."""
 
     clients: str = ""
     resumed: int = 0
@@ -78,7 +79,7 @@ class Load(NamedTuple):
 
 
 class About(NamedTuple):
-    """How the owner would know a transcript. It quotes the conversation, so only the text report shows it."""
+    """The facts by which a user recognises a session. They quote the conversation, so only the text report has them."""
 
     title: str = ""
     project: str = ""
@@ -99,7 +100,7 @@ class FileReport(NamedTuple):
     session: str | None = None
     repair: Repair | None = None
     about: About = About()
-    id: str = ""  # the session's own
+    id: str = ""  # the id that the session records
     writer: str = ""  # the version of the client that wrote last
     caveats: tuple[str, ...] = ()
 

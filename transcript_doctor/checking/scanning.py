@@ -48,7 +48,7 @@ def each_session(path: str, work: Callable[[Session, OpenFile], FileReport], key
     try:
         with collector_paused(), open_source(path) as source:
             origins = (found for found in origins_in(path, source, keys) if keys is None or found[1].key in keys)
-            # No name may hold a session when the collector comes back on, or it would walk all of its entries.
+            # No variable may keep a session alive, or the garbage collector would walk its entries once it resumes.
             reports.extend(work(session, source) for session in read_sessions(origins))
     except FileNotFoundError as error:
         return Outcome(path, tuple(reports), reason(error) + _nearest_name(path))
@@ -83,7 +83,11 @@ def describe(analysis: Analysis, faults: list[Fault], settings: Settings, rehear
 
 
 def findings(analysis: Analysis, faults: list[Fault], settings: Settings, rehearse: bool = True) -> tuple[Finding, ...]:
-    """A caller that has just planned the repair, and had no fix withheld, can spare the rehearsal of the safe fixes."""
+    """The faults that the settings report, as findings.
+
+    With `rehearse`, the safe fixes are first tried in memory. That is needless if a repair was just planned in which no
+    fix was withheld.
+    """
     if rehearse and any(fault.fix for fault in faults):
         from ..planning.rehearsal import as_rehearsed  # the planner is too slow to import for a healthy scan
 

@@ -30,14 +30,14 @@ class RepairOutcome(NamedTuple):
 
 
 class Trials:
-    """The methods for a rescue yield the advice to run it if its trial succeeds, and otherwise nothing."""
+    """Tries repairs and rescues. A rescue method yields the advice to run that rescue only if the trial succeeds."""
 
     def __init__(self, analysis: Analysis, faults: list[Fault], settings: Settings) -> None:
         self.analysis, self.faults, self.settings = analysis, faults, settings
         self.damage = self._damage_among(faults)
 
     def _damage_among(self, faults: list[Fault]) -> list[Fault]:
-        """The faults that fail a scan, less the refusals, which are only a symptom."""
+        """The faults that fail a scan, except for refused requests, which are only a symptom."""
         path = self.analysis.session.path
         return [fault for fault in faults if is_due(self.settings, path, fault) and fault.rule != REFUSED_TURNS.id]
 
@@ -71,7 +71,7 @@ class Trials:
     def rescue_by_any_means(
         self, goal: str, options: RescueOptions, is_cured: IsCured | None = None
     ) -> Iterator[Advice]:
-        """The rescue as it is, and then with `--unsafe` if the session also has damage that needs it."""
+        """Try the rescue with these options, and then with `--unsafe` if the session also has damage that needs it."""
         yield from self.rescue(goal, options, is_cured)
         if any(fault.fix and not fault.fix.safe for fault in self.damage):
             yield from self.rescue(goal, options._replace(unsafe=True), is_cured)

@@ -27,7 +27,7 @@ class HeavyRow(NamedTuple):
 
 
 class Weight:
-    """Get it with `analysis.once(Weight)`. It reads every row that is sent."""
+    """The size of the next request. Measuring reads every row that is sent, so use `analysis.once(Weight)`."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.tokens = resumed_tokens(analysis)
@@ -57,7 +57,7 @@ class Weight:
         return nlargest(_HEAVIEST_ROWS, notable, key=lambda row: row.size if by_size else row.tokens)
 
     def budgets(self, complaint: str) -> list[int]:
-        """Budgets for `--fit` that may end this complaint, in whole thousands, the one that gives up least first."""
+        """Budgets for `--fit`, in whole thousands, that may end this error. The one that drops the least is first."""
         stated = re.search(_STATED_WINDOW, complaint) if re.search(_ABOUT_TOKENS, complaint) else None
         budget = int(int(stated[1] or stated[2]) * _SHARE_OF_WINDOW) if stated else 0
         if not 0 < budget < self.tokens:

@@ -52,7 +52,7 @@ def find_backups(names: Sequence[str]) -> Inventory:
 
 def _backup_files(paths: Sequence[str], failures: list[Failure]) -> Iterable[str]:
     folders = [path for path in paths if os.path.isdir(path)]
-    files, unreadable = discover.find(folders, lambda _: False, backups.original_of)
+    files, unreadable = discover.find_all(folders, backups.original_of)
     failures += unreadable
     for path in (path for path in paths if path not in folders):
         files += [path] if backups.original_of(path) and os.path.isfile(path) else _backups_of(path)

@@ -105,9 +105,12 @@ def _refuse_if_open(sessions: Sequence[Summary], relocation: Relocation) -> None
 
 
 def _carry_out(plan: Sequence[Task], outcome: Outcome) -> None:
-    """A session that fails costs only itself. If shared files fail, the rest waits, so that a second run finds them."""
+    """Run the tasks of one store. A session that fails does not stop the others.
+
+    If shared files fail, the later sessions stay too, because a second run finds those files through the sessions.
+    """
     problem = ""
-    for task in _without_forerunners(plan):
+    for task in _without_early_arrivals(plan):
         why = problem or _run(task, outcome)
         if not task.session:
             problem = why
@@ -117,7 +120,7 @@ def _carry_out(plan: Sequence[Task], outcome: Outcome) -> None:
             outcome.moved.append(task.session._replace(path=task.path))
 
 
-def _without_forerunners(plan: Sequence[Task]) -> Iterator[Task]:
+def _without_early_arrivals(plan: Sequence[Task]) -> Iterator[Task]:
     """A run that was killed can leave a session's backups, or a copy of the session, in the new place.
 
     Such a file is listed as a session of its own, but must not be edited before the rest has arrived.

@@ -21,7 +21,7 @@ def repaired_files(paths: Sequence[str]) -> tuple[list[str], list[Failure]]:
     """The named files, and those in the named folders that have a repair to undo."""
     files, failures = [path for path in paths if not os.path.isdir(path)], []
     for folder in filter(os.path.isdir, paths):
-        records, unreadable = discover.find([folder], lambda _: False, backups.RECORD_NAME.fullmatch)
+        records, unreadable = discover.find_all([folder], backups.RECORD_NAME.fullmatch)
         repaired = [file for file in map(backups.transcript_of, records) if _may_be_transcript(file)]
         files += repaired
         failures += unreadable or ([] if repaired else [Failure(folder, "there is no repair to undo in this folder")])

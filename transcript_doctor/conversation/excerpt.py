@@ -50,7 +50,7 @@ class Excerpt:
         return self._within(lambda: ([each] for each in self.filtered(messages)), Budget(self.fit, reserved=_PREAMBLE))
 
     def appendix(self, messages: Iterable[Message]) -> Iterable[Message] | None:
-        """None if there is no room for it."""
+        """The messages of an appendix, or None if they do not all fit in what is left of the budget."""
         if self.fit is None:
             return self.filtered(messages)
         taken, spare = [], self._spare - 2 * _OVERHEAD

@@ -1,4 +1,4 @@
-"""The filter behind `--fit`: the units in which turns are given up, the marks at the cuts, and the cuts in messages."""
+"""The filter behind `--fit`. It divides a conversation into turns and steps, and makes and marks the cuts."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def number_steps(rows: Sequence[Entry | None], pieces: Sequence[list[Piece]]) ->
 
 
 def turns_mark(turns: int, steps: int) -> str:
-    """It goes at the end of the first prompt that stays, because clients classify and list a prompt by its start."""
+    """The note on dropped turns. It ends the first remaining prompt, because clients judge a prompt by its start."""
     parts = [f"{count(turns, 'turn')} before this one"] if turns else []
     parts += [f"{count(steps, 'step')} of a long turn"] if steps else []
     return f"\n\n[{' and '.join(parts)} {'was' if turns + steps == 1 else 'were'} left out to save space.]"

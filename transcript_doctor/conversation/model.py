@@ -1,4 +1,4 @@
-"""The data of a conversation. A place or a turn holds no text, so a session of any size can be laid out."""
+"""The data of a conversation. A `Place` or a `Turn` holds no text, so those of a huge session fit in memory."""
 
 from __future__ import annotations
 

@@ -93,7 +93,7 @@ class _Layout:
         return self._place(row, "lost" if row in self.analysis.once(unplaced_messages) else "abandoned")
 
     def completed(self, backbone: list[Place]) -> Iterator[Place]:
-        """The backbone with each other row after the row that was written before it."""
+        """The places of `backbone`, with every remaining row put after the row that precedes it in the file."""
         placed = {place.row: place.fate for place in backbone}
         in_file = sorted(placed, key=by_position)
         attachments = self._attachment_fates()

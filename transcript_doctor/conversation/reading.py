@@ -1,4 +1,4 @@
-"""From places to messages. One row is read at a time."""
+"""Read the messages at the places of a conversation, one row at a time."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a user knows a session: its title, and its line in `list`. Both come from a few single records."""
+"""A session's title, and its line in `list`. Only a few records are read for them."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ _ID_AT_THE_END = lazy_pattern(rf"[-_]({UUID_PATTERN.pattern}|[0-9a-f]{{8}})$")
 class Opening(NamedTuple):
     """How a session begins."""
 
-    prompt: str  # the first that the user typed and that is no command
-    command: str  # the first, if one came before that prompt
+    prompt: str  # the first prompt that the user typed, not counting commands
+    command: str  # the first command, if one came before that prompt
     other: str  # the first other text in the user's voice, such as a notification
 
     @property

@@ -11,7 +11,7 @@ from ..checking.results import Advice, command_for
 from ..commands.show import Diagnosis
 from ..conversation.previews import most_telling, preview_of
 from ..core.entry import Entry
-from ..words import count
+from ..words import count, file_size
 from .escape import PROGRAM, command, path_text, plain
 from .file_text import FileText
 from .terminal import Part, Terminal
@@ -104,7 +104,7 @@ class Tree:
         if heaviest:
             out.line("  The heaviest rows:")
         for row in heaviest:
-            size = f", {row.size / 1e6:,.1f} MB" if row.size >= _NOTABLE_SIZE else ""
+            size = f", {file_size(row.size)}" if row.size >= _NOTABLE_SIZE else ""
             out.line(f"      line {row.line} ({row.kind}): about {count(row.tokens, 'token')}{size}")
         if report.findings and report.about.read_only:
             out.paragraph(["  note: "], plain(report.about.read_only), 6)

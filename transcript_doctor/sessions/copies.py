@@ -36,10 +36,10 @@ class Copies:
         best = max(self._ranks.values())
         self.is_resumed = best > Rank.NOT_FOUND
         leading = [each for each in copies if self._ranks[each.path] == best]
-        if self.is_resumed or best == _SET_ASIDE:  # Of equals in one folder, the newest counts.
+        if self.is_resumed or best == _SET_ASIDE:  # Among copies of equal rank in a folder, the newest is taken.
             leading.sort(key=lambda each: (each.last_active, each.size))
             leading = list({os.path.dirname(each.path) if self.is_resumed else "": each for each in leading}.values())
-        self.leading = leading  # the copy that the id stands for; several if only the user can choose
+        self.leading = leading  # the copy that is opened for the id; several if only the user can choose
 
     def _rank(self, summary: Summary) -> int:
         home = registry.agent_for(summary.format).home
@@ -52,7 +52,7 @@ class Copies:
         return any(summary.path == each.path for each in self.leading)
 
     def is_spare(self, summary: Summary) -> bool:
-        """Whether it is an archive or a backup of a session that another copy stands for."""
+        """Whether this copy is an archive or a backup, and the id opens another copy."""
         is_in_archive = any(store.is_archive for store in self._whereabouts.stores_holding(summary))
         return not self.leads(summary) and (self._ranks[summary.path] == _SET_ASIDE or is_in_archive)
 
@@ -101,7 +101,7 @@ def other_copies(session: Session, id: str, whereabouts: Whereabouts) -> Iterato
     """
     agent, own_path = session.agent, os.path.realpath(session.path)
     stores = [store for store in whereabouts.stores if store.format == agent.format]
-    files, _ = discover.find(paths_of(stores), lambda _: False, discover.may_hold_a_session) if id else ([], [])
+    files, _ = discover.find_all(paths_of(stores), discover.may_hold_a_session) if id else ([], [])
     for path in files:
         is_candidate = id[:8] in path or agent.is_database_name(os.path.basename(path))
         if is_candidate and not backups.is_ours(path) and os.path.realpath(path) != own_path:

@@ -60,6 +60,11 @@ def find(
     return list(files.values()), failures
 
 
+def find_all(paths: Iterable[str], wanted: Callable[[str], object]) -> tuple[list[str], list[Failure]]:
+    """Like `find`, for a search that the configuration's `exclude` does not apply to."""
+    return find(paths, lambda _: False, wanted)
+
+
 def _walk(
     top: str,
     excluded: Callable[[str], bool],

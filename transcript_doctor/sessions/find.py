@@ -28,7 +28,7 @@ class Filter(NamedTuple):
     since: float | None = None
 
     def admits(self, summary: Summary) -> bool:
-        """Whether the session meets every condition but the query, which may need the whole file."""
+        """Whether the session meets every condition except the query, for which the whole file may have to be read."""
         is_in_project = self.project is None or _is_within(summary.project, self.project)
         is_recent = self.since is None or summary.last_active >= self.since
         return is_in_project and is_recent and self.format in (None, summary.format)
@@ -45,7 +45,7 @@ def find_sessions(
     """
     whereabouts, words = Whereabouts(all_stores()), words_in(wanted.query)
     paths = places or paths_of(whereabouts.stores)
-    files, failures = discover.find(paths, lambda _: False, discover.may_hold_a_session)
+    files, failures = discover.find_all(paths, discover.may_hold_a_session)
     files = list(filter(_is_worth_reading, files))
     existing: list[Summary] = []
     found: list[Summary] = []

@@ -24,7 +24,7 @@ def with_notes(summary: Summary, whereabouts: Whereabouts) -> Summary:
     notes = [*filter(None, [on_place]), *summary.notes, *home.notes(summary)]
     if (cleanup := registry.cleanup_for(summary.format)) and (expiry := cleanup.note(summary)):
         notes.append(expiry)
-    # The way back from another store already brings the session to a project that exists.
+    # The command that fetches a session from another store already puts it in a project that exists.
     if (
         home.lists_by_project
         and not (on_place and on_place.command)

@@ -1,4 +1,4 @@
-"""Whether the working folder is what became of a session's project. Only then is `move` safe to run unread."""
+"""Tell whether a session's project was renamed to the working folder. Only then is `move` given as the next step."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def with_urgency(note: Note, session: Session) -> Note:
     """Make the command of `project-moved` the next step if there is evidence of where the project is now."""
     if note.id != PROJECT_MOVED:
         return note
-    if note.command[0] != "move":  # An agent that names a folder knows it, as the checkout of a removed worktree.
+    if note.command[0] != "move":  # The agent may know the folder, such as the checkout of a removed worktree.
         return note._replace(is_pressing=note.command[-1] != ".")
     if not _has_become_working_folder(note.command[1], summary_for(session).last_active):
         return note
@@ -28,7 +28,7 @@ def with_urgency(note: Note, session: Session) -> Note:
 
 
 def _has_become_working_folder(project: str, last_active: float) -> bool:
-    """A moved folder keeps its name, and a renamed one its parent. One that was in use before is another project."""
+    """A moved folder keeps its name, and a renamed one its parent. A folder with older sessions is another project."""
     if not (folder := working_folder()):
         return False
     old, new = parse(project), parse(folder)

@@ -143,7 +143,7 @@ def _likeliest(found: list[Summary]) -> list[Summary]:
 
 
 def _without_outranked(found: list[Summary]) -> list[Summary]:
-    """Leave out each copy whose id stands for another of these sessions."""
+    """Of several files with one id, keep only the one that the id opens, if that file is among them."""
     leading = {each.id for each in found if not each.is_outranked}
     return [each for each in found if not (each.is_outranked and each.id in leading)]
 

@@ -20,7 +20,7 @@ class Placement(NamedTuple):
 
 
 class Whereabouts:
-    """Answers for the stores as they are when it is made. One instance serves all the sessions of a command."""
+    """Tells which store a session lies in. It remembers the stores' folders, so make one for each command."""
 
     def __init__(self, stores: Sequence[Store]) -> None:
         self.stores = stores
@@ -36,7 +36,7 @@ class Whereabouts:
         home = registry.agent_for(summary.format).home
         layout = home.layout_around(summary.path) if isinstance(home, KnowsLayout) else None
         has_right_place = any(store.client_looks_here and self._folders(store) for store in own)
-        if not (layout and has_right_place) or _is_of_windows_client(summary):
+        if not (layout and has_right_place) or is_of_windows_client(summary.project, summary.path):
             return None
         unseen = f"looks there only with {layout.variable}={layout.value}" if layout.value else "does not look there"
         return Store(layout.store, "another folder", unseen, format=summary.format)
@@ -49,7 +49,7 @@ class Whereabouts:
         return [store for store in own if any(each.startswith(self._folders(store)) for each in names)]
 
     def place_for_copy(self, summary: Summary) -> Placement:
-        """Where `rescue` must put a new session of this one, so that the client finds it."""
+        """Where `rescue` must put the new session that it makes from this one, so that the client finds it."""
         agent = registry.agent_for(summary.format)
         if not (layout := agent.home.layout_around(summary.path) if isinstance(agent.home, KnowsLayout) else None):
             return Placement(summary.path)
@@ -57,7 +57,7 @@ class Whereabouts:
             active = next(each for each in self.stores if each.format == summary.format and each.client_looks_here)
             path = os.path.join(os.path.abspath(active.path), os.path.relpath(summary.path, layout.store))
             return Placement(path, [f"the old one lies in {store.path}, and {agent.name} {store.unseen}"])
-        if self.stores_holding(summary) or _is_of_windows_client(summary) or not layout.value:
+        if self.stores_holding(summary) or is_of_windows_client(summary.project, summary.path) or not layout.value:
             return Placement(summary.path)
         # The client has no store on this machine, so the new session stays where it is, and the command points there.
         return Placement(summary.path, prefix=["env", f"{layout.variable}={layout.value}"])
@@ -77,9 +77,9 @@ class Whereabouts:
         return Note("other-folder", f"{message}; `rescue` writes a copy where it looks now", command)
 
 
-def _is_of_windows_client(summary: Summary) -> bool:
+def is_of_windows_client(project: str, path: str) -> bool:
     """Seen from WSL, a session on a Windows drive belongs to a client on Windows, whose stores we do not know."""
-    return is_windows_path(summary.project) and bool(windows_path(os.path.realpath(summary.path)))
+    return is_windows_path(project) and bool(windows_path(os.path.realpath(path)))
 
 
 def _folders_of(store: Store) -> tuple[str, ...]:

@@ -61,8 +61,7 @@ def yaml_strings(path: str) -> dict[str, str]:
 def problem_with(path: str) -> str:
     """Why a settings file in JSON, JSON5 or TOML cannot be read; empty if it can, or if it is missing or blank."""
     try:
-        with open_source(path) as source:
-            text = source.read(0, _MAX_SIZE).decode("utf-8-sig", errors="replace")
+        text = _read_text(path)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return ""
     except (OSError, DoctorError) as error:
@@ -86,6 +85,12 @@ def _json5_object(text: str) -> Record | None:
 
 
 def _text_of(path: str) -> str | None:
-    with suppress(OSError, DoctorError, ValueError), open_source(path) as source:
-        return source.read(0, _MAX_SIZE).decode("utf-8-sig", errors="replace")
+    """None if the file cannot be read."""
+    with suppress(OSError, DoctorError, ValueError):
+        return _read_text(path)
     return None
+
+
+def _read_text(path: str) -> str:
+    with open_source(path) as source:
+        return source.read(0, _MAX_SIZE).decode("utf-8-sig", errors="replace")

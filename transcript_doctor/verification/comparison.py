@@ -21,7 +21,7 @@ from .pieces import Piece, pieces_in, pieces_of
 class Comparison(NamedTuple):
     intended: int  # how many messages the conversation has
     missing: list[Entry]  # those of them that the request lacks
-    torn_lines: list[int]  # further messages that it lacks, of which the file has only a fragment
+    torn_lines: list[int]  # the lines of further missing messages, of which the file has only a fragment
     only_modelled: list[Entry]  # messages that our model loads and the client does not
     only_sent: list[Entry]  # messages that the client loads and our model does not
 
@@ -74,7 +74,7 @@ def _withheld(analysis: Analysis, driver: Driver[Any]) -> set[Entry]:
 
 
 def _intended(analysis: Analysis) -> list[Entry]:
-    """The intended messages and those that fit nowhere, less what is rightly never sent, such as a command."""
+    """The intended and the unattached messages, without those that are never sent by design, such as commands."""
     loss = analysis.newest
     unsent = set(loss.resumed.left_out).difference(analysis.unsent_prompts(loss))
     unplaced = sorted(analysis.once(unplaced_messages), key=by_position)
@@ -113,7 +113,7 @@ class _Search:
         self._pieces_of = cache(partial(pieces_of, self._session))
 
     def _decides(self, piece: Piece) -> bool:
-        """A client either drops a call or a result that has no partner, or makes one up. Neither loses a message."""
+        """An unpaired call or result proves nothing, since a client may drop it or invent its partner."""
         return piece.is_decisive and piece.call not in self._unpaired
 
     def is_use_of_a_tool(self, row: Entry) -> bool:

@@ -34,7 +34,7 @@ class Request:
         """The indexes of the wanted pieces that the request holds. What they match is no longer free.
 
         The client's own text may quote a short prompt. So unless the pieces are expected, such a prompt inside other
-        text counts only if its neighbours bear it out.
+        text counts only if its neighbours in the request match too.
         """
         found: set[int] = set()
         gaps = []

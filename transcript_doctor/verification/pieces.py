@@ -17,7 +17,7 @@ _NOT_A_WORD = re.compile(r"\\[nrt]|\W")
 
 
 class Piece(NamedTuple):
-    """A block of a row or of a request. Thinking is none, since clients drop it for a model that did not write it."""
+    """A block of a row or of a request. Thinking is left out, since clients drop it when the model changes."""
 
     kind: BlockKind
     side: str  # "user" or "assistant", as in a request; empty in a summary, which may hold both

@@ -1,4 +1,4 @@
-"""The rules about requests. Most sessions give them no row to read, so what reads rows is imported only then."""
+"""The rules about requests. Most sessions have no row to check, so the modules that read rows are imported late."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def refused_items(session: Session, analysis: Analysis) -> Iterator[Fault]:
 
 
 def refused_items_with(analysis: Analysis, own: Sequence[Suspicion]) -> Iterator[Fault]:
-    """`own` is what an agent suspects of fields that the neutral model does not have."""
+    """The faults of `refused-item`. With `own`, an agent adds suspicions about fields that only its format has."""
     request = analysis.once(Request)
     refusal = request.last_refusal(Cause.CONTENT)
     suspects = [row for row in request.suspects(refusal) if row.tools]

@@ -50,7 +50,7 @@ def results_without_calls(analysis: Analysis, rows: Iterable[Entry]) -> Iterator
 
 
 def healed_halves(analysis: Analysis) -> Iterator[tuple[Entry, str]]:
-    """Each row that lacks its other half, with a message, for an agent that warns of it although its client copes."""
+    """Each unpaired call or result with a message, for an agent that warns of them although its client copes."""
     history = analysis.history
     if not history.context.unpaired or not analysis.messages or analysis.session.stand_ins:
         return

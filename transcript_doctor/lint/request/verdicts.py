@@ -1,4 +1,7 @@
-"""From what breaks a limit to a finding. The limits are only reported ones, so a refusal on record counts for most."""
+"""Turn the breaches of an API's limits into faults.
+
+We know the limits only from documents and bug reports, so a breach is an error only if a recorded refusal confirms it.
+"""
 
 from __future__ import annotations
 
@@ -42,8 +45,8 @@ class Suspicion(NamedTuple):
     rows: Sequence[Entry]
     fix: Fix | None
     way_out: Sequence[str] = ()  # the rescue that mends it, if there is no room for a fix in the file
-    needs_complaint: bool = False  # nothing in the rows shows that they are wrong
-    is_refused_everywhere: bool = False  # not only by the API whose limits were applied
+    needs_complaint: bool = False  # whether only a refusal can show that the rows are wrong
+    is_refused_everywhere: bool = False  # whether every API refuses it, and not only the session's
 
 
 def suspicion_of(defect: Defect, rows: Sequence[Entry], fix: Fix | None) -> Suspicion:
@@ -69,23 +72,23 @@ def rescue_that_applies(is_safe: bool) -> list[str]:
 
 
 def judged(request: Request, suspicions: Sequence[Suspicion], refusal: FailedRequest | None) -> Iterator[Fault]:
-    """Errors once a refusal bears one of them out, since the API would refuse the others next. Otherwise warnings."""
+    """The faults are errors if the refusal confirms one of them, since the API would refuse the others next."""
     is_strict = request.api is not None and not request.api.is_assumed
     untried_from = request.untried[0].start if request.untried else None
 
     def is_untried(suspicion: Suspicion) -> bool:
         return untried_from is not None and suspicion.rows[0].start >= untried_from
 
-    def is_borne_out(suspicion: Suspicion) -> bool:
+    def is_confirmed(suspicion: Suspicion) -> bool:
         if not refusal:
             return False
         is_named = re.search(suspicion.complaint, f"{refusal.code} {refusal.message}") is not None
         return is_named or (suspicion.is_refused_everywhere and is_untried(suspicion))
 
-    is_sure = any(map(is_borne_out, suspicions))
+    is_sure = any(map(is_confirmed, suspicions))
     for suspicion in suspicions:
         is_likely = is_strict or (refusal is not None and is_untried(suspicion))
-        if is_borne_out(suspicion) or (is_likely and not suspicion.needs_complaint):
+        if is_confirmed(suspicion) or (is_likely and not suspicion.needs_complaint):
             yield _fault(suspicion, refusal, is_sure)
 
 

@@ -1,4 +1,4 @@
-"""The next request of a session, and what became of the last ones. A session that ends in a reply costs no reading."""
+"""A session's next request, and its last failed ones. No row is read for a session that ends in a reply."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Refusal(NamedTuple):
 
 
 class Request:
-    """Get it with `analysis.once(Request)`."""
+    """Several rules need this view of a session, so they share one through `analysis.once(Request)`."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
@@ -47,7 +47,7 @@ class Request:
         return never_accepted(self.rows)
 
     def suspects(self, refusal: FailedRequest | None) -> Sequence[Entry]:
-        """The rows that are worth reading again. What the API has accepted is in doubt only once it refuses."""
+        """The rows to check against the limits. Rows that the API has accepted are checked only after a refusal."""
         if refusal:
             return self.rows
         if self.rows and self.rows[-1].kind == REPLY and not self.rows[-1].tools:  # as most sessions end
