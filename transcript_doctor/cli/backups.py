@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Sequence
 
@@ -11,19 +10,20 @@ import click
 from ..commands.backups import find_backups, prune
 from ..report.backups import backups_document, print_backups, print_pruned
 from ..report.documents import write_document
+from .ages import age_in_seconds
 from .job import PATHS_HELP
 from .options import PATH, complete_session, examples, format_option
 from .program import HEALTHY, NOT_DONE, Verb, list_failures
 
-_UNITS = {"h": 3600, "d": 86_400, "w": 604_800}  # There is no `m`, which some would take for months.
+_UNITS = "hdw"  # There is no `m`, which some would take for months.
 
 
 def _seconds(_ctx: click.Context, _param: click.Parameter, value: str | None) -> int | None:
     if value is None:
         return None
-    if not (found := re.fullmatch(r"([0-9]{1,9})([hdw])", value)):
+    if (seconds := age_in_seconds(value, _UNITS)) is None:
         raise click.BadParameter(f"{value!r} is not an age such as 30d, 12h or 2w")
-    return int(found[1]) * _UNITS[found[2]]
+    return seconds
 
 
 @click.command(

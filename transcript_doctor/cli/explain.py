@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ..report import pages
+from ..report.explain import list_rules, show_rule
 from .options import (
     complete_rule,
     examples,
@@ -17,7 +17,7 @@ from .program import HEALTHY
 def command(rule: str | None) -> int:
     """List the rules, or explain one."""
     if rule is None:
-        pages.list_rules()
+        list_rules()
     else:
-        pages.show_rule(rule)
+        show_rule(rule)
     return HEALTHY

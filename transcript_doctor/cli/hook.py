@@ -49,7 +49,7 @@ def _answer(agent: str | None, repair: bool) -> None:
     hook = client_hook(agent)
     event = hook.event(salvage.record_in(sys.stdin.buffer.read(_MAX_INPUT).removeprefix(BOM_UTF8)))
     if event and (verdict := guard(event, repair and hook.can_repair)):
-        from ..report.guard import warning
+        from ..report.hook import warning
 
         print(json.dumps(hook.tell(warning(verdict))), flush=True)
 

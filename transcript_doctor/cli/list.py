@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -19,19 +18,19 @@ from ..report.terminal import with_progress
 from ..sessions.expiry import count_expiring
 from ..sessions.find import Filter
 from ..sessions.stores import places_searched, unreadable_settings
+from .ages import age_in_seconds
 from .options import PATH, examples, format_option, no_cache_option, project_settings
 from .program import HEALTHY, NOT_DONE, Verb, list_failures
 
 _LISTED = 20
 _NOTES = ", ".join(NOTE_IDS)
-_UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def _since(_ctx: click.Context, _param: click.Parameter, value: str | None) -> float | None:
     if value is None:
         return None
-    if found := re.fullmatch(r"(\d{1,9})([mhdw])", value):
-        return time.time() - int(found[1]) * _UNITS[found[2]]
+    if (age := age_in_seconds(value, "mhdw")) is not None:
+        return time.time() - age
     try:
         return datetime.fromisoformat(value).timestamp()
     except (ValueError, OverflowError):
