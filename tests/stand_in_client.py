@@ -40,7 +40,7 @@ def post(url, request):
         return connection.makefile("rb").read().decode()
 
 
-def start_helpers():
+def start_children():
     """Start a child, and a daemon that has left both its parent and its process group."""
     import subprocess
 
@@ -61,7 +61,7 @@ def is_open(url):
 
 
 seen = {"arguments": arguments, "environment": dict(os.environ), "folder": os.getcwd(), "files": files_in_home()}
-seen["pids"] = [os.getpid(), *(start_helpers() if plan.get("helpers") else ())]
+seen["pids"] = [os.getpid(), *(start_children() if plan.get("children") else ())]
 seen["proxy_is_open"] = is_open(os.environ["HTTPS_PROXY"]) if plan.get("try_proxy") else None
 urls = [value for name, value in os.environ.items() if name.endswith("_BASE_URL")]
 url = urls[0] if urls else json.loads(seen["files"][".pi/agent/models.json"])["providers"]["mock"]["baseUrl"]

@@ -133,33 +133,33 @@ def test_a_message_that_openclaw_delivered_is_a_reply():
 
 
 def with_a_claude_subagent(place):
-    made, helper = broken(), chat(turns=0)
-    helper.user("the task", isSidechain=True, agentId="a1")
-    helper.reply({"type": "text", "text": "HELPED"}, isSidechain=True, agentId="a1")
-    rows = [row | {"sessionId": made.session} for row in helper.rows]
+    made, subagent = broken(), chat(turns=0)
+    subagent.user("the task", isSidechain=True, agentId="a1")
+    subagent.reply({"type": "text", "text": "HELPED"}, isSidechain=True, agentId="a1")
+    rows = [row | {"sessionId": made.session} for row in subagent.rows]
     made.rows[2:2] = [] if place else rows
     remember(made, *made.live)
     path = save(made)
     if place:
         write(path.parent / place.format(made.session), b"".join(map(dumps, rows)))
-        write(path.parent / "agent-other.jsonl", b"".join(map(dumps, helper.rows)))
+        write(path.parent / "agent-other.jsonl", b"".join(map(dumps, subagent.rows)))
     return path
 
 
 def with_a_codex_subagent():
     source = {"subagent": {"thread_spawn": {"parent_thread_id": rollouts.THREAD}}}
-    helper = rollouts.legacy(rollouts.user("task"), rollouts.assistant("HELPED"), id=rollouts.FORK, source=source)
-    rollouts.save(helper, rollouts.FORK)
+    subagent = rollouts.legacy(rollouts.user("task"), rollouts.assistant("HELPED"), id=rollouts.FORK, source=source)
+    rollouts.save(subagent, rollouts.FORK)
     return rollouts.save(rollouts.legacy(rollouts.user("first"), rollouts.assistant("done")))
 
 
 def with_a_subagent_of(kind, folder):
-    made, helper = kind(), kind()
+    made, subagent = kind(), kind()
     made.turn()
-    helper.prompt("task")
-    helper.reply("HELPED")
+    subagent.prompt("task")
+    subagent.reply("HELPED")
     path = made.save()
-    write(path.parent / folder / made.rows[0]["sessionId"] / "agent-1.jsonl", helper.bytes())
+    write(path.parent / folder / made.rows[0]["sessionId"] / "agent-1.jsonl", subagent.bytes())
     return path
 
 
@@ -172,9 +172,9 @@ def with_a_copilot_subagent():
 
 def with_an_openclaw_subagent():
     header, *rows = talk()
-    index = {"main": {"sessionId": header["id"]}, "sub": {"sessionId": "helper", "spawnedBy": "main"}}
+    index = {"main": {"sessionId": header["id"]}, "sub": {"sessionId": "subagent", "spawnedBy": "main"}}
     write("sessions.json", json.dumps(index))
-    write("helper.jsonl", lines([header | {"id": "helper"}, message(1, None, "assistant", "HELPED")]))
+    write("subagent.jsonl", lines([header | {"id": "subagent"}, message(1, None, "assistant", "HELPED")]))
     return write("s.jsonl", lines([header, *rows]))
 
 

@@ -73,7 +73,7 @@ def test_subagents_events_and_a_cleared_context_are_not_resumed():
     chat = Copilot().turn()
     chat.event("session.context_cleared", messagesCleared=2)
     chat.turn().turn()
-    chat.row("U05")["agentId"] = chat.row("A06")["data"]["parentToolCallId"] = "helper"
+    chat.row("U05")["agentId"] = chat.row("A06")["data"]["parentToolCallId"] = "subagent"
     assert (findings(chat.save()), exported(chat.save())) == ([], ["U03-word", "A04-word"])
 
 

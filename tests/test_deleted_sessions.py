@@ -38,8 +38,8 @@ def table(path, name, **columns):
 
 
 def subagent_of(made, name):
-    helper = chat(turns=1)
-    return markers(save(helper, name=name, isSidechain=True, agentId="a1", sessionId=made.session))
+    subagent = chat(turns=1)
+    return markers(save(subagent, name=name, isSidechain=True, agentId="a1", sessionId=made.session))
 
 
 def test_all_that_claude_code_leaves_is_gathered():
@@ -118,7 +118,7 @@ def test_codex_keeps_prompts_and_replies_in_its_history_view():
 @pytest.mark.parametrize(
     ("kind", "log", "subagent"),
     [
-        (Gemini, ".gemini/tmp/kiln/logs.json", f".gemini/tmp/kiln/chats/{SESSION}/helper.jsonl"),
+        (Gemini, ".gemini/tmp/kiln/logs.json", f".gemini/tmp/kiln/chats/{SESSION}/subagent.jsonl"),
         (Qwen, ".qwen/tmp/0a1b/logs.json", f".qwen/projects/-home-ada-kiln/subagents/{SESSION}/agent-1.jsonl"),
     ],
 )

@@ -168,6 +168,6 @@ def test_the_page_has_an_index_of_prompts_and_folds_summaries_and_the_clients_te
 
 
 def test_the_markdown_begins_with_the_title_the_project_and_the_dates():
-    markdown = run("export", save(made := chat(), project="/work/shop", title="Coupon totals")).stdout
-    assert markdown.startswith("# Coupon totals\n\n- Agent: Claude Code\n- Project: /work/shop\n- Dates: ")
+    markdown = run("export", save(made := chat(), project="/srv/shop", title="Coupon totals")).stdout
+    assert markdown.startswith("# Coupon totals\n\n- Agent: Claude Code\n- Project: /srv/shop\n- Dates: ")
     assert f"{made.clock:%Y-%m-%d %H:%M} UTC" in markdown and "Left out" not in markdown

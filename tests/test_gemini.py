@@ -48,7 +48,7 @@ def test_sessions_are_listed_but_not_subagents_or_documents_that_a_log_replaced(
         monkeypatch.setenv("GEMINI_CLI_HOME", str(top))
     path = Gemini().turn().save(top)
     write(path.parent.parent / ".project_root", f"{PROJECT}\n")
-    write(path.parent / SESSION / "helper.jsonl", path.read_bytes())
+    write(path.parent / SESSION / "subagent.jsonl", path.read_bytes())
     write(path.with_suffix(".json"), DOCUMENT)
     write(path.parent / "session-2025-01-01T00-00-01d00000.json", DOCUMENT.replace(b"7c1e44aa", b"01d00000"))
     listed = {each["id"][:8]: (each["format"], each["title"], each["project"]) for each in report("list")["sessions"]}

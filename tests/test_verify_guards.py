@@ -71,7 +71,7 @@ def test_every_process_is_ended_and_the_copy_is_removed(sleeps):
     if sys.platform == "win32" and not sleeps:
         pytest.skip("Windows does not tell whose child a process was once its parent has ended")
     made = chat()
-    client = StandIn(turn(*messages_of(made.rows)), helpers=True, sleeps=sleeps)
+    client = StandIn(turn(*messages_of(made.rows)), children=True, sleeps=sleeps)
     with subprocess.Popen([sys.executable, "-S", "-c", "input()"], stdin=subprocess.PIPE) as bystander:
         assert verify(client, path=save(made)).exit_code == 0
         assert bystander.poll() is None
@@ -82,7 +82,7 @@ def test_every_process_is_ended_and_the_copy_is_removed(sleeps):
 @posix_only("Windows has no signal that one process can send to another for it to clean up")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_an_interrupt_leaves_nothing_behind(name):
-    client, number = StandIn(helpers=True, sleeps=60), getattr(signal, name)
+    client, number = StandIn(children=True, sleeps=60), getattr(signal, name)
     with subprocess.Popen(
         [*COMMAND, "verify", FIXTURES / "healthy/plain.jsonl", "--program", client.path],
         stderr=subprocess.PIPE,

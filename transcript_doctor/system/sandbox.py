@@ -16,13 +16,13 @@ def bare_environment(home: str) -> dict[str, str]:
     if sys.platform == "win32":
         folders = _FOLDERS | _WINDOWS_FOLDERS
         variables = {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
-        helpers, system = ["node", "git", "powershell"], [os.path.join(variables.get("SYSTEMROOT", ""), "System32")]
+        programs, system = ["node", "git", "powershell"], [os.path.join(variables.get("SYSTEMROOT", ""), "System32")]
     else:
         folders, variables = _FOLDERS, {"SHELL": "/bin/sh"}
-        helpers, system = ["node"], ["/usr/bin", "/bin"]
+        programs, system = ["node"], ["/usr/bin", "/bin"]
     for name, folder in folders.items():
         variables[name] = os.path.normpath(os.path.join(home, folder))
         os.makedirs(variables[name], mode=0o700, exist_ok=True)
     # Many clients are scripts, which need the same Node.js that runs them for the user.
-    found = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, helpers) if path]
+    found = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, programs) if path]
     return variables | {"PATH": os.pathsep.join(dict.fromkeys(found + system))}
