@@ -28,7 +28,19 @@ _OBEYED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#\[)")
 
 
 def as_text(value: object, option: int | None = None) -> str:
-    return _OBEYED.sub(lambda found: f"\\u{ord(found[0]):04x}", orjson.dumps(value, option=option).decode())
+    try:
+        encoded = orjson.dumps(value, option=option)
+    except orjson.JSONEncodeError:  # A file name that is not UTF-8 can reach any field, such as a project or a source.
+        encoded = orjson.dumps(_with_readable_strings(value), option=option)
+    return _OBEYED.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode())
+
+
+def _with_readable_strings(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_readable_strings(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_readable_strings(inner) for inner in value]
+    return readable(value) if isinstance(value, str) else value
 
 
 def dump(document: Record) -> bytes:
