@@ -41,6 +41,11 @@ class Finding(NamedTuple):
     way_out: tuple[str, ...] = ()
     cure: tuple[str, ...] = ()
 
+    @property
+    def place(self) -> str:
+        """Such as "line 3", or "seq 3" for a row of a database."""
+        return f"line {self.line}" if self.seq is None else f"seq {self.seq}"
+
 
 class Advice(NamedTuple):
     """What to do next about a session."""
@@ -110,6 +115,11 @@ class FileReport(NamedTuple):
         if not self.findings:
             return "healthy"
         return "damaged" if any(finding.severity == "error" for finding in self.findings) else "warnings"
+
+    @property
+    def lost_today(self) -> int:
+        """How many messages the newest client does not load. Only a report with findings has the `about` for this."""
+        return self.intended - self.about.today.resumed
 
     @property
     def standing(self) -> tuple[Finding, ...]:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
 
 from ..adapter.versions import version_notes
 from ..analysis.accounting import count_intended
@@ -134,10 +132,9 @@ def _finding(analysis: Analysis, fault: Fault) -> Finding:
 
 
 def _row_id(session: Session, fault: Fault) -> str:
-    at = bisect_left(session.entries, fault.line, key=attrgetter("line"))
-    row = session.entries[at] if at < len(session.entries) and fault.layer >= Layer.GRAPH else None
-    is_its_own = row and row.line == fault.line and session.record(row).get(session.agent.id_key) == row.id
-    return row.id if row and is_its_own else ""
+    """The id of the fault's row. Empty unless the file itself holds that id, since one that we made up may change."""
+    row = session.row_on(fault.line) if fault.layer >= Layer.GRAPH else None
+    return row.id if row and session.record(row).get(session.agent.id_key) == row.id else ""
 
 
 def _related(session: Session, row: Entry, label: str) -> Related:

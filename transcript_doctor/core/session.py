@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -87,6 +88,11 @@ class Session:
     def is_of_subagent(self) -> bool:
         """Whether all the session's rows are side rows, as in a subagent's own file."""
         return bool(self.entries) and all(row.flags & ASIDE for row in self.entries)
+
+    def row_on(self, line: int) -> Entry | None:
+        """The first row on this line; None if the line holds no row."""
+        at = bisect_left(self.entries, line, key=lambda row: row.line)
+        return self.entries[at] if at < len(self.entries) and self.entries[at].line == line else None
 
     def raw(self, row: Entry) -> bytes:
         return self.origin.source.read(row.start, row.start + row.size)

@@ -19,13 +19,10 @@ def cut_before(session: Session, line: int) -> tuple[Session, str | None, str | 
     row to end at.
     """
     rows = [row for row in session.entries if row.line <= line and not row.flags & (ASIDE | STAND_IN)]
-    if not rows or line > session.entries[-1].line + _TRAILING_LINES:
+    if not rows or line > session.entries[-1].line + _TRAILING_LINES or not (opener := _opener(rows)):
         raise DoctorError(f"there is no turn on line {line}; `show` gives the lines")
-    opener = _opener(rows)
-    if opener and opener.kind == SUMMARY:
+    if opener.kind == SUMMARY:
         opener = next((row for row in rows if row.kind == BOUNDARY and row.id == opener.parent), opener)
-    if not opener:
-        raise DoctorError(f"there is no turn on line {line}; `show` gives the lines")
     # The last compaction moves the rows that it keeps, so the history before it is read without it.
     if later := next((each.row for each in session.compactions if each.row.start >= opener.start), None):
         source = SplicedSource(session.source, [Splice(later.start, session.source.size, b"")])

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from operator import attrgetter
-
 from ..analysis.loss import Analysis
 from ..lint.rule import Fault
 from .plan import Plan, Wanted, plan_repair
@@ -51,6 +48,5 @@ def _unfixed(analysis: Analysis, faults: list[Fault], plan: Plan, is_due: Wanted
 
 def _key(analysis: Analysis, fault: Fault) -> FaultKey:
     """Identifies a fault across edits, which move lines. The id is empty if the line holds no row."""
-    rows = analysis.session.entries
-    at = bisect_left(rows, fault.line, key=attrgetter("line"))
-    return fault.rule, rows[at].id if at < len(rows) and rows[at].line == fault.line else ""
+    row = analysis.session.row_on(fault.line)
+    return fault.rule, row.id if row else ""

@@ -23,8 +23,7 @@ def _standing(report: Report) -> Iterator[tuple[FileReport, Finding, str, str]]:
         if file.repair and file.repair.written:
             file = file._replace(path=file.repair.written)
         for finding in file.standing:
-            place = f"line {finding.line}" if finding.seq is None else f"seq {finding.seq}"
-            where = "" if file.session is None else f"session {plain(file.session)}, {place}: "
+            where = "" if file.session is None else f"session {plain(file.session)}, {finding.place}: "
             more = f" (and {finding.occurrences - 1:,} more like it)" if finding.occurrences > 1 else ""
             fix = f" [{finding.fix} fix]" if finding.fix else ""
             yield file, finding, "error" if report.strict else finding.severity, where + finding.message + more + fix

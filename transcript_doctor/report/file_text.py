@@ -78,7 +78,7 @@ class FileText:
     def in_brief(self, failing: Sequence[Finding], repair: Repair | None = None) -> None:
         """One line that gives the loss, the session and the rule."""
         file = self.file
-        lost, lost_before = file.intended - file.about.today.resumed, file.intended - file.resumed
+        lost, lost_before = file.lost_today, file.intended - file.resumed
         if repair:
             state, style = ("partly repaired", "yellow") if failing else ("repaired", "green")
         elif any(finding.urgent for finding in failing):
@@ -108,10 +108,11 @@ class FileText:
             groups.setdefault((finding.rule, finding.severity, finding.fix), []).append(finding)
         for first, *others in groups.values():
             severity, rule = (first.severity, _STYLES[first.severity]), (first.rule, "bold")
-            self.out.line(f"  {_place(first)}: ", severity, " ", rule, f" [{first.fix} fix]" if first.fix else "")
+            self.out.line(f"  {first.place}: ", severity, " ", rule, f" [{first.fix} fix]" if first.fix else "")
             text = first.message
             if more := sum(finding.occurrences for finding in others):
-                text += f" (and {more:,} more like it: {', '.join(map(_place, others[:5]))}{', ...' * (more > 5)})"
+                places = ", ".join(finding.place for finding in others[:5])
+                text += f" (and {more:,} more like it: {places}{', ...' * (more > 5)})"
             self.out.paragraph(["      "], text, 6)
             if first.quote:
                 self.out.paragraph(["      "], f'"{plain(shortened(first.quote, _LONGEST_QUOTE))}"', 7)
@@ -172,7 +173,3 @@ def _removal(step: Step) -> str:
         return ""
     lines = f"{count(step.removed_lines, 'line')}, " if step.removed_lines else ""
     return f" (removes {lines}{count(step.removed_bytes, 'byte')})"
-
-
-def _place(finding: Finding) -> str:
-    return f"line {finding.line}" if finding.seq is None else f"seq {finding.seq}"

@@ -12,7 +12,7 @@ from .file_text import name_for
 
 def warning(verdict: Verdict) -> str:
     file, event = verdict.file, verdict.event
-    lost = file.intended - file.about.today.resumed
+    lost = file.lost_today
     rules = ", ".join(dict.fromkeys(finding.rule for finding in file.findings if finding.severity == "error"))
     problem = f"{count(lost, 'message')} of this session {'was' if lost == 1 else 'were'} not loaded"
     opening = f"{PROGRAM}: {problem if lost else 'this session is damaged'} ({rules})."

@@ -159,7 +159,7 @@ class TextReport:
     def _next(self, damaged: Damaged, tried_repair: bool) -> None:
         """Print the command to run next."""
         safe = [(file, found) for file, found in damaged if any(each.fix == "safe" for each in found)]
-        restored = sum(_lost_today(file) for file, found in safe if all(each.fix == "safe" for each in found))
+        restored = sum(file.lost_today for file, found in safe if all(each.fix == "safe" for each in found))
         repair_goal = f"To restore {count(restored, 'message')}" if restored else "To repair"
         if len(safe) > 1 and not tried_repair:
             self.out.suggest(repair_goal, ["repair", *self.flags, *map(argument, self.paths)])
@@ -184,10 +184,6 @@ class TextReport:
             self.out.advise(repair_goal if goal == REPAIR.goal else goal, words, [*flags, *self._name(file)])
 
 
-def _lost_today(file: FileReport) -> int:
-    return file.intended - file.about.today.resumed
-
-
 def _is_urgent(file: FileReport) -> bool:
     return any(finding.urgent for finding in file.findings)
 
@@ -198,7 +194,7 @@ def _rank(file: FileReport) -> tuple[bool, bool, int, int, float]:
     return (
         not _is_urgent(file),
         not fails,
-        -_lost_today(file),
+        -file.lost_today,
         file.resumed - file.intended,
         -(file.about.last_active or 0),
     )
