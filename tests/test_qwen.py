@@ -31,7 +31,7 @@ def test_sessions_are_listed_from_the_folder_that_the_client_uses(variables, scr
     chat.system("custom_title", customTitle="Glazes")
     path = chat.save(top)
     write(path.parent.parent / "subagents" / SESSION / "agent-1.jsonl", chat.bytes())
-    session, *in_other_folders = report("list")["sessions"]
+    session, *in_other_folders = sorted(report("list")["sessions"], key=lambda each: "other-folder" in each["notes"])
     assert len(in_other_folders) == len(variables)
     assert [session[key] for key in ("id", "format", "title", "path")] == [SESSION, "qwen", "Glazes", str(path)]
 

@@ -767,7 +767,8 @@ def test_what_is_found_and_what_a_plain_repair_restores(rows, found, loaded):
     path = write("shop.jsonl", sketch(rows))
     assert findings(path) == found
     assert "withheld" not in run("repair", path).stdout
-    assert " ".join(resumed(path, "2.1.358")) == loaded
+    # A preview gives a command as the user typed it.
+    assert " ".join(resumed(path, "2.1.358")) == loaded.replace(CLEAR, "/clear").replace(MODEL, "/model")
 
 
 GUESSES = {name: rows for name, (rows, found, _) in CASES.items() if any("unsafe" in each for each in found)}
