@@ -140,7 +140,7 @@ def test_show_gives_a_tip_that_works():
     path = Case("competing-tips/pointer-on-the-other-branch").copy()
     output = run("show", path).stdout
     assert len(set(re.findall(r"--tip (\w+)  line", output))) == 2
-    (command,) = re.findall(r"(?<!next: )transcript-doctor (repair --tip .*)", output)
+    (command,) = re.findall(r"transcript-doctor (repair --tip .*)", output)
     assert run(*command.replace('"', "").split()).exit_code == run("scan", path).exit_code == 0
 
 

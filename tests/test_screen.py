@@ -35,7 +35,7 @@ def test_an_id_that_two_files_share_names_neither():
 def test_show_leads_with_the_verdict_and_the_next_command():
     save(made := broken())
     lines, command = run("show", made.session).stdout.splitlines(), f"transcript-doctor repair {made.session[:8]}"
-    assert lines[1:3] == ["  damaged: resume loads 2 of 6 messages", f"  next: {command}"]
+    assert lines[1:3] == ["  damaged: resume loads 2 of 6 messages", "  next: repair (the command is at the end)"]
     assert lines[-1].endswith(command)
 
 

@@ -7,12 +7,12 @@ import sys
 from ..adapter.home import Summary
 from ..checking.advice import offer_for
 from ..checking.listing import Branch, Listing, Mark, Run
-from ..checking.results import Advice, command_for
+from ..checking.results import Advice
 from ..commands.show import Diagnosis
 from ..conversation.previews import most_telling, preview_of
 from ..core.entry import Entry
 from ..words import count, file_size
-from .escape import PROGRAM, command, path_text, plain
+from .escape import command, path_text, plain
 from .file_text import FileText
 from .terminal import Part, Terminal
 
@@ -39,13 +39,13 @@ class Tree:
         self.signs = {} if "utf" in (sys.stdout.encoding or "").lower() else _ASCII
 
     def draw(self) -> None:
-        """Print the verdict and the next command, then the picture, the diagnosis and every command that may help."""
+        """Print the verdict and the next step, then the picture, the diagnosis and every command that may help."""
         analysis, out, advice = self.listing.analysis, self.out, self.diagnosis.advice
         text = FileText(out, self.diagnosis.report, self.id)
         text.heading()
         text.verdict()
         if advice and advice.words:
-            out.line("  next: ", (command([PROGRAM, *command_for(advice.words, self.arguments)]), "bold cyan"))
+            out.line("  next: ", (command(advice.words), "bold cyan"), " (the command is at the end)")
         text.facts()
         if self.diagnosis.tokens:
             out.line((f"  a resume sends about {count(self.diagnosis.tokens, 'token')}", "dim"))
