@@ -107,6 +107,11 @@ def is_due(settings: Settings, path: str, fault: Fault) -> bool:
     return (settings.strict or fault.severity == "error") and settings.reports(fault.rule, path)
 
 
+def is_to_be_fixed(settings: Settings, path: str, unsafe: bool, fault: Fault) -> bool:
+    """Whether `repair` applies the fault's fix. Advice asks this too, so that its trial is the repair that it names."""
+    return fault.fix is not None and (unsafe or fault.fix.safe) and is_due(settings, path, fault)
+
+
 def _finding(analysis: Analysis, fault: Fault) -> Finding:
     session, origin = analysis.session, analysis.session.origin
     related = tuple(_related(session, row, label) for row, label in fault.related)

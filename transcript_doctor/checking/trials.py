@@ -17,7 +17,7 @@ from ..planning.plan import plan_repair
 from .config import Settings
 from .rescuing import RescueOptions, trial_rescue
 from .results import Advice
-from .scanning import is_due
+from .scanning import is_due, is_to_be_fixed
 from .weight import Weight
 
 EXPORT = Advice("To get its text", ["export"])  # It needs no trial, since it works on any session.
@@ -43,16 +43,12 @@ class Trials:
 
     def repair(self, unsafe: bool = False, tip: str | None = None) -> RepairOutcome:
         analysis, faults, session = self.analysis, self.faults, self.analysis.session
-
-        def wanted(fault: Fault) -> bool:
-            return fault.fix is not None and (unsafe or fault.fix.safe) and is_due(self.settings, session.path, fault)
-
         if session.origin.read_only:
             return RepairOutcome()
         if tip:
             analysis = Analysis(session, analysis.client, tip)
             faults = diagnose(analysis)
-        plan = plan_repair(analysis, faults, wanted)
+        plan = plan_repair(analysis, faults, partial(is_to_be_fixed, self.settings, session.path, unsafe))
         return RepairOutcome(bool(plan.steps), bool(plan.steps) and not self._damage_among(plan.faults))
 
     def rescue(self, goal: str, options: RescueOptions, is_cured: IsCured | None = None) -> Iterator[Advice]:

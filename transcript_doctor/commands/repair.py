@@ -18,7 +18,7 @@ from ..checking.config import Settings
 from ..checking.in_use import idle_client_notes, refuse_if_in_use
 from ..checking.results import FileReport, Outcome, Repair, Report
 from ..checking.runs import Selection, Watcher, baseline_of, collect_report, unwatched
-from ..checking.scanning import describe, each_session, findings, is_due
+from ..checking.scanning import describe, each_session, findings, is_to_be_fixed
 from ..conversation.summaries import summary_of_sample
 from ..core.fix import Fix
 from ..core.session import Session
@@ -78,10 +78,7 @@ def repair(
 
 def repair_file(settings: Settings, options: Options, path: str, selection: Selection | None = None) -> Outcome:
     refusals: list[str] = []
-
-    def wanted(fault: Fault) -> bool:
-        allowed = options.unsafe or (fault.fix is not None and fault.fix.safe)
-        return allowed and is_due(settings, path, fault)
+    wanted = partial(is_to_be_fixed, settings, path, options.unsafe)
 
     def repair(session: Session, source: OpenFile) -> FileReport:
         read_only = session.origin.read_only

@@ -11,7 +11,7 @@ from ...errors import DoctorError
 from ...system.folders import folder_from, system_settings_folder
 from ...system.policies import policy_for
 from ...values import Record, dig
-from .places import DATABASE_NAME, tree_of
+from .places import DATABASE_NAME, is_plain_id, tree_of
 from .scratch_store import copy_rows, copy_tree
 from .session import OpenCodeSession
 
@@ -35,7 +35,7 @@ class OpenCodeDriver(Driver[OpenCodeSession]):
         require_no_policy(policy_for(macos_domain="ai.opencode.managed"))
 
     def prepare(self, session: OpenCodeSession, scratch: Scratch) -> Launch:
-        if not session.id.replace("_", "").isalnum():
+        if not is_plain_id(session.id):
             raise DoctorError("this session has no id by which OpenCode could resume it")
         data = os.path.join(scratch.home, "data")
         environment = {f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF.split()}

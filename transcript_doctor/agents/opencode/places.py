@@ -33,5 +33,10 @@ def database_beside(tree: str) -> str:
     return os.path.join(os.path.dirname(tree), DATABASE_NAME)
 
 
+def is_plain_id(id: str) -> bool:
+    """Whether the id has only letters, digits and underscores, so that it is safe in a path and in a command."""
+    return id.replace("_", "").isalnum()
+
+
 def id_in_name(path: str) -> str:
     return os.path.basename(path).removesuffix(".json")
