@@ -334,6 +334,22 @@ def test_a_new_path_that_no_client_could_record_is_refused():
     os.mkdir(b"caf\xe9")
     done = run("move", old, os.fsdecode(b"caf\xe9"))
     assert done.exit_code == 2 and "not valid UTF-8" in done.stderr and path.exists()
+    done = run("rescue", path, "--project", os.fsdecode(b"caf\xe9"))
+    assert done.exit_code == 2 and "not valid UTF-8" in done.stderr
+
+
+def test_an_interrupted_move_says_how_to_finish_it(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    old, new = folders()
+    pi(old)
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace", "link"):
+            patch.setattr(os, name, interrupt)
+        done = run("move", old, new)
+    assert done.exit_code == 2 and "the same command finishes the move" in done.stderr
+    assert len(report("move", old, new)["moved"]) == 1
 
 
 def test_a_mistyped_old_path_gets_the_folders_that_are_gone():

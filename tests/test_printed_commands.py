@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import opencode_stores
+import pi_rows
 import pytest
 import rollouts
 from support import report, write
@@ -34,3 +35,10 @@ def test_move_gives_no_command_for_a_file_that_codex_cannot_resume():
     data = rollouts.lines(rollouts.header("--yolo", cwd=old), *rollouts.turn(1))
     write(Path.home() / ".codex/sessions/kept.jsonl", b"".join(data))
     assert [each["command"] for each in report("move", old, ".")["left"]] == [None]
+
+
+@pytest.mark.parametrize(("agent", "shown"), [(SHELL_CODE, "ID"), ("main", "main")])
+def test_the_command_that_imports_a_rescued_openclaw_session(agent, shown):
+    path = write(f"agents/{agent}/sessions/s.jsonl", pi_rows.lines(pi_rows.talk()))
+    write(path.with_name("sessions.json"), "{}")
+    assert f"--session-sqlite-agent {shown}` first" in " ".join(report("rescue", path)["notes"])

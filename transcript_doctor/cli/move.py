@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from ..commands.move import move
+from ..errors import DoctorError
 from ..registry import agent_for
 from ..report import documents, moved
 from .options import PATH, examples, format_option
@@ -23,7 +24,10 @@ def command(old: str, new: str, agent: str | None, dry_run: bool, format: str) -
     Every session of the folder OLD and of its subfolders goes to where its client looks for NEW. OLD need not exist,
     and may be a path of another system. Nothing is overwritten, and the project's own files are not touched.
     """
-    outcome = move(old, new, agent and agent_for(agent).format, dry_run)
+    try:
+        outcome = move(old, new, agent and agent_for(agent).format, dry_run)
+    except KeyboardInterrupt:
+        raise DoctorError("interrupted; nothing is lost, and the same command finishes the move") from None
     if format == "json":
         documents.write_document(moved.move_document(outcome))
     else:

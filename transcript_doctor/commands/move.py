@@ -17,7 +17,7 @@ from ..sessions.stores import all_stores
 from ..sessions.summarise import is_exported
 from ..storage.backups import transcript_of
 from ..storage.moving import Carry
-from ..system.paths import is_foreign, local_path, parse
+from ..system.paths import is_foreign, local_path, parse, require_unicode
 from ..words import count, shortened
 
 
@@ -50,8 +50,7 @@ def _relocation(old: str, new: str) -> Relocation:
     if not is_foreign(new) and not os.path.isdir(new):
         raise DoctorError(f"{new}: no such folder; move the project's own folder first, and then its sessions")
     new = str(parse(new)) if is_foreign(new) else os.path.realpath(new)
-    if new.encode(errors="replace").decode() != new:
-        raise DoctorError(f"{new}: the path is not valid UTF-8, so no client can record it")
+    require_unicode(new)
     if is_foreign(old):
         names = [str(parse(old))]
     else:

@@ -17,6 +17,7 @@ from ..sessions.resolve import Target, open_session
 from ..sessions.tips import resolve_tip
 from ..storage import store
 from ..storage.source import FileSource, Source
+from ..system.paths import require_unicode
 
 
 class Rescued(NamedTuple):
@@ -36,6 +37,8 @@ class Rescued(NamedTuple):
 def rescue(target: Target, client: str | None, options: RescueOptions) -> Rescued:
     if options.project and not os.path.isdir(options.project):
         raise DoctorError(f"--project {options.project}: no such folder")
+    if options.project:
+        require_unicode(os.path.realpath(options.project))
     with collector_paused(), ExitStack() as spools:
         planned = _planned(target, client, options, spools)
         messages = len(planned.proved(client).messages)

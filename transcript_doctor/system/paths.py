@@ -11,6 +11,7 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
+from ..errors import DoctorError
 from ..patterns import lazy_pattern
 
 if TYPE_CHECKING:
@@ -91,6 +92,12 @@ def relative_path(path: str, folder: str = os.curdir) -> str:
         return os.path.relpath(path, folder)
     except (ValueError, FileNotFoundError):
         return os.path.abspath(path)
+
+
+def require_unicode(project: str) -> None:
+    """Linux allows any bytes in a name, but the clients record a project's path as JSON text."""
+    if project.encode(errors="replace").decode() != project:
+        raise DoctorError(f"{project}: the path is not valid UTF-8, so no client can record it")
 
 
 def has_separator(name: str) -> bool:

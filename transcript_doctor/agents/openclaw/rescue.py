@@ -13,6 +13,7 @@ from pathlib import Path
 from ...adapter.rescue import Draft, NewSession
 from ...errors import DoctorError
 from ...values import Record, dig, timestamp
+from ...words import id_for_command
 from ..pi.rescue import Lines, new_lines
 from .detect import DATABASE_NAME, IMPORT_ARCHIVE, INDEX, is_home_of
 from .places import artifacts_of, root_of, roots
@@ -20,6 +21,7 @@ from .session import ClawSession
 
 # Fields of an entry that describe the old transcript or its last run.
 _NOT_CARRIED = re.compile(r"sessionFile|activeWriterRunId|status|contextBudgetStatus|(?:input|output|total)Tokens.*")
+_IMPORT = ("doctor", "--session-sqlite", "import", "--session-sqlite-agent")
 
 
 def new_session(draft: Draft[ClawSession]) -> NewSession:
@@ -54,11 +56,11 @@ def placed(draft: Draft[ClawSession], make_lines: Lines) -> NewSession:
     program = (
         ["openclaw"] if root in ("", os.path.abspath(roots()[0])) else ["env", f"OPENCLAW_STATE_DIR={root}", "openclaw"]
     )
-    command = [*program, "doctor", "--session-sqlite", "import", "--session-sqlite-agent", agent]
+    command = [*program, *_IMPORT, agent]
     has_database = os.path.exists(os.path.join(folder, os.pardir, "agent", DATABASE_NAME))
     if not (session.origin.in_database or was_imported or has_database):
         restart = "restart the gateway, which keeps `sessions.json` in memory"
-        if_newer = f"a release with a database needs `{' '.join(command[len(program) - 1 :])}` first"
+        if_newer = f"a release with a database needs `openclaw {' '.join(_IMPORT)} {id_for_command(agent)}` first"
         return new._replace(resume=[*program, "tui", "--session", key], notes=[note, restart, if_newer])
     notes = [note, "stop the gateway and run the import: OpenClaw does not start while `sessions.json` waits for it"]
     if not root:
