@@ -309,3 +309,15 @@ def test_a_slash_command_is_a_prompt_if_its_answer_begins_with_a_blank_row(reply
 )
 def test_swapped_lines_may_hide_the_only_pause_to_compare(second_turn, fix):
     assert fixes(write("s.jsonl", sketch(f"U1, A1, {second_turn}, U3 <gone, A3")))[5] == fix
+
+
+@pytest.mark.parametrize(("held", "fix"), [(6, "unsafe"), (9, "safe")])
+def test_the_count_of_messages_must_cover_a_torn_row_whose_id_is_a_guess(held, fix):
+    data = sketch(f"U1, A1, L1 held=3, U2, A2, T torn, U3, A3, L3 held={held}")
+    assert verdict(write("s.jsonl", data))[0] == fix
+
+
+@pytest.mark.parametrize(("held", "fix"), [(6, "unsafe"), (9, "safe")])
+def test_the_count_of_messages_must_cover_a_stranded_branch(held, fix):
+    data = sketch(f"U1, A1, L1 held=3, U2, A2, U3 <U2, A3, L3 held={held}")
+    assert verdict(write("s.jsonl", data))[0] == fix

@@ -54,8 +54,8 @@ class _Namer:
         self.unnamed = {row: number for number, row in enumerate(unnamed)}
         self.taken_ids = {UNKNOWN_PARENT, *(row.id for row in rows if not self._lacks_id(row))}
         self.first_children = {row.parent: row for row in reversed(rows)}
-        first_copies = {row.id: row for row in reversed(entries)}
-        self.repeats = {row for row in entries if row.id and first_copies[row.id] is not row}
+        self.first_copies = {row.id: row for row in reversed(entries)}
+        self.repeats = {row for row in entries if row.id and self.first_copies[row.id] is not row}
         self.side_row_ids = {row.id for row in entries if row.flags & ASIDE}
         main_parents = {row.parent for row in rows if not row.flags & ASIDE}
         self.parents_of_side_rows = {row.parent for row in rows if row.flags & ASIDE} - main_parents
@@ -79,7 +79,7 @@ class _Namer:
         """Prefer an id that can still be read in the bad line, and that some row gives as its parent."""
         legible = [id for id in _values(self.agent.id_key, _remains(self.source, row)) if id not in self.taken_ids]
         needed = [id for id in legible if id in self.first_children]
-        row.id = needed[-1] if needed else self._missing_parent_after(index)
+        row.id = needed[-1] if needed else "" if self._has_a_whole_copy(row) else self._missing_parent_after(index)
         if self.stand_ins[row].kind != salvage.UNCHECKED:
             return
         # The client reads a line that is only past our limits, so it stays in the chain and is never linked around.
@@ -87,6 +87,12 @@ class _Namer:
             row.parent = next((earlier.id for earlier in reversed(self._rows_before(index)) if earlier.id), None)
         elif not row.id and legible:
             row.id = legible[-1]
+
+    def _has_a_whole_copy(self, row: Entry) -> bool:
+        """Whether the bad line is only the start of a row that the file also holds whole. Then it is no lost parent."""
+        remains = _remains(self.source, row).strip()
+        copies = (self.first_copies.get(id) for id in _values(self.agent.id_key, remains))
+        return any(copy and self.source.read(copy.start, copy.end).lstrip().startswith(remains) for copy in copies)
 
     def _attach_stand_in(self, index: int, row: Entry) -> None:
         if row.id in self.parents_of_side_rows:
@@ -134,6 +140,11 @@ def is_torn(row: Entry) -> bool:
 def is_zeroed(session: Session, row: Entry) -> bool:
     """Whether the row stands in for bytes with NULs among them, which may have overwritten several lines."""
     return is_torn(row) and b"\0" in session.raw(row)
+
+
+def has_guessed_id(session: Session, row: Entry) -> bool:
+    """Whether the row is torn, and the id that we gave it cannot be read in its remains."""
+    return is_torn(row) and row.id.encode(errors="replace") not in session.raw(row)
 
 
 def _stand_in(source: Source, parent_key: str, bad: BadLine) -> Entry:

@@ -11,6 +11,7 @@ from itertools import pairwise
 from math import inf
 
 from ..adapter.abilities import NamesSessionInHeaders, owner_of
+from ..adapter.gaps import has_guessed_id
 from ..analysis.loss import Analysis, name_of
 from ..core.entry import ASIDE, FRESH, LATE, MESSAGES, NAMELESS, PROMPT, RESULT, SUMMARY, Entry, by_position, is_too_old
 from ..core.fix import Fix, Waiver
@@ -96,7 +97,10 @@ class Proof:
             raise Objection("load another session's messages with this one's")
         if Waiver.REVIVES not in self._waived and self._revives(messages, was_loaded):
             raise Objection("load a branch that was rewound")
-        if Waiver.REVIVES not in self._waived and self._adds_behind_a_bridge(messages, new_links, was_loaded):
+        if Waiver.REVIVES not in self._waived and (
+            self._adds_behind_a_bridge(messages, new_links, was_loaded)
+            or self._adds_short_of_a_summary(messages, was_loaded)
+        ):
             raise Objection("load messages that a summary replaced")
 
     def _is_kept_by_compaction(self, row: Entry) -> bool:
@@ -109,6 +113,7 @@ class Proof:
         was_loaded, is_loaded = set(had), set(has)
         if not (unloaded := [row for row in had if row not in is_loaded]):
             return []
+        session = self.before.session
         declared = {self.graph.counted(row) for row in self._declared} | self._declared
         calls = {tool for row in declared for tool in row.tools}
         summary = next((row for row in reversed(has) if row.kind == SUMMARY and row not in was_loaded), None)
@@ -129,13 +134,16 @@ class Proof:
             if fork is None:  # another tree: the file must have begun again after it
                 return opening is not None and self.graph.restarts_between(row, opening)
             taken = latest_child.get(fork, first)
-            return taken.start > first.start and taken.time >= first.time
+            # If the branch hangs from the fork only by our guess at a torn row's id, the file shows no rewind.
+            return taken.start > first.start and taken.time >= first.time and not has_guessed_id(session, first)
+
+        def gives_way_to_a_retry(row: Entry) -> bool:
+            """A prompt in another tree is no retry, unless both prompts can be the conversation's first row."""
+            return words(session, row) in retries and not (row.parent and self._fork_of(row, line, forks)[0] is None)
 
         lost = [row for row in unloaded if not is_left_behind(row)]
-        # A prompt that failed gives way to its retry.
-        session = self.before.session
         retries = {words(session, row) for row in has if row.kind == PROMPT and row not in was_loaded} if lost else ()
-        return [row for row in lost if words(session, row) not in retries]
+        return [row for row in lost if not gives_way_to_a_retry(row)]
 
     def _ancestry(self, rows: list[Entry]) -> set[Entry]:
         found: set[Entry] = set()
@@ -187,6 +195,20 @@ class Proof:
             and max(first_gained, earlier.start) < boundary.start
             for earlier, later in bridges
         )
+
+    def _adds_short_of_a_summary(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
+        """Whether a client loads more of the rows before the last summary, and nothing that came after that summary.
+
+        A rewind to before a compaction leaves a newer message. Without one, the client has merely missed the summary.
+        """
+        summary = next((row for row in reversed(self.graph.main) if row.kind == SUMMARY and row.flags & FRESH), None)
+        if not summary or self.before.chosen:
+            return False
+        if any(row.start >= summary.start and not "" < row.time < summary.time for row in messages):
+            return False
+        session = self.before.session
+        gained = (row for row in messages if row not in was_loaded and row.id not in self.graph.kept_links)
+        return any(row.start < summary.start and owner_of(session, row) == owner_of(session, summary) for row in gained)
 
     def _revives(self, messages: list[Entry], was_loaded: set[Entry]) -> bool:
         """Whether two prompts now load that hang off the same message in the old file, as a rewind leaves them."""

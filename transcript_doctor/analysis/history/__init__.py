@@ -14,7 +14,7 @@ from ...core.chains import Chain
 from ...core.entry import ASIDE, BOUNDARY, MESSAGES, PROMPT, REPLY, SUMMARY, Entry
 from ..graph import Graph, subtree
 from .breaks import Breaks
-from .copies import old_copy_at_end
+from .copies import newer_tip, old_copy_at_end
 from .forks import Forks
 from .retries import Retries
 from .trail import NEARBY, Relink, Trail, is_cycle_end
@@ -46,6 +46,8 @@ def intended(graph: Graph, chosen: Entry | None = None) -> History:
     children = (row for row in graph.threaded.off(chain.trunk) if row.parent == tip.id)
     if not exact and any(chosen or child.start < tip.start for child in children):
         chain = graph.threaded.chain(tip := _end_of_branch(graph, tip))
+        if not chosen and (newer := newer_tip(graph, chain, tip)):
+            chain = graph.threaded.chain(tip := newer)
     copy = None if exact or chosen else old_copy_at_end(trail, chain, tip)
     if copy:
         chain = graph.threaded.chain(tip := copy.tip)
@@ -85,7 +87,11 @@ def _end_of_branch(graph: Graph, row: Entry) -> Entry:
         while parent and parent not in continued:
             continued.add(parent)
             parent = graph.threaded.parent(parent)
-    return next((message for message in reversed(below) if message not in continued), row)
+    end = next((message for message in reversed(below) if message not in continued), row)
+    # Bookkeeping after the last message still belongs to the branch if it takes a message out of the context.
+    last, cleared = subtree(end, later_children)[-1], graph.loader.cleared
+    takes_out = cleared(graph.threaded.chain(last).rows()[::-1]) - cleared(graph.threaded.chain(end).rows()[::-1])
+    return last if takes_out else end
 
 
 class _Walk:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain, takewhile
 
 from ...adapter.abilities import owner_of
-from ...adapter.gaps import is_torn, is_zeroed
+from ...adapter.gaps import has_guessed_id, is_torn, is_zeroed
 from ...core.entry import COMMAND, FRESH, LATE, MESSAGES, PROMPT, REPLY, RESULT, Entry, by_position
 from ...core.fix import Waiver
 from .doubts import OPENERS, Doubts
@@ -98,16 +98,17 @@ class Breaks:
         if not trail.stays_in_session(relink):
             return None
         shows_a_rewind = trail.skips_messages(row)
-        may_hide_a_rewind = is_zeroed(self.session, row) or self._may_have_a_lost_rows_id(row)
+        may_hide_a_rewind = is_zeroed(self.session, row) or self._may_have_a_lost_rows_id(row, parent)
         if not may_hide_a_rewind or shows_a_rewind:
             return parent
         doubt = self.doubts.about(row, parent) or (BEHIND_A_GUESS if trail.has_guessed else None)
         return trail.follow(relink._replace(doubt=doubt)) if doubt else parent
 
-    def _may_have_a_lost_rows_id(self, torn: Entry) -> bool:
+    def _may_have_a_lost_rows_id(self, torn: Entry, parent: Entry) -> bool:
         """Whether the id that we gave the torn row is not in its remains, and may be that of a row lost further up."""
-        is_id_legible = torn.id.encode(errors="replace") in self.session.raw(torn)
-        return not is_id_legible and self.doubts.may_follow_a_lost_turn(torn)
+        if not has_guessed_id(self.session, torn):
+            return False
+        return self.doubts.may_follow_a_lost_turn(torn) or uncounted_rows(self.trail, torn, parent) > 0
 
     def _cross(self, relink: Relink, after_the_gap: Entry) -> Entry | None:
         if not (relink.parent and self.trail.stays_in_session(relink)):

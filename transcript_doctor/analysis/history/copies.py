@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...core.chains import Chain
 from ...core.entry import MESSAGES, REPLY, Entry
 from ...core.fix import Waiver
+from ..graph import Graph
 from .evidence import request_growth
 from .trail import Doubt, Relink, Trail, first
 
@@ -37,6 +38,17 @@ def old_copy_at_end(trail: Trail, last: Chain, end: Entry) -> OldCopy | None:
     if growth is not None and growth <= 0:  # the clock was set back, and the file's order is right
         return None
     return OldCopy(above, Relink("missing", newer.root, end, _BY_TIME_ALONE))
+
+
+def newer_tip(graph: Graph, branch: Chain, end: Entry) -> Entry | None:
+    """The true tip, if the file's last row is a copy whose branch the user had left by a rewind or a compaction.
+
+    `end` is the tip of that `branch`. The true tip is later than `end` both in the file and in time.
+    """
+    on_the_branch = set(branch.rows())
+    later = [row for row in graph.main if row.start > end.start and row.time > end.time and row not in on_the_branch]
+    tip, _ = graph.loader.last_tip(later)
+    return tip if end.time else None
 
 
 def _is_cut_off(trail: Trail, chain: Chain) -> bool:

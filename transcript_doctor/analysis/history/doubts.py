@@ -22,7 +22,7 @@ from .evidence import (
     uncounted_rows,
 )
 from .pauses import Pauses
-from .trail import OUT_OF_ORDER, TOO_FEW_TOKENS, Doubt, Trail, first
+from .trail import OUT_OF_ORDER, TOO_FEW_MESSAGES, TOO_FEW_TOKENS, Doubt, Trail, first
 
 OPENERS = MESSAGES | {COMMAND}  # the kinds of row that show how the conversation goes on after a break
 
@@ -33,7 +33,6 @@ _LATE_ANSWER = Doubt(Waiver.REVIVES, "the reply came late enough to answer anoth
 _EDITED_OUT = Doubt(Waiver.REVIVES, "a row that the link does not reach took a message there out of the context")
 _LOST_REWIND = Doubt(Waiver.REVIVES, "the torn row may have been a rewind, and no token counts rule that out")
 _BRANCH_MARK = Doubt(Waiver.REVIVES, "the row after the break starts a new branch")
-_TOO_FEW_MESSAGES = Doubt(Waiver.REVIVES, "the client's own count of messages is too low for that")
 _LOST_PROMPT = Doubt(Waiver.REVIVES, "a prompt is lost, and no token counts show that it was no rewind")
 _LONG_PAUSE = Doubt(Waiver.REVIVES, "the pause there is long enough for a rewind, and no token counts rule one out")
 _NO_EVIDENCE = Doubt(Waiver.REVIVES, "too little of the conversation is left to rule out a rewind")
@@ -79,7 +78,7 @@ class Doubts:
             return TOO_FEW_TOKENS
         # Tokens hardly show a short prompt that the user took back before its reply.
         if before.kind == PROMPT and uncounted_rows(trail, row, parent):
-            return _TOO_FEW_MESSAGES
+            return TOO_FEW_MESSAGES
         return self._lost_header(row, after, growth <= most_growth(added))
 
     def tokens_fit(self, row: Entry, parent: Entry) -> bool:
@@ -173,7 +172,7 @@ class Doubts:
         if after.kind == SUMMARY:  # a client writes a summary of the branch that the user leaves
             return _BRANCH_MARK
         if uncounted_rows(self.trail, row, parent):
-            return _TOO_FEW_MESSAGES
+            return TOO_FEW_MESSAGES
         if after.kind in (REPLY, RESULT):
             if ends_a_turn(before) and row.parent != parent.id:
                 return _LOST_PROMPT

@@ -22,8 +22,8 @@ from ...core.entry import (
     by_position,
 )
 from ..graph import subtree
-from .evidence import ends_a_turn, falls_short, is_same_reply, request_growth, runs_backwards
-from .trail import LOOKS_REWOUND, NEARBY, OUT_OF_ORDER, TOO_FEW_TOKENS, Doubt, Relink, Trail, first
+from .evidence import ends_a_turn, falls_short, is_same_reply, request_growth, runs_backwards, uncounted_rows
+from .trail import LOOKS_REWOUND, NEARBY, OUT_OF_ORDER, TOO_FEW_MESSAGES, TOO_FEW_TOKENS, Doubt, Relink, Trail, first
 
 
 class Forks:
@@ -126,8 +126,11 @@ class Forks:
             return None
         next_reply, ahead = first(onwards, {REPLY}), first(onwards, MESSAGES)
         is_rewind_shaped = fork and ahead and ahead.kind == PROMPT and self._may_have_lost_its_prompt(fork, stranded[0])
-        if is_rewind_shaped and request_growth(session, reply, next_reply) is None:
-            return LOOKS_REWOUND
+        if request_growth(session, reply, next_reply) is None:
+            if is_rewind_shaped:
+                return LOOKS_REWOUND
+            if uncounted_rows(self.trail, relink.row, stranded[-1]):
+                return TOO_FEW_MESSAGES
         between = [row for row in stranded if is_same_reply(row, reply)]
         between += takewhile(lambda row: row.kind != REPLY, onwards)
         return TOO_FEW_TOKENS if falls_short(session, reply, next_reply, between) else None

@@ -28,6 +28,7 @@ ANOTHER_SESSION = Doubt(Waiver.JOINS, "the rows before it are another session's"
 BEHIND_A_GUESS = Doubt(Waiver.REVIVES, "a later link that leads here is itself a guess")
 LOOKS_REWOUND = Doubt(Waiver.REVIVES, "a rewind leaves the same shape")
 OUT_OF_ORDER = Doubt(Waiver.REVIVES, "the times of the messages would then run backwards")
+TOO_FEW_MESSAGES = Doubt(Waiver.REVIVES, "the client's own count of messages is too low for that")
 TOO_FEW_TOKENS = Doubt(Waiver.REVIVES, "the next request had too few input tokens to hold what that brings back")
 
 
