@@ -45,3 +45,10 @@ def test_an_edit_to_the_context_stays_with_its_branch_when_the_tip_is_mended(tar
     path = write("s.jsonl", lines([header, prompt, reply, edit, *first_turn]))
     run("repair", path)
     assert exported(path) == expected
+
+
+def test_bookkeeping_above_a_copy_of_older_replies_is_not_linked_to_the_newest_reply():
+    conversation = "U1, A1, C2 <L2 time=50, R2 time=60, A2 time=70, R9 <gone time=890, A3 time=900"
+    old_copy = "R1 <lost time=35, L1 time=38, L2 time=40, C2 time=50, R2 time=60"
+    path = write("s.jsonl", damaged := sketch(f"{conversation}, {old_copy}"))
+    assert run("repair", path).exit_code == 1 and path.read_bytes() == damaged

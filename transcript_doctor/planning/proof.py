@@ -182,7 +182,8 @@ class Proof:
         uncompacts = later.flags & FRESH and earlier not in was_loaded
         if uncompacts and Waiver.REVIVES not in self._waived:
             raise Objection("load messages that a summary replaced")
-        if _is_old_copy(earlier, later) and self._waived.isdisjoint((Waiver.REVIVES, Waiver.JOINS)):
+        last_copy = self.graph.written.by_id.get(later.id, later)  # Of a repeated row, a client reads the last copy.
+        if _is_old_copy(earlier, last_copy) and self._waived.isdisjoint((Waiver.REVIVES, Waiver.JOINS)):
             raise Objection("load a message after one that is newer than it")
 
     def _adds_behind_a_bridge(self, messages: list[Entry], new_links: list[Link], was_loaded: set[Entry]) -> bool:
