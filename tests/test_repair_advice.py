@@ -57,3 +57,10 @@ def test_a_legacy_thread_depends_on_no_database():
     path = rollouts.save(rollouts.legacy(*rollouts.turn(1))[1:])
     write("codex/thread_history_1.sqlite", "not a database" * 100)
     assert run("repair", path).exit_code == 0
+
+
+def test_after_a_copy_is_written_the_next_command_works_on_the_copy():
+    path = write("s.jsonl", Case("torn-line/two-with-no-legible-parent").original)
+    last_line = run("repair", path, "--output", "copy.jsonl").stdout.splitlines()[-1]
+    words = last_line.partition("transcript-doctor ")[2].split()
+    assert words == ["repair", "--unsafe", "copy.jsonl"] and run(*words).exit_code == 0

@@ -174,14 +174,20 @@ class TextReport:
         """Print the command that `show` gives for this file."""
         from ..checking.advice import advice_for  # A scan that finds no damage is spared the import.
 
+        typed, name = list(self.flags), self._name(file)
+        if "--output" in typed and file.repair and (copy := file.repair.written):
+            # The copy exists now and --output never overwrites, so the next step works on the copy.
+            at = typed.index("--output")
+            del typed[at : at + 2]
+            file, name = file._replace(path=copy), [argument(copy)]
         if any(each.needs_choice for each in findings):
-            self.out.suggest("To compare the branches", ["show", *self._name(file)])
+            self.out.suggest("To compare the branches", ["show", *name])
             return
         tip = self.flags[self.flags.index("--tip") + 1] if "--tip" in self.flags else None
         advice = advice_for(file, self.settings, tip)
         for goal, words, _ in (*advice.alternatives, advice):
-            flags = [flag for flag in self.flags if flag != "--unsafe"] if "repair" in words[:1] else []
-            self.out.advise(repair_goal if goal == REPAIR.goal else goal, words, [*flags, *self._name(file)])
+            flags = [flag for flag in typed if flag != "--unsafe"] if "repair" in words[:1] else []
+            self.out.advise(repair_goal if goal == REPAIR.goal else goal, words, [*flags, *name])
 
 
 def _is_urgent(file: FileReport) -> bool:
