@@ -1,5 +1,6 @@
 """What `list`, `show`, `scan` and `repair` put on a screen of 80 columns."""
 
+import os
 from datetime import timedelta
 
 import pytest
@@ -21,7 +22,8 @@ def test_sessions_are_named_by_short_id_and_title_and_the_lines_fit():
         lines = run(*command).stdout.splitlines()
         assert lines[0].startswith(f'{id}  "Coupon totals'), command
         # A path or a command is never wrapped, so that it can be copied.
-        assert all(len(line) <= 80 for line in lines if not line.startswith(("  file:", "  resume:"))), command
+        prose = [line for line in lines if not line.startswith(("  file:", "  resume:")) and os.getcwd() not in line]
+        assert all(len(line) <= 80 for line in prose), command
         assert command[0] == "show" or ".claude/projects" not in "".join(lines)
     assert max(map(len, run("list").stdout.splitlines())) <= 80
 
