@@ -72,9 +72,11 @@ def test_another_systems_project_is_gone_only_for_a_session_in_the_folders_of_th
 
 
 def test_the_resume_command_of_a_windows_project_is_for_windows():
-    made = broken()
-    lines = [line.strip() for line in run("repair", save(made, project=SHOP)).stdout.splitlines()]
-    assert lines[lines.index(f'resume: pushd "{SHOP}"') + 1] == f"claude --resume {made.session}"
+    made, project = broken(), SHOP
+    if sys.platform == "win32":  # No command is printed for a folder of this system that does not exist.
+        os.mkdir(project := os.path.abspath("the shop"))
+    lines = [line.strip() for line in run("repair", save(made, project=project)).stdout.splitlines()]
+    assert lines[lines.index(f'resume: pushd "{project}"') + 1] == f"claude --resume {made.session}"
 
 
 @pytest.mark.parametrize(("folder", "is_hidden"), [("c--users-ada-shop", False), ("c--users-ada-other", True)])
