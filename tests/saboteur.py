@@ -45,6 +45,7 @@ class File(io.FileIO):
 
 
 for name in ("open", "fstat", "scandir", "link", "replace", "fsync", "chmod", "chown", "utime"):
-    setattr(os, name, sabotage(getattr(os, name)))
+    if hasattr(os, name):  # Windows has no `chown`.
+        setattr(os, name, sabotage(getattr(os, name)))
 source.open = staging.open = store.open = lambda file, mode, buffering=0, opener=None: File(file, mode, opener=opener)
 main(sys.argv[3:])
