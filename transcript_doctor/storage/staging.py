@@ -10,6 +10,7 @@ import os
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from typing import IO
 
 from xxhash import xxh3_128
 
@@ -28,16 +29,15 @@ def write_temporary(folder: str, content: Source, rollback: ExitStack) -> tuple[
     _remove_abandoned_temporaries(folder)
     with uninterrupted():
         descriptor, temporary = tempfile.mkstemp(TEMPORARY_SUFFIX, f"{TEMPORARY_PREFIX}{os.getpid()}-", folder)
-        rollback.callback(remove, temporary)
-    return temporary, _fill(descriptor, content.blocks(), content.size)
+        file = _opened(descriptor, temporary, rollback)
+    return temporary, _fill(file, content.blocks(), content.size)
 
 
 def write_new(path: str, content: Source, rollback: ExitStack) -> None:
     """Write a private file under a name that must be free."""
     with uninterrupted():
-        descriptor = files.create_private(path)
-        rollback.callback(remove, path)
-    _fill(descriptor, content.blocks(), content.size)
+        file = _opened(files.create_private(path), path, rollback)
+    _fill(file, content.blocks(), content.size)
 
 
 def link(path: str, new_name: str, rollback: ExitStack) -> bool:
@@ -79,10 +79,16 @@ def _remove_abandoned_temporaries(folder: str) -> None:
                 remove(os.path.join(folder, name))
 
 
-def _fill(descriptor: int, blocks: Iterable[bytes], size: int) -> str:
-    """Write the blocks, sync them and close the descriptor. Returns their hash."""
-    digest = xxh3_128()
-    with open(descriptor, "wb") as file:
+def _opened(descriptor: int, path: str, rollback: ExitStack) -> IO[bytes]:
+    """The new file, which a rollback closes and then removes. Windows cannot remove a file that is still open."""
+    rollback.callback(remove, path)
+    return rollback.enter_context(open(descriptor, "wb"))
+
+
+def _fill(file: IO[bytes], blocks: Iterable[bytes], size: int) -> str:
+    """Write the blocks, sync them and close the file. Returns their hash."""
+    digest, descriptor = xxh3_128(), file.fileno()
+    with file:
         for number, block in enumerate(blocks, 1):
             digest.update(block)
             file.write(block)
