@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from .. import registry
 from ..adapter.abilities import RecordsLastUse, client_locked_out
+from ..adapter.stores import Store
 from ..analysis.accounting import count_intended
 from ..analysis.loss import Analysis
 from ..checking import workers
@@ -65,7 +66,8 @@ def repair(
         settings = settings._replace(skip_others=False)
         failures += [] if files else [Failure(paths[0], "not checked: the configuration excludes it")]
     settings = baseline.sparing(settings) if (baseline := baseline_of(settings)) else settings
-    mend = partial(repair_file, settings, options, selection=selection)
+    # Finding the stores lists the home folder, which may be large, so that is done once for all files.
+    mend = partial(repair_file, settings, options, selection=selection, find_stores=cache(all_stores))
     jobs = jobs or workers.worthwhile_jobs(files)
     if jobs == 1 or is_targeted:
         outcomes: Iterator[Outcome] = map(mend, files)
@@ -76,7 +78,13 @@ def repair(
         return collect_report(paths, files, failures, watch(outcomes, files), settings)
 
 
-def repair_file(settings: Settings, options: Options, path: str, selection: Selection | None = None) -> Outcome:
+def repair_file(
+    settings: Settings,
+    options: Options,
+    path: str,
+    selection: Selection | None = None,
+    find_stores: Callable[[], Sequence[Store]] = all_stores,
+) -> Outcome:
     refusals: list[str] = []
     wanted = partial(is_to_be_fixed, settings, path, options.unsafe)
 
@@ -111,7 +119,7 @@ def repair_file(settings: Settings, options: Options, path: str, selection: Sele
         if options.output:
             resume = _resume_command_for_copy(session, options.output)
             report = report._replace(about=report.about._replace(resume=tuple(resume)))
-        elif done.written and (obstacle := _obstacle_to_resume(session)):
+        elif done.written and (obstacle := _obstacle_to_resume(session, find_stores())):
             report = report._replace(about=report.about._replace(resume=()))
             done = done._replace(notes=(*done.notes, obstacle))
         return report._replace(repair=done) if report.findings or options.output else report
@@ -133,9 +141,9 @@ def _with_last_use_renewed(plan: Plan) -> Plan:
     return replace(plan, analysis=renewed.analysis, faults=renewed.faults, exceptions=exceptions)
 
 
-def _obstacle_to_resume(session: Session) -> str:
+def _obstacle_to_resume(session: Session, stores: Sequence[Store]) -> str:
     """Why the client's usual command would not find the session; empty if it would."""
-    summary, whereabouts = summary_for(session), Whereabouts(all_stores())
+    summary, whereabouts = summary_for(session), Whereabouts(stores)
     if whereabouts.stores_holding(summary) and (note := whereabouts.note_on(summary)) and note.command:
         return note.message
     return warning_on_project(summary, whereabouts) if session.agent.home.lists_by_project else ""
